@@ -1,0 +1,1 @@
+"""A small service for keeping notes and sharing them by link."""
