@@ -1,0 +1,146 @@
+//! `--engine claude`: Claude Code, with its own tools and settings off and failif's tools over MCP.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::program::Program;
+use super::{Attempt, Choice, Engine, Running};
+use crate::agent::mcp::SERVER_NAME;
+use crate::record::{Stop, StopKind, Usage};
+use crate::spec::Tier;
+use crate::text;
+
+pub struct Claude(pub Choice);
+
+const ISOLATION: [&str; 13] = [
+    "--restricted",
+    "--strict-mcp-config",
+    "--disable-slash-commands",
+    "--no-session-persistence",
+    "--setting-sources",
+    "",
+    "--tools",
+    "",
+    "--permission-mode",
+    "dontAsk",
+    "--output-format",
+    "stream-json",
+    "--verbose",
+];
+
+const ENVIRONMENT: [(&str, &str); 4] = [
+    // An `@file` in a rule's text would otherwise be read and inlined.
+    ("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1"),
+    ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
+    // By default even a bad key is tried for three minutes.
+    ("CLAUDE_CODE_MAX_RETRIES", "2"),
+    ("ENABLE_TOOL_SEARCH", "false"),
+];
+
+impl Engine for Claude {
+    fn name(&self) -> &'static str {
+        "claude"
+    }
+
+    fn model(&self, tier: Tier) -> Option<&str> {
+        self.0.model(tier, Some(("opus", "sonnet")))
+    }
+
+    fn run<'a>(&'a self, attempt: &'a Attempt<'a>) -> Running<'a> {
+        Box::pin(async move {
+            let mut program = Program::new(Path::new("claude")).await?;
+            let server =
+                json!({ "command": program.link[0].1, "args": ["mcp"], "env": BTreeMap::from(program.link.clone()) });
+            let servers = program.file("mcp.json", &json!({ "mcpServers": { SERVER_NAME: server } }).to_string())?;
+            let standing = program.file("system.md", &attempt.prompt.standing)?;
+            let command = program.command.arg("-p").args(ISOLATION).envs(ENVIRONMENT);
+            command.arg("--mcp-config").arg(servers).arg("--system-prompt-file").arg(standing);
+            command
+                .args(["--allowedTools", &format!("mcp__{SERVER_NAME}")])
+                .args(attempt.model.map(|model| format!("--model={model}")));
+            command.envs(self.0.base_url.as_ref().map(|url| ("ANTHROPIC_BASE_URL", url)));
+
+            let mut stream = Stream::default();
+            let exit = program.run(attempt, &attempt.prompt.task, |line| stream.read(line, attempt)).await?;
+            stream.ending.unwrap_or_else(|| Err(exit.crash()))
+        })
+    }
+}
+
+#[derive(Default)]
+struct Stream {
+    /// The kind of the last API error, which the result does not repeat.
+    error: String,
+    ending: Option<Result<(), Stop>>,
+}
+
+impl Stream {
+    fn read(&mut self, line: &str, attempt: &Attempt) -> Result<(), Stop> {
+        let event: Value = serde_json::from_str(line).unwrap_or_default();
+        match event["type"].as_str() {
+            Some("system") if event["subtype"] == "init" => return confined(&event),
+            Some("assistant") => self.error = event["error"].as_str().unwrap_or_default().to_owned(),
+            Some("result") => {
+                attempt.usage.set(usage(&event));
+                self.ending = Some(self.ending_of(&event));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// `subtype` says `success` for most failures, so it is not trusted.
+    fn ending_of(&self, result: &Value) -> Result<(), Stop> {
+        let said = text::clip(
+            &text::squeeze(result["result"].as_str().or(result["subtype"].as_str()).unwrap_or_default()),
+            300,
+        );
+        let kind = match (self.error.as_str(), result["api_error_status"].as_u64()) {
+            _ if result["stop_reason"] == "refusal" => StopKind::Refusal,
+            _ if result["is_error"] != true => return Ok(()),
+            ("authentication_failed", _) | (_, Some(401 | 403)) => {
+                return Err(Stop::new(
+                    StopKind::BadKey,
+                    format!("{said} (it reads ANTHROPIC_API_KEY, CLAUDE_CODE_OAUTH_TOKEN or its own login)"),
+                ));
+            }
+            ("billing_error", _) => StopKind::Quota,
+            ("model_not_found", _) | (_, Some(404)) => StopKind::RetiredModel,
+            ("rate_limit", _) | (_, Some(429 | 529)) => StopKind::RateLimit,
+            _ if result["terminal_reason"] == "prompt_too_long" => StopKind::Overflow,
+            _ => StopKind::Crash,
+        };
+        Err(Stop::new(kind, said))
+    }
+}
+
+/// With a dead server Claude Code carries on, pays for a model with no tools, and exits 0.
+fn confined(init: &Value) -> Result<(), Stop> {
+    let list = |name: &str| init[name].as_array().into_iter().flatten();
+    if !list("mcp_servers").any(|server| server["name"] == SERVER_NAME && server["status"] == "connected") {
+        return Err(Stop::new(StopKind::Crash, "Claude Code could not connect to failif's MCP server"));
+    }
+    let own = format!("mcp__{SERVER_NAME}__");
+    let others: Vec<_> = list("tools").filter_map(Value::as_str).filter(|tool| !tool.starts_with(&own)).collect();
+    if others.is_empty() {
+        return Ok(());
+    }
+    Err(Stop::new(
+        StopKind::EngineUnusable,
+        format!("Claude Code kept tools of its own on ({})", text::some_of(&others, 5)),
+    ))
+}
+
+fn usage(result: &Value) -> Usage {
+    let tokens = |name: &str| result["usage"][name].as_u64().unwrap_or(0);
+    Usage {
+        input_tokens: tokens("input_tokens"),
+        output_tokens: tokens("output_tokens"),
+        cache_read_tokens: tokens("cache_read_input_tokens"),
+        cache_write_tokens: tokens("cache_creation_input_tokens"),
+        cost_usd: result["total_cost_usd"].as_f64(),
+        ..Usage::default()
+    }
+}

@@ -1,0 +1,65 @@
+//! `--engine command`: any program. It gets the prompt on stdin and calls `failif tool`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::program::Program;
+use super::{Attempt, Choice, Engine, Running};
+use crate::spec::Tier;
+
+pub struct UserCommand {
+    program: PathBuf,
+    arguments: Vec<PathBuf>,
+    choice: Choice,
+}
+
+impl UserCommand {
+    pub fn new(choice: &Choice) -> Result<Self> {
+        let written =
+            choice.command.as_deref().context("--engine command needs --engine-command 'PROGRAM ARGUMENTS'")?;
+        let words = shlex::split(written).context("--engine-command has a quote that is never closed; close it")?;
+        // It runs in an empty directory, so a path that the user gave from here must be made absolute.
+        let from_here = |word: &String, is_path: bool| {
+            std::path::absolute(word).ok().filter(|_| is_path).unwrap_or_else(|| word.into())
+        };
+        let (program, arguments) = words.split_first().context("--engine-command is empty; name a program")?;
+        Ok(Self {
+            program: from_here(program, program.contains('/')),
+            arguments: arguments
+                .iter()
+                .map(|word| from_here(word, word.contains(['.', '/']) && Path::new(word).is_file()))
+                .collect(),
+            choice: choice.clone(),
+        })
+    }
+}
+
+impl Engine for UserCommand {
+    fn name(&self) -> &'static str {
+        "command"
+    }
+
+    fn model(&self, tier: Tier) -> Option<&str> {
+        self.choice.model(tier, None)
+    }
+
+    /// A program can page for itself, so any file that must be read comes in one reply.
+    fn page_bytes(&self) -> usize {
+        1 << 20
+    }
+
+    fn calls_tools_by_command(&self) -> bool {
+        true
+    }
+
+    fn run<'a>(&'a self, attempt: &'a Attempt<'a>) -> Running<'a> {
+        Box::pin(async move {
+            let mut program = Program::new(&self.program).await?;
+            program.command.args(&self.arguments).env("FAILIF_UNIT", &attempt.session.unit.id);
+            program.command.envs(attempt.model.map(|model| ("FAILIF_MODEL", model)));
+            let exit = program.run(attempt, &attempt.prompt.whole(), |_| Ok(())).await?;
+            if exit.status.success() { Ok(()) } else { Err(exit.crash()) }
+        })
+    }
+}

@@ -1,0 +1,126 @@
+//! What the engines that are programs have in common: an empty directory, a link to the tools, and a transcript.
+
+use std::cell::RefCell;
+use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
+
+use tokio::process::Command;
+use tokio::sync::Notify;
+
+use super::Attempt;
+use crate::agent::link::Server;
+use crate::process;
+use crate::record::{Stop, StopKind};
+use crate::text;
+
+/// No job holds more than its task needs, and an engine needs none of these.
+const WITHHELD: [&str; 9] = [
+    "AUDIT_PAT",
+    "EMBARGO_TOKEN",
+    "GITHUB_TOKEN",
+    "GH_TOKEN",
+    "GH_ENTERPRISE_TOKEN",
+    "GITHUB_OUTPUT",
+    "GITHUB_ENV",
+    "GITHUB_PATH",
+    "GITHUB_STEP_SUMMARY",
+];
+
+const LONGEST_LINE: usize = 16 << 20;
+
+pub struct Program {
+    pub command: Command,
+    /// The variables that bind `failif tool` and `failif mcp` to this attempt; the first names the binary.
+    pub link: [(&'static str, String); 3],
+    server: Server,
+    scratch: tempfile::TempDir,
+}
+
+pub struct Exit {
+    pub status: ExitStatus,
+    /// The end of what it wrote to stderr.
+    pub complaint: String,
+}
+
+impl Program {
+    /// It starts in an empty directory, where nothing of the audited tree can configure it.
+    pub async fn new(program: &Path) -> Result<Self, Stop> {
+        let prepare = async || -> anyhow::Result<Self> {
+            let (server, scratch) = (Server::bind().await?, tempfile::Builder::new().prefix("failif-").tempdir()?);
+            crate::state_dir::make_private(scratch.path())?;
+            let (mut command, link, empty) =
+                (Command::new(program), server.environment()?, scratch.path().join("empty"));
+            std::fs::create_dir(&empty)?;
+            let withheld =
+                |name: &str| WITHHELD.contains(&name) || name.starts_with("FAILIF_") || name.starts_with("ACTIONS_");
+            for (name, _) in std::env::vars_os().filter(|(name, _)| withheld(&name.to_string_lossy())) {
+                command.env_remove(name);
+            }
+            command.envs(link.clone()).env("PWD", &empty).current_dir(empty);
+            Ok(Self { command, link, server, scratch })
+        };
+        prepare().await.map_err(|error| Stop::new(StopKind::EngineUnusable, format!("{error:#}")))
+    }
+
+    /// A private file for the program to read, for what must not show in its arguments.
+    pub fn file(&self, name: &str, content: &str) -> Result<PathBuf, Stop> {
+        let path = self.scratch.path().join(name);
+        crate::state_dir::write(&path, content.as_bytes())
+            .map_err(|error| Stop::new(StopKind::EngineUnusable, format!("{error:#}")))?;
+        Ok(path)
+    }
+
+    /// Runs it to its end, serving the tools. An error from `on_line` ends it at once.
+    pub async fn run(
+        self,
+        attempt: &Attempt<'_>,
+        input: &str,
+        mut on_line: impl FnMut(&str) -> Result<(), Stop>,
+    ) -> Result<Exit, Stop> {
+        let name = self.command.as_std().get_program().to_string_lossy().into_owned();
+        let (objection, objected) = (RefCell::new(None), Notify::new());
+        let mut handle = |line: &[u8]| {
+            let line = String::from_utf8_lossy(line);
+            attempt.session.transcript.add("engine", line.trim_end().into());
+            if let Err(stop) = on_line(&line) {
+                objection.borrow_mut().get_or_insert(stop);
+                objected.notify_one();
+            }
+        };
+        let (mut pending, mut stderr) = (Vec::new(), Vec::new());
+        let stdout = |bytes: &[u8]| {
+            for part in bytes.split_inclusive(|byte| *byte == b'\n') {
+                pending.extend_from_slice(part);
+                if pending.ends_with(b"\n") || pending.len() > LONGEST_LINE {
+                    handle(&std::mem::take(&mut pending));
+                }
+            }
+        };
+        let status = tokio::select! {
+            status = process::run(self.command, input.as_bytes(), stdout, process::keep_tail(&mut stderr, 8000)) => Some(status),
+            () = objected.notified() => None,
+            error = self.server.serve(attempt.session) => return Err(Stop::new(StopKind::Crash, format!("the tools stopped answering: {error}"))),
+        };
+        if !pending.is_empty() {
+            handle(&pending);
+        }
+        let complaint = attempt.session.workspace.secrets.mask(String::from_utf8_lossy(&stderr).trim()).into_owned();
+        if !complaint.is_empty() {
+            attempt.session.transcript.add("stderr", complaint.as_str().into());
+        }
+        match (objection.take(), status) {
+            (None, Some(Ok(status))) => Ok(Exit { status, complaint }),
+            (None, Some(Err(error))) => {
+                Err(Stop::new(StopKind::EngineUnusable, format!("cannot start `{name}`: {error}")))
+            }
+            (stop, _) => Err(stop.unwrap_or_else(|| Stop::new(StopKind::Crash, "it was stopped"))),
+        }
+    }
+}
+
+impl Exit {
+    pub fn crash(&self) -> Stop {
+        let said = self.complaint.lines().last().map(|line| format!(": {}", text::clip(line, 400)));
+        Stop::new(StopKind::Crash, format!("the engine ended ({}){}", self.status, said.unwrap_or_default()))
+    }
+}

@@ -1,0 +1,83 @@
+//! Shows units as they start and end: a live display on a terminal, and plain lines elsewhere.
+
+use std::collections::BTreeSet;
+use std::io::IsTerminal;
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::console;
+use crate::record::{Stop, Unit};
+use crate::text::{self, escape};
+
+pub struct Progress {
+    bar: Option<ProgressBar>,
+    /// The log is public, and even which unit is retried says something about what it found.
+    public: bool,
+    total: usize,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    running: BTreeSet<String>,
+    done: usize,
+}
+
+impl Progress {
+    pub fn new(total: usize, public: bool) -> Self {
+        let style = ProgressStyle::with_template("{spinner} {pos}/{len} units [{bar:24}] {elapsed}  {wide_msg}").ok();
+        let live = total > 0
+            && !public
+            && std::io::stderr().is_terminal()
+            && std::env::var_os("TERM").is_some_and(|term| term != "dumb");
+        let bar =
+            style.filter(|_| live).map(|style| ProgressBar::new(total as u64).with_style(style.progress_chars("=> ")));
+        bar.iter().for_each(|bar| bar.enable_steady_tick(Duration::from_millis(120)));
+        Self { bar, public, total, state: Mutex::default() }
+    }
+
+    pub fn started(&self, unit: &Unit, attempt: u32) {
+        self.update(|state| state.running.extend([unit.id.clone()]));
+        if !self.public && (self.bar.is_none() || attempt > 1) {
+            self.say(&format!("{}: attempt {attempt}", unit.id));
+        }
+    }
+
+    pub fn ended(&self, unit: &Unit, stop: Option<&Stop>) {
+        let done = self.update(|state| {
+            state.running.remove(&unit.id);
+            state.done += 1;
+        });
+        let what = match stop {
+            _ if self.public => "units ended".to_owned(),
+            None => format!("{}: finished", unit.id),
+            Some(stop) => format!("{}: unfinished: {}", unit.id, escape::line(&text::clip(&stop.detail, 200))),
+        };
+        self.say(&format!("[{done}/{}] {what}", self.total));
+    }
+
+    fn update(&self, change: impl FnOnce(&mut State)) -> usize {
+        let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        change(&mut state);
+        if let Some(bar) = &self.bar {
+            bar.set_position(state.done as u64);
+            bar.set_message(state.running.iter().map(String::as_str).collect::<Vec<_>>().join(", "));
+        }
+        state.done
+    }
+
+    fn say(&self, line: &str) {
+        match &self.bar {
+            Some(bar) => bar.suspend(|| console::err(line)),
+            None => console::err(line),
+        }
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.bar.iter().for_each(ProgressBar::finish_and_clear);
+    }
+}

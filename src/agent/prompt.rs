@@ -1,0 +1,65 @@
+//! Builds a unit's prompt. The tree's files add to it as quoted data; they are never templates, and remove nothing.
+
+use anyhow::Result;
+use minijinja::value::Serde;
+use minijinja::{Environment, UndefinedBehavior};
+use serde_json::{Value, json};
+
+use super::tools::{self, DEFINITIONS};
+use crate::digest;
+use crate::record::{Plan, Tally, Unit};
+use crate::spec::Domains;
+use crate::text::Secrets;
+
+const TEMPLATES: [(&str, &str); 4] = [
+    ("standing", include_str!("../../audit-prompts/_builtin/standing.md")),
+    ("task", include_str!("../../audit-prompts/_builtin/task.md")),
+    ("rules", include_str!("../../audit-prompts/_builtin/rules.md")),
+    ("qualitative", include_str!("../../audit-prompts/_builtin/qualitative.md")),
+];
+
+pub struct Prompt {
+    /// The same for every unit, and first, so that a provider can cache it.
+    pub standing: String,
+    pub task: String,
+}
+
+impl Prompt {
+    pub fn new(domains: &Domains, unit: &Unit, assignment: &Value, by_command: bool) -> Result<Self> {
+        let mut environment = Environment::new();
+        environment.set_undefined_behavior(UndefinedBehavior::Strict);
+        environment.add_filter("quoted", quoted);
+        for (name, source) in TEMPLATES {
+            environment.add_template(name, source)?;
+        }
+        let domain = domains.all.iter().find(|domain| Some(&domain.name) == unit.domain.as_ref());
+        let context = json!({
+            "tools": if by_command { DEFINITIONS.as_slice() } else { &[] },
+            "preamble": domains.preamble.trim(),
+            "guidance": domain.map_or("", |domain| &domain.guidance),
+            "specs": domain.map_or(&[][..], |domain| &domain.specs),
+            "assignment": assignment,
+        });
+        let render = |name| environment.get_template(name)?.render(Serde(&context));
+        Ok(Self { standing: render("standing")?, task: render("task")? })
+    }
+
+    /// What a unit's first attempt would be given.
+    pub fn first(domains: &Domains, plan: &Plan, unit: &Unit, by_command: bool) -> Result<Self> {
+        Self::new(domains, unit, &tools::assignment(plan, unit, &Tally::default()), by_command)
+    }
+
+    pub fn masked(self, secrets: &Secrets) -> Self {
+        Self { standing: secrets.mask(&self.standing).into_owned(), task: secrets.mask(&self.task).into_owned() }
+    }
+
+    pub fn whole(&self) -> String {
+        format!("{}\n\n{}\n", self.standing, self.task)
+    }
+}
+
+/// Fences text between tags named after its own hash, which it therefore cannot contain.
+fn quoted(text: &str) -> String {
+    let tag = format!("from-repository-{}", digest::key(&[text]));
+    format!("<{tag}>\n{text}\n</{tag}>")
+}

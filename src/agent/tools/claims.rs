@@ -1,0 +1,195 @@
+//! The tools that put a claim on the record, once its evidence has been checked.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Rejection, Session};
+use crate::config::Severity;
+use crate::record::evidence::Claimed;
+use crate::record::{Alleged, Answer, Citation, Event, Evidence, Finding, Item, Rejected, Status};
+use crate::text::{self, pattern};
+
+const MOST_EVIDENCE: usize = 50;
+const LONGEST_TEXT: usize = 4000;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RecordResult {
+    rule: String,
+    clause: Option<String>,
+    status: String,
+    summary: String,
+    #[serde(default)]
+    evidence: Vec<Claimed>,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(deny_unknown_fields, default)]
+pub struct RecordFinding {
+    severity: String,
+    path: String,
+    line: Option<usize>,
+    quote: String,
+    cause: String,
+    summary: String,
+    trace: String,
+    reproduction: String,
+}
+
+impl Session<'_> {
+    pub(super) fn record_result(&self, claim: RecordResult) -> Result<Value, Rejection> {
+        let statuses = [Status::Pass, Status::Fail, Status::Unverifiable];
+        let status = statuses.into_iter().find(|status| status.word().eq_ignore_ascii_case(claim.status.trim()));
+        let status = status.ok_or("`status` is not one of PASS, FAIL and UNVERIFIABLE")?;
+        let item = self.owed(Item::spelled(&claim.rule, claim.clause.as_deref()))?;
+        let summary = required("summary", &claim.summary)?;
+        if status != Status::Fail && self.tally.borrow().has_failed(&item) {
+            return Err(format!("{item} has already failed, and a FAIL is final; go on to what is still owed"));
+        }
+        if claim.evidence.len() > MOST_EVIDENCE {
+            return Err(format!("give at most {MOST_EVIDENCE} items of evidence"));
+        }
+        let checked = claim.evidence.iter().enumerate();
+        let evidence: Vec<_> = checked
+            .map(|(index, claimed)| self.check(claimed).map_err(|why| format!("evidence {}: {why}", index + 1)))
+            .collect::<Result<_, _>>()?;
+        let rule = self.workspace.run.plan.rule(&item.rule);
+        let own_wording = |at: &Citation| rule.is_some_and(|rule| rule.is_written_at(at.path(), at.line()));
+        if status != Status::Unverifiable && evidence.is_empty() {
+            return Err(format!(
+                "a {} needs evidence: {{path, line, quote}}, or {{pattern, glob}} to show absence",
+                status.word()
+            ));
+        }
+        if status == Status::Pass && evidence.iter().all(|evidence| evidence.citation().is_some_and(own_wording)) {
+            return Err("the rule's own wording is no evidence that it holds; quote the code".into());
+        }
+        let reply = json!({ "recorded": format!("{} {item}", status.word()) });
+        self.note(Event::Result(Answer { item, status, summary, evidence }))?;
+        Ok(reply)
+    }
+
+    fn owed(&self, item: Item) -> Result<Item, Rejection> {
+        if self.unit.owes.contains(&item) {
+            return Ok(item);
+        }
+        let names: Vec<_> = self.unit.owes.iter().map(Item::to_string).collect();
+        Err(match names.is_empty() {
+            true => "this unit owes no rule; report a problem with `record_finding`".into(),
+            false => format!(
+                "`{}` is not owed by this unit, which owes {}; give `clause` exactly when the rule has clauses",
+                text::clip(&item.to_string(), 80),
+                names.join(", ")
+            ),
+        })
+    }
+
+    pub(super) fn record_finding(&self, claim: RecordFinding) -> Result<Value, Rejection> {
+        let severity =
+            Severity::parse(&claim.severity).map_err(|mend| format!("`severity` is off the ladder; {mend}"))?;
+        let at = self.cite(&required("path", &claim.path).map(|_| claim.path)?, claim.line, &claim.quote)?;
+        let weighty = |name, text: &str| {
+            if severity == Severity::Info { Ok(text::clip(text.trim(), LONGEST_TEXT)) } else { required(name, text) }
+        };
+        let finding = Finding {
+            severity,
+            cause: weighty("cause", &claim.cause)?,
+            summary: required("summary", &claim.summary)?,
+            trace: weighty("trace", &claim.trace)?,
+            reproduction: weighty("reproduction", &claim.reproduction)?,
+            rule: None,
+            at: Some(at.clone()),
+        };
+        self.note(Event::Finding(finding))?;
+        Ok(json!({ "recorded": format!("{} at {}:{}", severity.word(), at.path(), at.line()) }))
+    }
+
+    fn check(&self, claimed: &Claimed) -> Result<Evidence, Rejection> {
+        match claimed {
+            Claimed { path: Some(path), line, quote: Some(quote), pattern: None, .. } => {
+                self.cite(path, *line, quote).map(Evidence::Quote)
+            }
+            Claimed { pattern: Some(pattern), glob, quote: None, path: None, .. } => {
+                let glob = glob.as_deref().unwrap_or("**");
+                self.run_search(pattern, glob)?.into_absence(pattern, glob).map(Evidence::Absence)
+            }
+            _ => Err("give either `path`, `line` and `quote`, or `pattern` and `glob`".into()),
+        }
+    }
+
+    fn cite(&self, path: &str, line: Option<usize>, quote: &str) -> Result<Citation, Rejection> {
+        let file = self.find(path)?;
+        if !self.tally.borrow().has_opened(&file.path) {
+            return Err(format!("you have not opened {path}; call `read_file` on it, then record this again"));
+        }
+        let text = self.workspace.text(file).map_err(|error| format!("{path} cannot be quoted: {error}"))?;
+        let citation = Citation::of_quote(&file.path, &text, line, quote)?;
+        if self.kept.borrow_mut().insert(file.path.clone()) {
+            self.note(self.workspace.run.keep(&file.path, &text).map_err(|error| format!("{error:#}"))?)?;
+        }
+        Ok(citation)
+    }
+
+    /// The reply to a rejected call. If the call alleged something bad, that stays on the record.
+    pub(super) fn keep_rejected(&self, tool: &str, arguments: &Value, error: Rejection) -> Value {
+        let Some(of) = alleged(tool, arguments) else { return json!({ "error": error }) };
+        let summary = text::clip(arguments["summary"].as_str().unwrap_or_default(), LONGEST_TEXT);
+        let claim = format!("c{}", self.tally.borrow().rejections + 1);
+        let rejected = Rejected { claim: claim.clone(), of, summary, error: error.clone() };
+        let standing = format!(
+            "This {} stands until you record it again, mended, or `withdraw` claim {claim}",
+            rejected.subject()
+        );
+        let error =
+            self.note(Event::Rejected(rejected)).map_or_else(|failure| failure, |()| format!("{error}. {standing}"));
+        json!({ "error": error, "claim": claim })
+    }
+}
+
+/// What a call alleged, read as loosely as it takes: a malformed failure is still a failure.
+fn alleged(tool: &str, arguments: &Value) -> Option<Alleged> {
+    if !tool.starts_with("record") || tool == "record_ruling" {
+        return None;
+    }
+    let field = |name: &str| text::clip(arguments[name].as_str().unwrap_or_default().trim(), 400);
+    let says =
+        |name: &str, words: &[&str]| words.iter().any(|word| arguments[name].to_string().to_uppercase().contains(word));
+    if says("status", &["FAIL", "VIOLAT", "BLOCKER"]) {
+        return Some(Alleged::Failure { item: Item::spelled(&field("rule"), Some(&field("clause"))) });
+    }
+    let severity = match () {
+        () if says("severity", &["BLOCKER", "CRITICAL"]) => Severity::Blocker,
+        () if tool != "record_finding"
+            || says("severity", &["INFO"])
+            || arguments.as_object().is_none_or(|fields| fields.is_empty()) =>
+        {
+            return None;
+        }
+        () => Severity::Warning,
+    };
+    let line = arguments["line"].as_u64().unwrap_or(0) as usize;
+    Some(Alleged::Finding {
+        severity,
+        path: field("path").trim_start_matches("./").to_owned(),
+        line,
+        cause: field("cause"),
+    })
+}
+
+/// The fields that say what an oversized call was about. Invalid JSON of ordinary size is only sent back.
+pub(super) fn salvage(bytes: &[u8]) -> Value {
+    static FIELD: LazyLock<Regex> = pattern!(r#""(status|severity|rule|clause|path)"\s*:\s*"([^"\\]{1,200})""#);
+    let text = if bytes.len() > super::LARGEST_ARGUMENTS { String::from_utf8_lossy(bytes) } else { "".into() };
+    FIELD.captures_iter(&text).map(|field| (field[1].to_owned(), field[2].to_owned())).collect()
+}
+
+fn required(name: &str, text: &str) -> Result<String, Rejection> {
+    if text.trim().is_empty() {
+        Err(format!("`{name}` is missing or blank; fill it in"))
+    } else {
+        Ok(text::clip(text.trim(), LONGEST_TEXT))
+    }
+}

@@ -1,0 +1,119 @@
+- name: assignment
+  description: >-
+    What this unit still owes: the rules and clauses without a result, the files not yet read to their end, and any
+    rejected claims to correct or withdraw. Call it first, and again whenever you are unsure what is left.
+  inputSchema: { type: object, properties: {} }
+
+- name: read_file
+  description: >-
+    Reads a file of the audited tree. Each line comes after its number and a tab, which are not part of the file.
+    A long file comes in pages: when `cut` is true, call again with `offset` set to `next_offset`.
+    You can quote only from files that you have opened with this tool.
+  inputSchema:
+    type: object
+    required: [path]
+    properties:
+      path: { type: string, description: From the root of the repository. }
+      offset: { type: integer, description: 'The first line to show, counted from 1.' }
+      limit: { type: integer, description: The most lines to show. Leave it out to get as many as fit. }
+
+- name: search
+  description: >-
+    Finds the lines that match a regex, in Rust's syntax: no look-around, and (?i) to ignore case.
+    `files` says how many files the glob covered. When `cut` is true there are more matches than shown.
+  inputSchema:
+    type: object
+    required: [pattern]
+    properties:
+      pattern: { type: string }
+      glob: { type: string, description: 'Such as src/** or **/*.py; `*` does not cross `/`. The default is every file.' }
+
+- name: list_files
+  description: Lists the files that match a glob. When `cut` is true there are more than shown.
+  inputSchema:
+    type: object
+    properties:
+      glob: { type: string, description: The default is every file. }
+
+- name: run_command
+  description: >-
+    Gives the exit status and the end of the output of one of the commands that the assignment lists.
+    No other command can be run.
+  inputSchema:
+    type: object
+    required: [name]
+    properties:
+      name: { type: string }
+
+- name: record_result
+  description: >-
+    Records the result of one rule, or of one clause of a rule that has clauses. FAIL means that the thing the rule
+    forbids is true of this tree. A FAIL is final; record one for each separate violation.
+  inputSchema:
+    type: object
+    required: [rule, status, summary, evidence]
+    properties:
+      rule: { type: string, description: 'The ID, such as S2.' }
+      clause: { type: string, description: 'The letter, such as a. Only for a rule that has clauses.' }
+      status: { type: string, enum: [PASS, FAIL, UNVERIFIABLE] }
+      summary: { type: string, description: 'What you checked and what you found, in a few sentences.' }
+      evidence:
+        type: array
+        description: >-
+          Each item is either {path, line, quote}, or {pattern, glob} to show that something is absent.
+          PASS and FAIL need at least one. For a FAIL, put the offending line first.
+        items:
+          type: object
+          properties:
+            path: { type: string }
+            line: { type: integer }
+            quote: { type: string, description: 'One unbroken stretch of the file, copied exactly.' }
+            pattern: { type: string, description: A regex that must match nothing. }
+            glob: { type: string, description: The files to search for it. }
+
+- name: record_finding
+  description: >-
+    Records a security problem that none of your rules covers. A BLOCKER is final and holds the release.
+  inputSchema:
+    type: object
+    required: [severity, path, line, quote, cause, summary, trace, reproduction]
+    properties:
+      severity: { type: string, enum: [BLOCKER, WARNING, INFO] }
+      path: { type: string }
+      line: { type: integer, description: Where the fix belongs. }
+      quote: { type: string, description: 'That line, copied exactly.' }
+      cause: { type: string, description: 'The name of the function or setting at the root of it, and nothing else.' }
+      summary: { type: string, description: 'Who can do what, in one sentence.' }
+      trace: { type: string, description: 'From the source that the attacker controls, step by step, to the sink.' }
+      reproduction: { type: string, description: 'A concrete input, and its effect.' }
+
+- name: record_ruling
+  description: Rules on one of the `findings` in the assignment. Use it only when the assignment lists some.
+  inputSchema:
+    type: object
+    required: [finding, ruling, reason, evidence]
+    properties:
+      finding: { type: string }
+      ruling: { type: string, enum: [CONFIRMED, REFUTED, UNPROVEN] }
+      reason: { type: string }
+      evidence: { type: array, items: { type: object } }
+      severity: { type: string, enum: [BLOCKER, WARNING, INFO] }
+
+- name: withdraw
+  description: >-
+    Gives up a claim that was rejected and that you no longer believe. If you still believe it, record it again with
+    the mistake mended instead.
+  inputSchema:
+    type: object
+    required: [claim, reason]
+    properties:
+      claim: { type: string, description: The `claim` that came with the rejection. }
+      reason: { type: string }
+
+- name: finish
+  description: Ends the unit. It is rejected while anything is still owed.
+  inputSchema:
+    type: object
+    required: [covered]
+    properties:
+      covered: { type: string, description: 'What you examined, and anything that you could not.' }

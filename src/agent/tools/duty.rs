@@ -1,0 +1,117 @@
+//! The tools about what a unit still owes.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Rejection, Session};
+use crate::record::{Event, Item, Plan, Tally, Unit};
+use crate::text;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Withdraw {
+    claim: String,
+    reason: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Finish {
+    covered: String,
+}
+
+/// What a unit still owes, given what its journal holds.
+pub fn assignment(plan: &Plan, unit: &Unit, tally: &Tally) -> Value {
+    let owed: Vec<_> = unit.owes.iter().filter(|item| !tally.is_answered(item)).collect();
+    let rules = unit
+        .rule_ids()
+        .into_iter()
+        .filter(|id| owed.iter().any(|item| item.rule == *id))
+        .filter_map(|id| plan.rule(id));
+    let rules = rules.map(|rule| {
+        let clauses: Vec<_> =
+            owed.iter().filter(|item| item.rule == rule.id).filter_map(|item| item.clause.as_ref()).collect();
+        json!({
+            "id": rule.id, "clauses": clauses, "text": rule.text,
+            "spec": rule.spec, "heading": rule.heading, "line": rule.line, "excluded": rule.excluded,
+        })
+    });
+    let rejected = tally.open_claims().map(|claim| json!({ "claim": claim.claim, "what": claim.subject(), "summary": claim.summary, "error": claim.error }));
+    let recorded = tally
+        .findings
+        .iter()
+        .map(|finding| format!("{} in {}: {}", finding.severity.word(), finding.path(), finding.summary));
+    let optional: Vec<_> = unit.scope.iter().filter(|path| !unit.files.contains(path)).take(100).collect();
+    json!({
+        "role": unit.role.name(),
+        "unit": unit.id,
+        "rules": rules.collect::<Value>(),
+        "files": tally.unread(unit),
+        "also_in_scope": optional,
+        "findings": [],
+        "rejected": rejected.collect::<Value>(),
+        "already_recorded": recorded.collect::<Value>(),
+    })
+}
+
+impl Session<'_> {
+    pub fn assignment(&self) -> Value {
+        let workspace = self.workspace;
+        let mut assignment = assignment(&workspace.run.plan, self.unit, &self.tally.borrow());
+        let runnable = workspace.commands.allowed().into_iter().filter(|_| !crate::console::in_actions());
+        let commands: std::collections::BTreeSet<_> =
+            workspace.recorded.iter().map(|record| record.name.as_str()).chain(runnable).collect();
+        assignment["commands"] = json!(commands);
+        workspace.secrets.mask_json(&mut assignment);
+        assignment
+    }
+
+    pub(super) fn withdraw(&self, Withdraw { claim, reason }: Withdraw) -> Result<Value, Rejection> {
+        let open: Vec<_> = self.tally.borrow().open_claims().map(|rejected| rejected.claim.clone()).collect();
+        if !open.contains(&claim) {
+            return Err(format!(
+                "that is not a rejected claim, and an accepted one cannot be withdrawn; {}",
+                text::suggest(&claim, &open)
+            ));
+        }
+        if reason.trim().is_empty() {
+            return Err("`reason` is blank; say why the claim was wrong".into());
+        }
+        let reply = json!({ "withdrawn": claim });
+        self.note(Event::Withdrawn { claim, reason: text::clip(&reason, 2000) })?;
+        Ok(reply)
+    }
+
+    pub(super) fn finish(&self, Finish { covered }: Finish) -> Result<Value, Rejection> {
+        if let Some(owed) = self.still_owed() {
+            return Err(format!("not finished: {owed}"));
+        }
+        if covered.trim().is_empty() {
+            return Err("`covered` is blank; say what you examined".into());
+        }
+        self.note(Event::Finished { covered: text::clip(covered.trim(), 4000) })?;
+        Ok(json!({ "finished": true }))
+    }
+
+    /// What stands between the unit and `finish`, in words.
+    pub fn still_owed(&self) -> Option<String> {
+        let tally = self.tally.borrow();
+        let items: Vec<_> =
+            self.unit.owes.iter().filter(|item| !tally.is_answered(item)).map(Item::to_string).collect();
+        let from = |path: &String| match tally.first_unread_line(path) {
+            Some(line @ 2..) => format!("{path} (from line {line})"),
+            _ => path.clone(),
+        };
+        let files: Vec<_> = tally.unread(self.unit).into_iter().map(from).collect();
+        let claims: Vec<_> =
+            tally.open_claims().map(|claim| format!("{} ({})", claim.claim, claim.subject())).collect();
+        let lists =
+            [("no result for", items), ("not read to the end:", files), ("neither corrected nor withdrawn:", claims)];
+        let listed = lists
+            .iter()
+            .filter(|(_, names)| !names.is_empty())
+            .map(|(what, names)| format!("{what} {}", text::some_of(names, 20)));
+        let unread = tally.opened().next().is_none().then(|| "no file has been opened with `read_file`".to_owned());
+        Some(listed.chain(unread).collect::<Vec<_>>().join("; ")).filter(|owed| !owed.is_empty())
+    }
+}

@@ -1,0 +1,143 @@
+//! An agent's only view of the tree, and its only way onto the record. Every transport ends here.
+
+mod claims;
+mod duty;
+mod reading;
+
+use std::cell::RefCell;
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use anyhow::Result;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+pub use duty::assignment;
+
+use super::Workspace;
+use super::transcript::Transcript;
+use crate::record::{Event, Journal, JournalWriter, Tally, Unit};
+use crate::text;
+
+/// The most that one call's arguments may hold.
+pub const LARGEST_ARGUMENTS: usize = 256 << 10;
+
+/// Each tool's `name`, `description` and `inputSchema`.
+pub static DEFINITIONS: LazyLock<Vec<Value>> = LazyLock::new(|| {
+    serde_yaml::from_str(include_str!("definitions.yml")).expect("the built-in tool definitions are valid")
+});
+
+/// What a tool answers. Either way it is JSON for the model.
+pub struct Reply {
+    pub accepted: bool,
+    pub body: Value,
+}
+
+/// Why a call was rejected, and how to mend it.
+type Rejection = String;
+
+/// One unit's tools, across all of its attempts.
+pub struct Session<'s> {
+    pub workspace: &'s Workspace<'s>,
+    pub unit: &'s Unit,
+    pub transcript: Transcript<'s>,
+    /// The most text in one reply.
+    page_bytes: usize,
+    pub tally: RefCell<Tally>,
+    journal: RefCell<JournalWriter>,
+    kept: RefCell<HashSet<String>>,
+}
+
+impl<'s> Session<'s> {
+    pub fn new(
+        workspace: &'s Workspace<'s>,
+        unit: &'s Unit,
+        writer: JournalWriter,
+        journal: &Journal,
+        page_bytes: usize,
+    ) -> Result<Self> {
+        Ok(Self {
+            workspace,
+            unit,
+            transcript: Transcript::open(workspace.run, unit, workspace.secrets)?,
+            page_bytes,
+            tally: RefCell::new(Tally::of(&journal.events)),
+            journal: RefCell::new(writer),
+            kept: RefCell::default(),
+        })
+    }
+
+    /// On disk before anyone is told that it was accepted.
+    pub fn record(&self, event: Event) -> Result<()> {
+        self.journal.borrow_mut().append(&event)?;
+        self.tally.borrow_mut().add(event);
+        Ok(())
+    }
+
+    fn note(&self, event: Event) -> Result<(), Rejection> {
+        self.record(event).map_err(|error| format!("{error:#}"))
+    }
+
+    pub async fn call(&self, name: &str, arguments: &[u8]) -> Reply {
+        let (arguments, outcome) = match self.parse(arguments) {
+            Ok(arguments) => {
+                let outcome = self.dispatch(name, &arguments).await;
+                (arguments, outcome)
+            }
+            Err(rejection) => (claims::salvage(arguments), Err(rejection)),
+        };
+        let reply = match outcome {
+            Ok(body) => Reply { accepted: true, body },
+            Err(rejection) => Reply { accepted: false, body: self.keep_rejected(name, &arguments, rejection) },
+        };
+        let shown = if name == "read_file" && reply.accepted { json!("(the file's text)") } else { reply.body.clone() };
+        self.transcript
+            .add("tool", json!({ "name": name, "arguments": arguments, "accepted": reply.accepted, "reply": shown }));
+        reply
+    }
+
+    fn parse(&self, bytes: &[u8]) -> Result<Value, Rejection> {
+        if bytes.len() > LARGEST_ARGUMENTS {
+            return Err(format!("the arguments are larger than {} KiB; quote less", LARGEST_ARGUMENTS >> 10));
+        }
+        let text = text::decode(bytes);
+        let mut arguments = match serde_json::from_str(if text.trim().is_empty() { "{}" } else { &text }) {
+            Ok(Value::Object(fields)) => fields.into_iter().filter(|(_, value)| !value.is_null()).collect(),
+            Ok(_) => return Err("the arguments are not a JSON object; send one, such as {}".into()),
+            Err(error) => return Err(format!("the arguments are not valid JSON ({error}); send them again")),
+        };
+        // The agent is shown masks, so a secret that it learnt some other way must become its mask to match a quote.
+        self.workspace.secrets.mask_json(&mut arguments);
+        Ok(arguments)
+    }
+
+    async fn dispatch(&self, name: &str, arguments: &Value) -> Result<Value, Rejection> {
+        match name {
+            "assignment" => Ok(self.assignment()),
+            "read_file" => self.read_file(typed(arguments)?),
+            "search" => self.search(typed(arguments)?),
+            "list_files" => self.list_files(typed(arguments)?),
+            "run_command" => self.run_command(typed(arguments)?).await,
+            "record_result" => self.record_result(typed(arguments)?),
+            "record_finding" => self.record_finding(typed(arguments)?),
+            "record_ruling" => {
+                Err("no finding awaits a ruling from this unit; call `assignment` to see what is owed".into())
+            }
+            "withdraw" => self.withdraw(typed(arguments)?),
+            "finish" => self.finish(typed(arguments)?),
+            _ => {
+                let names: Vec<_> = DEFINITIONS.iter().filter_map(|tool| tool["name"].as_str()).collect();
+                Err(format!("there is no tool `{}`; {}", text::clip(name, 80), text::suggest(name, &names)))
+            }
+        }
+    }
+}
+
+fn typed<T: DeserializeOwned>(arguments: &Value) -> Result<T, Rejection> {
+    serde_path_to_error::deserialize(arguments).map_err(|error| {
+        format!(
+            "the arguments do not fit this tool ({}); mend them and call again",
+            text::clip(&error.to_string(), 400)
+        )
+    })
+}

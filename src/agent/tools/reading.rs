@@ -1,0 +1,149 @@
+//! The tools that show an agent something. Each leaves a record of what was shown.
+
+use std::fmt::Write;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Rejection, Session};
+use crate::record::Event;
+use crate::record::evidence::Search;
+use crate::text::{self, Lines};
+use crate::tree::{File, Globs};
+use crate::{console, digest};
+
+const MOST_MATCHES: usize = 200;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ReadFile {
+    path: String,
+    offset: Option<usize>,
+    limit: Option<usize>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SearchFiles {
+    pattern: String,
+    glob: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ListFiles {
+    glob: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RunCommand {
+    name: String,
+}
+
+impl<'s> Session<'s> {
+    /// A path is looked up in the listing and never on disk, so no spelling of it can leave the tree.
+    pub(super) fn find(&self, path: &str) -> Result<&'s File, Rejection> {
+        let path = path.trim_start_matches("./");
+        self.workspace.file(path).ok_or_else(|| {
+            match self.workspace.tree.not_read().iter().find(|entry| entry.path == path) {
+                Some(entry) => format!("{path} is {}, and is not part of the audit", entry.reason.words()),
+                None => format!(
+                    "`{}` is not a file of the audited tree; give a path from the root, as `list_files` shows it",
+                    text::clip(path, 300)
+                ),
+            }
+        })
+    }
+
+    pub(super) fn read_file(&self, ReadFile { path, offset, limit }: ReadFile) -> Result<Value, Rejection> {
+        let file = self.find(&path)?;
+        let text = self.workspace.text(file).map_err(|error| format!("{path} cannot be shown: {error}"))?;
+        let lines = Lines::new(&text);
+        let (first, total) = (offset.unwrap_or(1).max(1), lines.count());
+        if first > total.max(1) {
+            return Err(format!("{path} has only {}; give a smaller offset", text::count(total, "line")));
+        }
+        let (mut content, mut last, mut clipped) = (String::new(), first - 1, false);
+        for number in (first..=total).take(limit.unwrap_or(usize::MAX).max(1)) {
+            let line = lines.get(number);
+            if number > first && content.len() + line.len() > self.page_bytes {
+                break;
+            }
+            clipped = line.len() > self.page_bytes;
+            let _ = writeln!(content, "{number}\t{}", text::clip(line, self.page_bytes));
+            last = number;
+        }
+        self.note(Event::Read { path: file.path.clone(), first, last: last - usize::from(clipped), lines: total })?;
+        let mut reply = json!({ "path": file.path, "lines": total, "cut": clipped || last < total });
+        if last < total {
+            reply["next_offset"] = (last + 1).into();
+        }
+        if clipped {
+            reply["note"] =
+                format!("line {last} is too long to show whole; `search` shows the text around a match in it").into();
+        }
+        reply["content"] = content.into();
+        Ok(reply)
+    }
+
+    pub(super) fn search(&self, SearchFiles { pattern, glob }: SearchFiles) -> Result<Value, Rejection> {
+        let glob = glob.unwrap_or_else(|| "**".into());
+        let search = self.run_search(&pattern, &glob)?;
+        let shown = self.page(&search.matches, |found| found.path().len() + found.quote().len() + 40);
+        let mut reply = json!({ "files": search.files, "total": search.total, "cut": shown.len() < search.total, "matches": shown });
+        if !search.unread.is_empty() {
+            reply["not_searched"] = text::some_of(&search.unread, 20).into();
+        }
+        if search.files == 0 {
+            reply["note"] = "the glob covers no file; `*` does not cross `/`, so use `**/` for any depth".into();
+        }
+        Ok(reply)
+    }
+
+    pub(super) fn run_search(&self, pattern: &str, glob: &str) -> Result<Search, Rejection> {
+        let workspace = self.workspace;
+        let search = Search::run(workspace.tree, &workspace.visible, pattern, glob, MOST_MATCHES, workspace.secrets)?;
+        self.note(Event::Searched { pattern: pattern.to_owned(), glob: glob.to_owned(), digest: search.digest() })?;
+        Ok(search)
+    }
+
+    pub(super) fn list_files(&self, ListFiles { glob }: ListFiles) -> Result<Value, Rejection> {
+        let glob = glob.unwrap_or_else(|| "**".into());
+        let globs = Globs::one(&glob)?;
+        let paths: Vec<_> =
+            self.workspace.visible.iter().map(|file| file.path.as_str()).filter(|path| globs.matches(path)).collect();
+        self.note(Event::Listed { glob, digest: digest::sha256(paths.join("\0")) })?;
+        let shown = self.page(&paths, |path| path.len() + 4);
+        Ok(json!({ "total": paths.len(), "cut": shown.len() < paths.len(), "files": shown }))
+    }
+
+    pub(super) async fn run_command(&self, RunCommand { name }: RunCommand) -> Result<Value, Rejection> {
+        let record = match self.workspace.recorded.iter().find(|record| record.name == name) {
+            Some(record) => record.clone(),
+            // In Actions this job holds the model's key, so the tree's code must not run in it.
+            None if console::in_actions() => {
+                return Err(format!("`{name}` was not run for this audit; answer from the code"));
+            }
+            None => self
+                .workspace
+                .commands
+                .run(&name)
+                .await
+                .map_err(|why| format!("no result: {why}. Answer from the code"))?
+                .record
+                .clone(),
+        };
+        self.note(Event::Ran(record.clone()))?;
+        Ok(json!(record))
+    }
+
+    /// As many items as fit in a reply.
+    fn page<'i, T>(&self, items: &'i [T], bytes: impl Fn(&T) -> usize) -> &'i [T] {
+        let totals = items.iter().scan(0, |total, item| {
+            *total += bytes(item);
+            Some(*total)
+        });
+        &items[..totals.take_while(|total| *total <= self.page_bytes).count()]
+    }
+}

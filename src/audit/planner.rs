@@ -1,0 +1,189 @@
+//! Code lists the work: which units a run has, and what each owes.
+
+use std::path::Path;
+
+use anyhow::Result;
+use indexmap::IndexMap;
+
+use super::{Project, Selection, groups};
+use crate::ledger::Ledger;
+use crate::record::{Doubt, DoubtCode, Item, Job, Plan, PlannedRule, Role, SCHEMA, Unit, fragment};
+use crate::spec::{Domain, Rule};
+use crate::{digest, text};
+
+pub const CHECKS_UNIT: &str = "checks";
+
+pub struct Planner<'p> {
+    pub project: &'p Project,
+    pub job: Job,
+    pub selection: &'p Selection,
+    pub rules_per_unit: usize,
+    /// The folder that supplies the agents' part.
+    pub fragments: Option<&'p Path>,
+    pub ledger: Ledger,
+}
+
+impl<'p> Planner<'p> {
+    pub fn of_checks(project: &'p Project, selection: &'p Selection) -> Self {
+        Self { project, job: Job::Check, selection, rules_per_unit: 1, fragments: None, ledger: Ledger::None }
+    }
+
+    /// The chosen rules that this job decides, wholly or in part.
+    pub fn rules(&self) -> Vec<&Rule> {
+        self.chosen().filter(|rule| self.job == Job::Audit || self.is_offline(rule)).collect()
+    }
+
+    fn chosen(&self) -> impl Iterator<Item = &Rule> {
+        self.project.rules().filter(|rule| self.selection.has_rule(rule, self.project.domain_of(rule)))
+    }
+
+    fn is_offline(&self, rule: &Rule) -> bool {
+        self.project.checks_of(&rule.id).is_some_and(|checks| !checks.needs_network())
+    }
+
+    pub fn plan(&self) -> Result<Plan> {
+        let (project, tree, rules) = (self.project, &self.project.tree, self.rules());
+        let left_out = self
+            .chosen()
+            .filter(|rule| self.job == Job::Check && (project.needs_agent(rule) || !self.is_offline(rule)));
+        let checked =
+            rules.iter().filter(|rule| project.checks_of(&rule.id).is_some()).map(|rule| Item::whole(&rule.id));
+        let mut plan = Plan {
+            schema: SCHEMA,
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            nonce: digest::nonce()?,
+            job: self.job,
+            created: jiff::Timestamp::now(),
+            deadline: None,
+            root: tree.root().display().to_string(),
+            commit: tree.git().and_then(|git| git.commit()),
+            not_eligible: Vec::new(),
+            part: self.selection.part.clone(),
+            baseline_only: !project.has_written_rules()
+                && project.baseline.is_some()
+                && project.config.baseline.is_none(),
+            left_out: left_out.map(|rule| rule.id.clone()).collect(),
+            rules: rules.iter().map(|rule| self.planned(rule)).collect(),
+            units: vec![Unit { owes: checked.collect(), ..Unit::new(CHECKS_UNIT.into(), Role::Checks, None) }],
+            waivers: project.config.waivers.clone(),
+            doubts: Vec::new(),
+            not_read: tree.not_read().to_vec(),
+            files: if tree.is_fingerprinting() { tree.manifest() } else { Default::default() },
+        };
+        if tree.files().is_empty() {
+            plan.doubts.push(Doubt::new(
+                DoubtCode::NoRules,
+                "empty",
+                format!("{} has no file to audit", plan.root),
+                "name the repository's directory",
+            ));
+        }
+        if self.job == Job::Audit {
+            self.add_agents(&rules, &mut plan)?;
+            plan.doubts.extend(self.ledger.read(tree.root()).err());
+        }
+        plan.not_eligible = self.obstacles(&plan)?;
+        Ok(plan)
+    }
+
+    fn planned(&self, rule: &Rule) -> PlannedRule {
+        PlannedRule {
+            id: rule.id.clone(),
+            domain: self.project.domain_of(rule).to_owned(),
+            spec: rule.spec.clone(),
+            heading: rule.heading().to_owned(),
+            line: rule.line,
+            last_line: rule.last_line,
+            text: rule.text.clone(),
+            clauses: rule.clauses.clone(),
+            excluded: self.project.config.exclusions_of(&rule.id).map(ToString::to_string).collect(),
+        }
+    }
+
+    fn add_agents(&self, rules: &[&Rule], plan: &mut Plan) -> Result<()> {
+        let project = self.project;
+        let reviewable = if project.wants_qualitative_pass() { project.reviewable() } else { Vec::new() };
+        for domain in &project.domains.all {
+            let asked = rules.iter().filter(|rule| project.needs_agent(rule) && project.domain_of(rule) == domain.name);
+            let mut units = self.rule_units(domain, asked.copied());
+            let scope = reviewable
+                .iter()
+                .filter(|file| self.selection.has_pass(&domain.name) && project.domains.owns(domain, &file.path));
+            units.extend(groups::cut(&project.tree, &scope.copied().collect::<Vec<_>>()).into_iter().map(|group| {
+                let id = format!(
+                    "{}.qualitative{}{}",
+                    domain.name,
+                    if group.name.is_empty() { "" } else { "." },
+                    group.name
+                );
+                Unit {
+                    scope: group.scope,
+                    files: group.must_read,
+                    ..Unit::new(id, Role::Qualitative, Some(&domain.name))
+                }
+            }));
+            units.iter_mut().for_each(|unit| unit.tier = domain.tier);
+            match self.fragments {
+                None => plan.units.extend(units),
+                Some(folder) => plan.units.extend(self.fragment_unit(folder, domain, units)),
+            }
+        }
+        let unowned: Vec<_> =
+            reviewable.iter().map(|file| &file.path).filter(|path| !project.domains.any_owns(path)).collect();
+        if !unowned.is_empty() && plan.part.is_none() {
+            let message = format!("no domain owns {}, so no qualitative pass covers it", text::some_of(&unowned, 5));
+            plan.doubts.push(Doubt::new(DoubtCode::UnownedPaths, "", message, "give one domain `paths: remainder`"));
+        }
+        if let Some(folder) = self.fragments {
+            plan.doubts.extend(super::fragments::unknown(folder, project)?);
+        }
+        Ok(())
+    }
+
+    fn rule_units<'r>(&self, domain: &Domain, rules: impl Iterator<Item = &'r Rule>) -> Vec<Unit> {
+        let mut streams = IndexMap::<String, Vec<_>>::new();
+        for rule in rules {
+            let name = domain
+                .stream_of(rule)
+                .chars()
+                .take(40)
+                .map(|letter| if letter.is_ascii_alphanumeric() { letter.to_ascii_lowercase() } else { '_' });
+            streams.entry(name.collect()).or_default().push(rule);
+        }
+        let units = streams.iter().flat_map(|(stream, rules)| {
+            rules.chunks(self.rules_per_unit).zip(1..).map(move |(rules, number)| Unit {
+                owes: rules.iter().flat_map(|rule| self.planned(rule).items()).collect(),
+                ..Unit::new(format!("{}.{stream}-{number}", domain.name), Role::Rules, Some(&domain.name))
+            })
+        });
+        units.collect()
+    }
+
+    /// One fragment stands for all of a domain's agents. One that nothing needs is still read, for its failures.
+    fn fragment_unit(&self, folder: &Path, domain: &Domain, replaced: Vec<Unit>) -> Option<Unit> {
+        let offered = folder.join(fragment::file_name(&domain.name)).exists() && self.selection.has_pass(&domain.name);
+        (offered || !replaced.is_empty()).then(|| Unit {
+            qualitative: replaced.iter().any(|unit| unit.qualitative),
+            owes: replaced.into_iter().flat_map(|unit| unit.owes).collect(),
+            ..Unit::new(format!("{}.fragment", domain.name), Role::Fragment, Some(&domain.name))
+        })
+    }
+
+    /// Why the run could not hold a release.
+    fn obstacles(&self, plan: &Plan) -> Result<Vec<String>> {
+        if self.job == Job::Check {
+            return Ok(vec!["it ran only the checks".into()]);
+        }
+        let ledger_read =
+            self.ledger != Ledger::None && !plan.doubts.iter().any(|doubt| doubt.code == DoubtCode::UnreadableLedger);
+        let obstacles = [
+            (plan.part.is_some(), "it is only a part"),
+            (plan.commit.is_none(), "there is no commit"),
+            (plan.commit.is_some() && !self.project.tree.is_clean()?, "the tree differs from its commit"),
+            (plan.baseline_only || plan.rules.is_empty(), "there are no written rules"),
+            (self.fragments.is_some(), "it took fragments on trust"),
+            (plan.units.iter().any(Unit::needs_agent) && !ledger_read, "it used agents and read no ledger"),
+        ];
+        Ok(obstacles.into_iter().filter(|(applies, _)| *applies).map(|(_, why)| why.to_owned()).collect())
+    }
+}

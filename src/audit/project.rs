@@ -1,0 +1,92 @@
+//! A repository's set-up, read and cross-checked.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use crate::checks::RuleChecks;
+use crate::config::{self, Config};
+use crate::problem::Problems;
+use crate::spec::{self, Domains, Rule, Spec};
+use crate::tree::{self, Tree};
+
+pub struct Project {
+    pub tree: Tree,
+    pub config: Config,
+    pub specs: Vec<Spec>,
+    pub baseline: Option<Spec>,
+    pub domains: Domains,
+    /// By rule ID.
+    checks: HashMap<String, RuleChecks>,
+}
+
+impl Project {
+    /// Fails on anything that leaves it unclear what is owed.
+    pub fn open(directory: &Path, fingerprinting: bool) -> Result<Self> {
+        let (project, problems) = Self::inspect(directory, fingerprinting)?;
+        problems.refuse_if_blocking()?;
+        Ok(project)
+    }
+
+    /// As much of the set-up as can be read, and all that is wrong with it.
+    pub fn inspect(directory: &Path, fingerprinting: bool) -> Result<(Self, Problems)> {
+        let tree = Tree::open(tree::find_root(directory)?, fingerprinting)?;
+        let mut problems = Problems::default();
+        let config = Config::load(&tree, config::today(), &mut problems);
+        let specs = spec::load(&tree, &config, &mut problems);
+        let unwritten = config.specs.is_none() && specs.iter().all(|spec| spec.rules.is_empty());
+        let baseline = (unwritten || config.baseline.is_some()).then(|| spec::baseline(&tree, &config, &mut problems));
+        let domains = Domains::load(&tree, &specs, &mut problems);
+        let mut project = Self { tree, config, specs, baseline, domains, checks: HashMap::new() };
+
+        spec::report_repeated_ids(project.rules(), &mut problems);
+        // Compiling regexes is most of what a small repository's check costs.
+        let compile = |rule: &&Rule| {
+            let mut problems = Problems::default();
+            (RuleChecks::of(rule, &project.config, &mut problems), problems)
+        };
+        for (checks, found) in project.rules().collect::<Vec<_>>().par_iter().map(compile).collect::<Vec<_>>() {
+            project.checks.extend(checks.map(|checks| (checks.rule.clone(), checks)));
+            problems.absorb(found);
+        }
+        let for_agents: Vec<_> = project.rules().filter(|rule| project.needs_agent(rule)).collect();
+        project
+            .domains
+            .all
+            .iter()
+            .for_each(|domain| domain.report_stream_problems(&project.specs, &for_agents, &mut problems));
+        Ok((project, problems))
+    }
+
+    pub fn rules(&self) -> impl Iterator<Item = &Rule> {
+        self.specs.iter().chain(&self.baseline).flat_map(|spec| &spec.rules)
+    }
+
+    pub fn has_written_rules(&self) -> bool {
+        self.specs.iter().any(|spec| !spec.rules.is_empty())
+    }
+
+    /// The baseline alone needs no model.
+    pub fn wants_qualitative_pass(&self) -> bool {
+        self.config.qualitative && self.has_written_rules()
+    }
+
+    pub fn checks_of(&self, rule: &str) -> Option<&RuleChecks> {
+        self.checks.get(rule)
+    }
+
+    pub fn needs_agent(&self, rule: &Rule) -> bool {
+        self.checks_of(&rule.id).is_none_or(|checks| checks.judge)
+    }
+
+    pub fn domain_of(&self, rule: &Rule) -> &str {
+        self.domains.of_spec(&rule.spec).filter(|_| !rule.builtin).map_or(spec::BASELINE, |domain| &domain.name)
+    }
+
+    /// The files that some qualitative pass should be about.
+    pub fn reviewable(&self) -> Vec<&tree::File> {
+        self.tree.visible_to_agents().into_iter().filter(|file| !self.config.excludes(&file.path)).collect()
+    }
+}

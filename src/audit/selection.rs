@@ -1,0 +1,97 @@
+//! The part of an audit that `--rule`, `--domain` and `--failed` choose.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+
+use super::Project;
+use crate::config::Severity;
+use crate::record::{Role, Run};
+use crate::spec::Rule;
+use crate::text;
+use crate::verdict::{RuleStatus, Verdict};
+
+/// Whatever any of the flags names; everything, when none is given.
+#[derive(Default)]
+pub struct Selection {
+    rules: BTreeSet<String>,
+    domains: BTreeSet<String>,
+    /// Domains whose qualitative pass is chosen without their rules.
+    passes: BTreeSet<String>,
+    /// The flags, for the report to repeat.
+    pub part: Option<String>,
+}
+
+impl Selection {
+    pub fn new(project: &Project, rules: &[String], domains: &[String], failed: Option<&Path>) -> Result<Self> {
+        let ids: Vec<_> = project.rules().map(|rule| rule.id.as_str()).collect();
+        for rule in rules {
+            ensure!(ids.contains(&rule.as_str()), "--rule {rule} names no rule; {}", text::suggest(rule, &ids));
+        }
+        let written = project.domains.all.iter().map(|domain| domain.name.as_str());
+        let names: Vec<_> = written.chain(project.baseline.as_ref().map(|spec| spec.path.as_str())).collect();
+        for domain in domains {
+            ensure!(
+                names.contains(&domain.as_str()),
+                "--domain {domain} names no domain; {}",
+                text::suggest(domain, &names)
+            );
+        }
+        let flags = rules
+            .iter()
+            .map(|rule| format!("--rule {rule}"))
+            .chain(domains.iter().map(|domain| format!("--domain {domain}")));
+        let flags: Vec<_> = flags.chain(failed.map(|_| "--failed".to_owned())).collect();
+        let mut selection = Self {
+            rules: rules.iter().cloned().collect(),
+            domains: domains.iter().cloned().collect(),
+            passes: BTreeSet::new(),
+            part: (!flags.is_empty()).then(|| flags.join(" ")),
+        };
+        if let Some(path) = failed {
+            selection.add_unpassed(&Run::open(path)?, project)?;
+        }
+        Ok(selection)
+    }
+
+    fn add_unpassed(&mut self, run: &Run, project: &Project) -> Result<()> {
+        let report = super::judge(run);
+        ensure!(
+            report.verdict != Verdict::Pass,
+            "{} passed, so --failed has nothing to ask again; leave it out",
+            run.path.display()
+        );
+        let unpassed = report.rules.iter().filter(|rule| rule.status > RuleStatus::Waived);
+        self.rules.extend(unpassed.map(|rule| rule.id.clone()));
+        for (unit, heard) in run.plan.units.iter().zip(&report.units) {
+            let blocked = report
+                .findings
+                .iter()
+                .any(|each| each.unit == unit.id && each.severity == Severity::Blocker && !each.waived);
+            let stray = report.unplaced.iter().any(|result| result.unit == unit.id);
+            if blocked || stray || heard.in_doubt {
+                self.rules.extend(unit.rule_ids().into_iter().map(str::to_owned));
+                self.passes.extend(unit.domain.clone().filter(|_| unit.qualitative || unit.role == Role::Fragment));
+            }
+        }
+        // A doubt about the whole run, or a rule that has since been renamed, leaves no smaller part to ask for.
+        let renamed = self.rules.iter().any(|id| !project.rules().any(|rule| rule.id == *id));
+        if renamed
+            || !report.drift.is_empty()
+            || !run.plan.doubts.is_empty()
+            || (self.rules.is_empty() && self.passes.is_empty())
+        {
+            *self = Self::default();
+        }
+        Ok(())
+    }
+
+    pub fn has_rule(&self, rule: &Rule, domain: &str) -> bool {
+        self.part.is_none() || self.rules.contains(&rule.id) || self.domains.contains(domain)
+    }
+
+    pub fn has_pass(&self, domain: &str) -> bool {
+        self.part.is_none() || self.passes.contains(domain) || self.domains.contains(domain)
+    }
+}

@@ -1,0 +1,43 @@
+//! `forbid`: no file matches.
+
+use regex::Regex;
+
+use super::outcome::{Outcome, Violation};
+use super::parse;
+use crate::document::Fields;
+use crate::problem::FileProblems;
+use crate::tree::search::{Hit, Window};
+
+pub struct Forbid {
+    pub(super) pattern: Regex,
+    /// Stands in for look-around: a match that also matches this is no violation.
+    unless: Option<Regex>,
+}
+
+impl Forbid {
+    pub(super) fn read(fields: &Fields, problems: &mut FileProblems) -> Option<Self> {
+        let unless = fields.parsed("unless", problems, parse::regex);
+        Some(Self { pattern: fields.parsed("forbid", problems, parse::regex)?, unless })
+    }
+
+    pub(super) fn hits<'t>(&self, window: &Window<'t>) -> impl Iterator<Item = Hit<'t>> {
+        window
+            .hits(&self.pattern)
+            .filter(|hit| !self.unless.as_ref().is_some_and(|unless| unless.is_match(hit.matched)))
+    }
+
+    /// Line ends are made LF before a search, so a pattern about CR itself needs the bytes as they are.
+    pub(super) fn looks_for_carriage_returns(&self) -> bool {
+        let source = self.pattern.as_str().to_lowercase();
+        source.contains("\\r") || source.contains("\\x0d") || source.contains('\r')
+    }
+
+    pub(super) fn search(&self, path: &str, window: &Window, is_secret: bool, outcome: &mut Outcome) {
+        for hit in self.hits(window) {
+            outcome.add(path, hit.line, || Violation::of_hit(path, &hit, FORBIDDEN));
+            outcome.secrets.extend(is_secret.then(|| hit.matched.to_owned()));
+        }
+    }
+}
+
+pub(super) const FORBIDDEN: &str = "this matches a forbidden pattern";

@@ -1,0 +1,132 @@
+//! Rules decided by code. Each kind of check has its own file; `scan` reads the tree once for all of them.
+
+mod command;
+mod forbid;
+mod jsonpath;
+mod outcome;
+mod parse;
+mod presence;
+mod query;
+mod require;
+mod sarif;
+mod scan;
+
+pub use command::Commands;
+pub use outcome::Outcome;
+pub use scan::{Scanned, scan};
+
+use crate::config::{Config, Severity};
+use crate::problem::Problems;
+use crate::record::{Answer, Event, Item, Status};
+use crate::spec::Rule;
+use crate::text::Secrets;
+use crate::tree::{Globs, Tree};
+
+/// The checks of one rule, which must all hold.
+pub struct RuleChecks {
+    pub rule: String,
+    pub checks: Vec<Check>,
+    /// An agent is asked as well.
+    pub judge: bool,
+}
+
+pub struct Check {
+    pub kind: Kind,
+    pub line: usize,
+    /// Having nothing to look at is no doubt.
+    optional: bool,
+    /// Below BLOCKER, a violation is a finding and the rule passes.
+    severity: Severity,
+    pub secret: bool,
+    /// What the configuration takes out of this check.
+    excluded: Vec<Globs>,
+}
+
+pub enum Kind {
+    Content { files: Globs, test: Test },
+    Exists(Globs),
+    Missing(Globs),
+    Run { name: String, unchanged: Option<Globs> },
+    Sarif { name: String },
+    Github { section: String },
+}
+
+/// What is asked of each file's content.
+pub enum Test {
+    Forbid(forbid::Forbid),
+    Require(regex::Regex),
+    Query(Box<query::Query>),
+}
+
+impl RuleChecks {
+    /// `None` for a rule that only an agent can decide.
+    pub fn of(rule: &Rule, config: &Config, problems: &mut Problems) -> Option<Self> {
+        let mut all = Self { rule: rule.id.clone(), checks: Vec::new(), judge: false };
+        for block in &rule.checks {
+            parse::block(block, config, &mut all, &mut problems.of(&rule.spec));
+        }
+        let pinned = rule.pinned_to_commands(config);
+        if pinned {
+            all.checks.extend(
+                rule.pins.iter().map(|name| Check::new(Kind::Run { name: name.clone(), unchanged: None }, rule.line)),
+            );
+        }
+        let narrowing = config.exclude.iter().map(|exclusion| &exclusion.paths).filter(|_| rule.builtin);
+        let excluded: Vec<_> = narrowing.chain(config.exclusions_of(&rule.id)).cloned().collect();
+        all.checks.iter_mut().for_each(|check| check.excluded.clone_from(&excluded));
+        (pinned || !rule.checks.is_empty()).then_some(all)
+    }
+
+    pub fn needs_network(&self) -> bool {
+        self.checks.iter().any(|check| matches!(check.kind, Kind::Github { .. }))
+    }
+
+    /// The rule's records, from the outcome of each of its checks.
+    pub fn events(&self, outcomes: &[Outcome], secrets: &Secrets) -> Vec<Event> {
+        let each = self.checks.iter().zip(outcomes);
+        let mut events: Vec<_> = each.flat_map(|(check, outcome)| outcome.events(&self.rule, check, secrets)).collect();
+        if !events.iter().any(|event| matches!(event, Event::Result(_))) {
+            let summary = outcomes.iter().map(|outcome| outcome.summary.as_str()).collect::<Vec<_>>().join("; ");
+            events.push(Event::Result(Answer {
+                item: Item::whole(&self.rule),
+                status: Status::Pass,
+                summary,
+                evidence: Vec::new(),
+            }));
+        }
+        events
+    }
+}
+
+impl Check {
+    fn new(kind: Kind, line: usize) -> Self {
+        Self { kind, line, optional: false, severity: Severity::Blocker, secret: false, excluded: Vec::new() }
+    }
+
+    fn excludes(&self, path: &str) -> bool {
+        self.excluded.iter().any(|globs| globs.matches(path))
+    }
+
+    pub fn globs(&self) -> Option<&Globs> {
+        match &self.kind {
+            Kind::Content { files: globs, .. } | Kind::Exists(globs) | Kind::Missing(globs) => Some(globs),
+            Kind::Run { unchanged, .. } => unchanged.as_ref(),
+            Kind::Sarif { .. } | Kind::Github { .. } => None,
+        }
+    }
+
+    /// The outcome of a check that `scan` did not settle, since it does not read files.
+    pub async fn evaluate(&self, tree: &Tree, commands: &Commands<'_>) -> Option<Outcome> {
+        Some(match &self.kind {
+            Kind::Content { .. } => return None,
+            Kind::Exists(globs) => presence::exists(self, globs, tree),
+            Kind::Missing(globs) => presence::missing(self, globs, tree),
+            Kind::Run { name, unchanged: None } => commands.exits_zero(name).await,
+            Kind::Run { name, unchanged: Some(globs) } => commands.leaves_unchanged(name, globs).await,
+            Kind::Sarif { name } => sarif::check(self, name, tree, commands).await,
+            Kind::Github { section } => Outcome::unverifiable(format!(
+                "this version of failif cannot read GitHub's settings, so `github: {section}` is not judged; restate the rule"
+            )),
+        })
+    }
+}

@@ -1,0 +1,70 @@
+//! `failif check`.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+use super::Exit;
+use super::options::{Consent, Part, Target};
+use super::output::{Format, Output};
+use crate::agent::Limits;
+use crate::audit::{self, Explanation, Means, Planner, Project};
+use crate::console;
+use crate::text::{self, escape};
+use crate::verdict::Report;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    target: Target,
+    /// Run this rule alone, and show what its checks looked at
+    #[arg(long, value_name = "ID", conflicts_with = "out")]
+    explain: Option<String>,
+    /// Store the run here; otherwise nothing is stored
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    consent: Consent,
+    #[command(flatten)]
+    part: Part,
+    #[command(flatten)]
+    output: Output,
+}
+
+pub fn run(args: &Args) -> Result<Exit> {
+    let Consent { allow_commands, deadline } = args.consent;
+    let project = Project::open(&args.target.directory, allow_commands || args.out.is_some())?;
+    let selection = args.part.select(&project, args.explain.as_ref())?;
+    let planner = Planner::of_checks(&project, &selection);
+    if let Some(out) = &args.out {
+        let limits = Limits { jobs: 1, attempts: 1, unit_timeout: Duration::ZERO };
+        return args.output.print(&audit::run(
+            &planner,
+            &Means { engine: None, allow_commands, deadline, limits, public: false },
+            Some(out),
+        )?);
+    }
+    let (report, explanations) = audit::check(&planner, allow_commands, deadline, args.explain.is_some())?;
+    let Some(id) = &args.explain else { return args.output.print(&report) };
+    let checks = explanations.get(id).with_context(|| {
+        format!("{id} is not decided by a check on the tree; `failif audit --rule {id}` decides it")
+    })?;
+    if args.output.format == Format::Json {
+        let mut document = serde_json::to_value(&report)?;
+        document["explain"] = serde_json::to_value(checks)?;
+        return console::json(&document).map(|()| report.verdict.into());
+    }
+    console::out(&explain(&report, id, checks))?;
+    args.output.print(&report)
+}
+
+fn explain(report: &Report, id: &str, checks: &[Explanation]) -> String {
+    let (spec, wording) = report.rule(id).map_or(("", ""), |rule| (&rule.spec, &rule.text));
+    let mut lines = vec![format!("{id}: FAIL IF {}", text::squeeze(wording))];
+    for check in checks {
+        lines.push(format!("The check at {spec}:{}: {}", check.line, check.summary));
+        lines.extend(check.files.iter().map(|file| format!("  - {}: {}", file.path, file.seen)));
+    }
+    lines.iter().map(|line| escape::line(line) + "\n").collect::<String>() + "\n"
+}

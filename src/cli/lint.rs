@@ -1,0 +1,51 @@
+//! `failif lint`.
+
+use annotate_snippets::Renderer;
+use anyhow::Result;
+use serde_json::json;
+
+use super::Exit;
+use super::options::Target;
+use super::output::{self, ListFormat};
+use crate::audit::Project;
+use crate::problem::Weight;
+use crate::text::{count, escape};
+use crate::{console, lint};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    target: Target,
+    /// Write an ID into each rule that has none
+    #[arg(long)]
+    fix: bool,
+    #[arg(long, value_enum, default_value = "terminal")]
+    format: ListFormat,
+}
+
+pub fn run(args: &Args) -> Result<Exit> {
+    let (mut project, mut problems) = Project::inspect(&args.target.directory, false)?;
+    if args.fix && problems.worst() < Some(Weight::Malformed) {
+        for (rule, id) in lint::fix::write_ids(&project)? {
+            console::err(&escape::line(&format!("{}:{}: wrote the ID {id}", rule.spec, rule.line)));
+        }
+        (project, problems) = Project::inspect(&args.target.directory, false)?;
+    }
+    lint::inspect(&project, &mut problems);
+
+    let (warnings, errors): (Vec<_>, Vec<_>) =
+        problems.sorted().into_iter().partition(|problem| problem.weight == Weight::Warning);
+    if args.format == ListFormat::Json {
+        console::json(&json!({ "problems": errors, "warnings": warnings }))?;
+    } else {
+        let (rules, domains) = (count(project.rules().count(), "rule"), count(project.domains.all.len(), "domain"));
+        let (errors, warnings) = (count(errors.len(), "problem"), count(warnings.len(), "warning"));
+        console::out(&format!("{}{rules} in {domains}: {errors}, {warnings}\n", problems.render(&Renderer::styled())))?;
+    }
+    output::annotate(&problems.annotations(), args.format == ListFormat::Terminal)?;
+    Ok(match problems.worst() {
+        None | Some(Weight::Warning) => Exit::Done,
+        Some(Weight::Gap | Weight::Conflict) => Exit::Failed,
+        Some(Weight::Malformed) => Exit::Unusable,
+    })
+}

@@ -1,0 +1,130 @@
+//! The command line. Each command has a file; `options` holds the flags that they share.
+
+mod audit;
+mod check;
+mod lint;
+mod options;
+mod output;
+mod plan;
+mod report;
+mod rules;
+mod tool;
+mod waive;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use annotate_snippets::Renderer;
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+use crate::console;
+use crate::problem::Problems;
+use crate::text::escape;
+use crate::verdict::Verdict;
+
+/// A security audit gate: FAIL IF rules in Markdown, checked evidence, an earned verdict.
+#[derive(Parser)]
+#[command(name = "failif", bin_name = "failif", version, propagate_version = true, max_term_width = 110)]
+#[command(
+    after_help = "Exit status: 0 PASS or done, 1 FAIL or lint problems, 2 bad usage or configuration, 3 INCONCLUSIVE."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Audit a repository: checks, agents and a verdict
+    #[command(after_help = "Examples:\n  failif audit ../app\n  failif audit --engine claude --rule S2")]
+    Audit(Box<audit::Args>),
+    /// Run only the rules that need no model or network
+    #[command(after_help = "Examples:\n  failif check\n  failif check --explain S3")]
+    Check(check::Args),
+    /// List the rules
+    #[command(after_help = "Example:\n  failif rules --format json")]
+    Rules(rules::Args),
+    /// Validate the specs, domains and configuration
+    #[command(after_help = "Example:\n  failif lint --fix")]
+    Lint(lint::Args),
+    /// Show the units that an audit would run
+    #[command(after_help = "Examples:\n  failif plan\n  failif plan --prompt main.rules-1")]
+    Plan(Box<plan::Args>),
+    /// Recompute a run's verdict and render it
+    #[command(after_help = "Example:\n  failif report RUN --format markdown")]
+    Report(report::Args),
+    /// Write waivers to .github/failif.yml
+    #[command(
+        after_help = "Examples:\n  failif waive --rule S3 --path .github/workflows/old.yml --reason 'no commit to pin yet'\n  failif waive --all"
+    )]
+    Waive(waive::Args),
+    /// Call one of an agent's tools, from a command engine
+    #[command(after_help = "Example:\n  echo '{\"path\": \"src/app.py\"}' | \"$FAILIF_BIN\" tool read_file")]
+    Tool(tool::Args),
+    /// Serve an agent's tools over MCP, for an engine that an audit started
+    Mcp,
+}
+
+#[derive(Clone, Copy)]
+enum Exit {
+    Done = 0,
+    Failed = 1,
+    Unusable = 2,
+    Inconclusive = 3,
+}
+
+impl From<Verdict> for Exit {
+    fn from(verdict: Verdict) -> Self {
+        match verdict {
+            Verdict::Pass => Self::Done,
+            Verdict::Fail => Self::Failed,
+            Verdict::Inconclusive => Self::Inconclusive,
+        }
+    }
+}
+
+pub fn run(subcommand: &[&str]) -> ExitCode {
+    let mut arguments: Vec<OsString> = std::env::args_os().collect();
+    arguments.splice(arguments.len().min(1)..arguments.len().min(1), subcommand.iter().map(OsString::from));
+    if console::in_actions() {
+        // A panic's message may quote whatever text was being handled.
+        std::panic::set_hook(Box::new(|panic| {
+            console::err(&format!(
+                "error: failif has a bug at {}; please report it",
+                panic.location().map(ToString::to_string).unwrap_or_default()
+            ));
+        }));
+    }
+    let exit = dispatch(Cli::parse_from(arguments).command).unwrap_or_else(|error| {
+        complain(&error);
+        Exit::Unusable
+    });
+    ExitCode::from(exit as u8)
+}
+
+fn dispatch(command: Command) -> Result<Exit> {
+    match command {
+        Command::Audit(args) => audit::run(&args),
+        Command::Check(args) => check::run(&args),
+        Command::Rules(args) => rules::run(&args),
+        Command::Lint(args) => lint::run(&args),
+        Command::Plan(args) => plan::run(&args),
+        Command::Report(args) => report::run(&args),
+        Command::Waive(args) => waive::run(&args),
+        Command::Tool(args) => tool::run(&args),
+        Command::Mcp => crate::agent::mcp::serve().map(|()| Exit::Done),
+    }
+}
+
+fn complain(error: &anyhow::Error) {
+    match error.downcast_ref::<Problems>() {
+        Some(problems) => {
+            console::err(problems.render(&Renderer::styled()).trim_end());
+            if console::in_actions() {
+                console::annotate_on_stderr(&problems.annotations());
+            }
+        }
+        None => console::err(&format!("error: {}", escape::lines(&format!("{error:#}")))),
+    }
+}

@@ -1,0 +1,71 @@
+//! Prints a report in the chosen format, or only its public facts.
+
+use anyhow::Result;
+use clap::ValueEnum;
+use clap::builder::FalseyValueParser;
+
+use super::Exit;
+use crate::console;
+use crate::public::Summary;
+use crate::record::Job;
+use crate::report::{markdown, terminal};
+use crate::verdict::Report;
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    #[value(alias = "text")]
+    Terminal,
+    #[value(alias = "md")]
+    Markdown,
+    Json,
+}
+
+/// For the commands that print a list rather than a report.
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum ListFormat {
+    #[value(alias = "text")]
+    Terminal,
+    Json,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Output")]
+pub struct Output {
+    #[arg(long, value_enum, default_value = "terminal")]
+    pub format: Format,
+    /// Print findings in GitHub Actions too, where the log may be public
+    #[arg(long, env = "FAILIF_SHOW_DETAILS", value_parser = FalseyValueParser::new())]
+    show_details: bool,
+}
+
+impl Output {
+    pub fn is_public(&self) -> bool {
+        console::in_actions() && !self.show_details
+    }
+
+    pub fn print(&self, report: &Report) -> Result<Exit> {
+        // Anyone can rerun the checks on the tree, so they have nothing to hide.
+        let is_check = report.job == Job::Check;
+        match (self.format, self.is_public() && !is_check) {
+            (Format::Json, true) => console::json(&Summary::of(report))?,
+            (_, true) => console::out(&Summary::of(report).text())?,
+            (Format::Json, false) => console::json(report)?,
+            (Format::Markdown, false) => console::out(&markdown::render(report))?,
+            (Format::Terminal, false) => console::out(&terminal::render(report))?,
+        }
+        if is_check {
+            annotate(&terminal::annotations(report), self.format == Format::Terminal)?;
+        }
+        Ok(report.verdict.into())
+    }
+}
+
+/// Does nothing outside Actions. When stdout is a document, annotations keep out of it.
+pub fn annotate(annotations: &str, on_stdout: bool) -> Result<()> {
+    match (console::in_actions(), on_stdout) {
+        (true, true) => console::verbatim(annotations)?,
+        (true, false) => console::annotate_on_stderr(annotations),
+        (false, _) => {}
+    }
+    Ok(())
+}

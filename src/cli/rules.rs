@@ -1,0 +1,59 @@
+//! `failif rules`.
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::Exit;
+use super::options::Target;
+use super::output::ListFormat;
+use crate::audit::Project;
+use crate::console;
+use crate::spec::Rule;
+use crate::text::{self, escape};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    target: Target,
+    #[arg(long, value_enum, default_value = "terminal")]
+    format: ListFormat,
+}
+
+pub fn run(args: &Args) -> Result<Exit> {
+    let project = Project::open(&args.target.directory, false)?;
+    let decider = |rule: &Rule| match (project.checks_of(&rule.id), project.needs_agent(rule)) {
+        (None, _) => "agent",
+        (Some(_), true) => "both",
+        (Some(_), false) => "check",
+    };
+    if args.format == ListFormat::Json {
+        let listed = |rule: &Rule| {
+            json!({
+                "id": rule.id, "spec": rule.spec, "heading": rule.heading(), "line": rule.line, "clauses": rule.clauses,
+                "text": rule.text, "domain": project.domain_of(rule), "decided_by": decider(rule), "derived_id": rule.derived_id,
+            })
+        };
+        return console::json(&json!({ "rules": project.rules().map(listed).collect::<Value>() })).map(|()| Exit::Done);
+    }
+    let width = project.rules().map(|rule| rule.id.len()).max().unwrap_or(0);
+    let (mut lines, mut section) = (Vec::new(), None);
+    for rule in project.rules() {
+        if section.replace((&rule.spec, rule.heading())) != section {
+            lines.push(format!(
+                "{}{}{}",
+                rule.spec,
+                if rule.heading().is_empty() { "" } else { " > " },
+                rule.heading()
+            ));
+        }
+        let wording = text::squeeze(&rule.text);
+        lines.push(format!(
+            "  {:width$}  {:5}  {}",
+            rule.id,
+            decider(rule),
+            wording.split(" Mend: ").next().unwrap_or_default()
+        ));
+    }
+    lines.push(text::count(project.rules().count(), "rule"));
+    console::out(&lines.iter().map(|line| escape::line(line) + "\n").collect::<String>()).map(|()| Exit::Done)
+}

@@ -1,0 +1,27 @@
+//! `failif tool`.
+
+use std::io::{self, IsTerminal, Read};
+
+use anyhow::{Context, Result};
+
+use super::Exit;
+use crate::agent::link::{Client, LARGEST_CALL};
+use crate::console;
+use crate::text::escape;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// assignment, read_file, search, list_files, run_command, record_result, record_finding, record_ruling, withdraw
+    /// or finish. Its arguments are one JSON object on stdin
+    name: String,
+}
+
+pub fn run(args: &Args) -> Result<Exit> {
+    let (client, mut arguments) = (Client::from_environment()?, Vec::new());
+    if !io::stdin().is_terminal() {
+        io::stdin().take(LARGEST_CALL).read_to_end(&mut arguments).context("cannot read the arguments from stdin")?;
+    }
+    let (accepted, reply) = client.call(&args.name, &arguments);
+    console::verbatim(&(escape::json(&reply) + "\n"))?;
+    Ok(if accepted { Exit::Done } else { Exit::Failed })
+}

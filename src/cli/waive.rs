@@ -1,0 +1,162 @@
+//! `failif waive`.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::{Result, bail, ensure};
+use clap::ArgGroup;
+use jiff::civil::Date;
+
+use super::Exit;
+use super::options::{Consent, Target};
+use super::output::ListFormat;
+use crate::audit::{self, Planner, Project, Selection, waive};
+use crate::config::{self, LONGEST_DOUBT_WAIVER, LONGEST_WAIVER, Severity, Waived, Waiver};
+use crate::console;
+use crate::record::{Evidence, Run};
+use crate::report::USUAL_WAIVER_DAYS;
+use crate::text::{self, escape};
+use crate::tree::CONFIG_PATH;
+use crate::verdict::{Report, ResultReport};
+
+#[derive(clap::Args)]
+#[command(group(ArgGroup::new("what").required(true).multiple(true).args(["all", "rule", "finding", "doubt"])))]
+pub struct Args {
+    #[command(flatten)]
+    target: Target,
+    /// Every violation and BLOCKER there is today, each by itself, so that only new ones fail
+    #[arg(long, conflicts_with_all = ["finding", "doubt"])]
+    all: bool,
+    /// The violation of this rule; with --all, each of them
+    #[arg(long, value_name = "ID")]
+    rule: Option<String>,
+    /// Only violations in this file
+    #[arg(long, value_name = "PATH")]
+    path: Option<String>,
+    /// Only violations whose quoted text holds this
+    #[arg(long = "match", value_name = "TEXT")]
+    holding: Option<String>,
+    /// The finding with this key; may be repeated
+    #[arg(long, value_name = "KEY")]
+    finding: Vec<String>,
+    /// The doubt with this key, or each doubt with this code; may be repeated
+    #[arg(long, value_name = "KEY")]
+    doubt: Vec<String>,
+    /// Take them from this run; otherwise the checks are run
+    #[arg(long, value_name = "RUN")]
+    run: Option<PathBuf>,
+    /// Why it cannot be mended now
+    #[arg(long, value_name = "TEXT", required_unless_present = "all")]
+    reason: Option<String>,
+    /// Its last day [default: in 30 days, or 7 for a doubt]
+    #[arg(long, value_name = "YYYY-MM-DD")]
+    expires: Option<Date>,
+    #[command(flatten)]
+    consent: Consent,
+    #[arg(long, value_enum, default_value = "terminal")]
+    format: ListFormat,
+}
+
+pub fn run(args: &Args) -> Result<Exit> {
+    let today = config::today();
+    let days = args.expires.map_or(USUAL_WAIVER_DAYS, |date| (date - today).get_days());
+    let longest = if args.doubt.is_empty() { LONGEST_WAIVER } else { LONGEST_DOUBT_WAIVER };
+    ensure!(
+        args.expires.is_none() || (0..=longest).contains(&days),
+        "--expires must lie within the next {longest} days"
+    );
+    let reason = text::squeeze(args.reason.as_deref().unwrap_or("there when failif was adopted"));
+    ensure!(!reason.is_empty(), "--reason is blank; say why it cannot be mended now");
+
+    let project = Project::open(&args.target.directory, args.consent.allow_commands)?;
+    let report = match &args.run {
+        Some(run) => audit::judge(&Run::open(run)?),
+        None => {
+            audit::check(
+                &Planner::of_checks(&project, &Selection::default()),
+                args.consent.allow_commands,
+                args.consent.deadline,
+                false,
+            )?
+            .0
+        }
+    };
+    let mut chosen: BTreeMap<_, _> =
+        choose(args, &report)?.into_iter().map(|covers| (covers.to_yaml(), covers)).collect();
+    for active in project.config.waivers.iter().filter(|waiver| waiver.expires >= today) {
+        chosen.remove(&active.covers.to_yaml());
+    }
+    let waivers: Vec<_> = chosen.into_values().map(|covers| Waiver::new(covers, &reason, today, days)).collect();
+    if !waivers.is_empty() {
+        waive::write(project.tree.root(), &waivers, today)?;
+    }
+    let added = format!("Added {} to {CONFIG_PATH}.", text::count(waivers.len(), "waiver"));
+    let warning = if waivers.is_empty() {
+        ""
+    } else {
+        " Committing a waiver discloses what it names to everyone who can read the repository."
+    };
+    if args.format == ListFormat::Json {
+        console::err(&format!("{added}{warning}"));
+        return console::json(&serde_json::json!({ "waivers": waivers })).map(|()| Exit::Done);
+    }
+    let lines: String = waivers.iter().map(|waiver| format!("  - {}\n", escape::line(&waiver.to_yaml()))).collect();
+    console::out(&format!("{lines}{added}{warning}\n")).map(|()| Exit::Done)
+}
+
+fn choose(args: &Args, report: &Report) -> Result<Vec<Waived>> {
+    let elsewhere =
+        if args.run.is_some() { "see `failif report RUN`" } else { "for what an agent found, add --run RUN" };
+    let failures: Vec<_> =
+        report.failures().map(|(_, failure)| failure).filter(|failure| is_chosen(args, failure)).collect();
+    let mut chosen: Vec<_> = failures.iter().flat_map(|failure| failure.remedies.clone()).collect();
+    match (&args.rule, &failures[..]) {
+        (None, _) if args.all => chosen.extend(report.open_findings(Severity::Blocker).map(|finding| finding.remedy())),
+        (Some(rule), []) => bail!("{rule} has no such violation to waive; {elsewhere}"),
+        (Some(rule), [first, rest @ ..]) if !args.all && rest.iter().any(|other| yaml(other) != yaml(first)) => {
+            let places: Vec<_> = failures
+                .iter()
+                .take(20)
+                .filter_map(|failure| failure.evidence.first())
+                .map(Evidence::to_string)
+                .collect();
+            bail!(
+                "{rule} has {} violations; choose one with --path and --match, or add --all:\n  - {}",
+                failures.len(),
+                places.join("\n  - ")
+            );
+        }
+        _ => {}
+    }
+    for key in &args.finding {
+        let Some(finding) =
+            report.findings.iter().filter(|finding| finding.key == *key).max_by_key(|finding| finding.severity)
+        else {
+            bail!("no finding has the key {key}; {elsewhere}");
+        };
+        chosen.push(finding.remedy());
+    }
+    for key in &args.doubt {
+        let doubts: Vec<_> =
+            report.open_doubts().filter(|doubt| doubt.key == *key || doubt.code.name() == *key).collect();
+        ensure!(!doubts.is_empty(), "no doubt has the key or code {key}; {elsewhere}");
+        for doubt in doubts {
+            ensure!(doubt.code.can_be_waived(), "a {} doubt cannot be waived; {}", doubt.code.name(), doubt.mend);
+            chosen.push(Waived::Doubt { doubt: doubt.key.clone() });
+        }
+    }
+    Ok(chosen)
+}
+
+fn is_chosen(args: &Args, failure: &ResultReport) -> bool {
+    let evidence = || failure.evidence.iter();
+    args.rule.as_ref().map_or(args.all, |rule| *rule == failure.rule || *rule == failure.name())
+        && args.path.as_ref().is_none_or(|path| {
+            evidence().filter_map(Evidence::citation).any(|at| at.path() == path.trim_start_matches("./"))
+        })
+        && args.holding.as_ref().is_none_or(|text| evidence().any(|evidence| evidence.quote().contains(text)))
+}
+
+fn yaml(failure: &ResultReport) -> Vec<String> {
+    failure.remedies.iter().map(Waived::to_yaml).collect()
+}

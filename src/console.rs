@@ -1,0 +1,53 @@
+//! The only way to stdout and stderr.
+
+use std::io::{self, ErrorKind, Write};
+
+use anstream::{AutoStream, ColorChoice};
+use anyhow::{Context, Result};
+
+use crate::text::escape;
+
+/// Anyone who can see the repository can read this process's output.
+pub fn in_actions() -> bool {
+    std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true")
+}
+
+/// Prints text, keeping its styles only on a terminal.
+pub fn out(text: &str) -> Result<()> {
+    finish(write(io::stdout(), text))
+}
+
+/// Prints one JSON document.
+pub fn json(value: &impl serde::Serialize) -> Result<()> {
+    verbatim(&(escape::json(&serde_json::to_string_pretty(value)?) + "\n"))
+}
+
+/// Prints text that is already inert, or that is meant for the Actions runner.
+pub fn verbatim(text: &str) -> Result<()> {
+    let mut stdout = io::stdout();
+    finish(stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()))
+}
+
+/// Prints a line of progress or an error. There is nowhere to report a failure to do so.
+pub fn err(text: &str) {
+    let _ = write(io::stderr(), &format!("{text}\n"));
+}
+
+/// The runner reads both streams, and stdout may be holding a JSON document.
+pub fn annotate_on_stderr(annotations: &str) {
+    let _ = io::stderr().write_all(annotations.as_bytes());
+}
+
+fn write<S: anstream::stream::RawStream + anstream::stream::AsLockedWrite>(stream: S, text: &str) -> io::Result<()> {
+    let plain = AutoStream::choice(&stream) == ColorChoice::Never;
+    let text = if plain { escape::log(&anstream::adapter::strip_str(text).to_string()) } else { escape::log(text) };
+    let mut stream = AutoStream::always(stream);
+    stream.write_all(text.as_bytes()).and_then(|()| stream.flush())
+}
+
+/// A reader that has seen enough must not change the exit status, which is the verdict.
+fn finish(written: io::Result<()>) -> Result<()> {
+    written
+        .or_else(|error| if error.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
+        .context("cannot write to stdout")
+}

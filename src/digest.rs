@@ -1,0 +1,35 @@
+//! Hashes, keys and random tokens, all in lower-case hex.
+
+use sha2::{Digest, Sha256};
+
+pub fn hex(bytes: &[u8]) -> String {
+    const DIGITS: &[u8; 16] = b"0123456789abcdef";
+    bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]).map(|half| char::from(DIGITS[usize::from(half)])).collect()
+}
+
+pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
+    hex(&Sha256::digest(bytes))
+}
+
+/// The first 12 hex digits of SHA-256 over the NUL-joined parts.
+pub fn key(parts: &[&str]) -> String {
+    let mut digest = sha256(parts.join("\0"));
+    digest.truncate(12);
+    digest
+}
+
+/// 128 random bits.
+pub fn nonce() -> anyhow::Result<String> {
+    let mut bytes = [0; 16];
+    getrandom::fill(&mut bytes).map_err(|error| anyhow::anyhow!("the system gave no random numbers: {error}"))?;
+    Ok(hex(&bytes))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn keys_match_the_published_vectors() {
+        assert_eq!(super::key(&["check", "S42"]), "e2319e7df34d");
+        assert_eq!(super::key(&["finding", "lib/src/b.ts", "paste"]), "5e717458d7f0");
+    }
+}

@@ -1,0 +1,124 @@
+//! Reads the YAML that users write for failif, reporting every mistake at its line.
+
+use indexmap::IndexMap;
+use serde_json::Value;
+
+use super::{Data, Node, yaml};
+use crate::problem::FileProblems;
+use crate::text;
+
+/// One YAML document; an empty one reads as null.
+pub fn settings(source: &str, lines_before: usize, problems: &mut FileProblems) -> Option<Node> {
+    match yaml::parse(source, lines_before) {
+        Ok(documents) if documents.len() > 1 => {
+            problems.malformed(documents[1].line, "a second YAML document", "remove the `---` line above it");
+            None
+        }
+        Ok(mut documents) => {
+            Some(documents.pop().unwrap_or_else(|| Node::new(lines_before + 1, 0, Data::plain(Value::Null))))
+        }
+        Err(error) => {
+            let mend = if source.lines().any(|line| line.trim_start_matches(' ').starts_with('\t')) {
+                "indent with spaces: YAML does not allow tabs"
+            } else {
+                "mend the YAML; a glob or a regex is safest in 'single quotes'"
+            };
+            problems.malformed(error.line, format!("this is not valid YAML: {}", error.message), mend);
+            None
+        }
+    }
+}
+
+/// A mapping whose keys are all known.
+pub struct Fields<'n> {
+    node: &'n Node,
+}
+
+impl<'n> Fields<'n> {
+    pub fn of(node: &'n Node, what: &str, known: &[&str], problems: &mut FileProblems) -> Self {
+        for (key, value) in node.entries(what, problems).into_iter().flatten() {
+            if !known.contains(&key.as_str()) {
+                problems.malformed(value.key_line, format!("{what} has no key `{key}`"), text::suggest(key, known));
+            }
+        }
+        Self { node }
+    }
+
+    pub fn line(&self) -> usize {
+        self.node.line
+    }
+
+    pub fn get(&self, key: &str) -> Option<&'n Node> {
+        self.node.get(key)
+    }
+
+    pub fn string(&self, key: &str, problems: &mut FileProblems) -> Option<String> {
+        self.get(key)?.string(key, problems)
+    }
+
+    pub fn required(&self, key: &str, problems: &mut FileProblems) -> Option<String> {
+        if self.get(key).is_none() {
+            problems.malformed(self.line(), format!("`{key}` is missing"), format!("add `{key}: …`"));
+        }
+        self.string(key, problems)
+    }
+
+    /// A list of strings, or one string.
+    pub fn strings(&self, key: &str, problems: &mut FileProblems) -> Vec<String> {
+        self.items(key).iter().filter_map(|item| item.string(key, problems)).collect()
+    }
+
+    pub fn items(&self, key: &str) -> &'n [Node] {
+        self.get(key).map_or(&[], Node::items)
+    }
+
+    pub fn flag(&self, key: &str, problems: &mut FileProblems) -> Option<bool> {
+        let node = self.get(key)?;
+        let flag = node.to_json().as_bool();
+        if flag.is_none() {
+            problems.malformed(node.line, format!("`{key}` is not true or false"), "write true or false, unquoted");
+        }
+        flag
+    }
+
+    /// A string read by `parse`, whose error is the mend.
+    pub fn parsed<T>(
+        &self,
+        key: &str,
+        problems: &mut FileProblems,
+        parse: impl FnOnce(&str) -> Result<T, String>,
+    ) -> Option<T> {
+        let line = self.get(key)?.key_line;
+        let parsed = parse(&self.string(key, problems)?);
+        parsed.map_err(|mend| problems.malformed(line, format!("`{key}` cannot be used"), mend)).ok()
+    }
+}
+
+impl Node {
+    /// The entries of a mapping; null has none.
+    pub fn entries(&self, what: &str, problems: &mut FileProblems) -> Option<&IndexMap<String, Node>> {
+        match &self.data {
+            Data::Map(entries) => return Some(entries),
+            _ if self.is_null() => {}
+            _ => problems.malformed(self.line, format!("{what} is not a mapping"), "write it as `key: value` lines"),
+        }
+        None
+    }
+
+    pub fn string(&self, key: &str, problems: &mut FileProblems) -> Option<String> {
+        match self.text().filter(|text| !text.is_empty()) {
+            // YAML takes these as part of the value, and a pattern holding them would quietly match nothing.
+            Some(text) if text.starts_with(['‘', '’', '“', '”']) && text.ends_with(['‘', '’', '“', '”']) =>
+            {
+                let mend = "use straight quotes; to mean the curly ones in a regex, put them in (parentheses)";
+                problems.malformed(self.line, format!("`{key}` is in curly quotes"), mend);
+            }
+            Some(text) => return Some(text.to_owned()),
+            None => {
+                let mend = "give it a value, in 'single quotes' if it starts with one of ! * & [ { #";
+                problems.malformed(self.line, format!("`{key}` is empty or is not text"), mend);
+            }
+        }
+        None
+    }
+}

@@ -1,0 +1,154 @@
+//! YAML 1.2 with merge keys, under a budget for aliases.
+
+use std::collections::HashMap;
+
+use granit_parser::{Event, Parser, ScalarStyle, Span, StrInput};
+use indexmap::IndexMap;
+use serde_json::Value;
+
+use super::{DEEPEST, Data, Node, ParseError};
+
+/// The bytes that anchors and aliases may copy, counting `NODE_BYTES` for each node.
+const ALIAS_BUDGET: usize = 64 << 20;
+const NODE_BYTES: usize = 128;
+
+/// Every document that is not empty. `lines_before` is how far into its file the text starts.
+pub fn parse(text: &str, lines_before: usize) -> Result<Vec<Node>, ParseError> {
+    let mut builder = Builder { parser: Parser::new_from_str(text), anchors: HashMap::new(), copied: 0, lines_before };
+    let mut documents = Vec::new();
+    loop {
+        match builder.next()? {
+            (Event::StreamEnd { .. }, _) => return Ok(documents),
+            (event, span) if event.is_node() => {
+                documents.extend(Some(builder.node(event, span, 0)?).filter(|node| !node.is_null()))
+            }
+            _ => {}
+        }
+    }
+}
+
+struct Builder<'t> {
+    parser: Parser<'t, StrInput<'t>>,
+    anchors: HashMap<usize, Node>,
+    copied: usize,
+    lines_before: usize,
+}
+
+impl<'t> Builder<'t> {
+    fn next(&mut self) -> Result<(Event<'t>, Span), ParseError> {
+        let event = self.parser.next().ok_or_else(|| ParseError::new(self.lines_before + 1, "it ends early"))?;
+        event.map_err(|error| ParseError::new(self.lines_before + error.marker().line(), error.info()))
+    }
+
+    fn node(&mut self, event: Event<'t>, span: Span, depth: usize) -> Result<Node, ParseError> {
+        let line = self.lines_before + span.start.line();
+        if depth > DEEPEST {
+            return Err(ParseError::too_deep(line));
+        }
+        let anchor = event.anchor_id();
+        let node = match event {
+            Event::Alias { anchor_id, .. } => {
+                let node =
+                    self.anchors.get(&anchor_id).ok_or_else(|| ParseError::new(line, "an alias refers to itself"))?;
+                return copy(node, &mut self.copied, depth, line);
+            }
+            Event::Scalar { value, style, tag, .. } => {
+                let plain = matches!(style, ScalarStyle::Plain { .. });
+                let typed = plain && !tag.is_some_and(|tag| tag.is_yaml_core_schema_tag("str"));
+                // A block scalar's span runs on to the indentation of whatever follows it.
+                let block = matches!(style, ScalarStyle::Literal { .. } | ScalarStyle::Folded { .. });
+                let overrun = usize::from(block && span.end.col() < span.start.col().max(1));
+                let last_line = (self.lines_before + span.end.line()).saturating_sub(overrun);
+                Node::new(line, last_line, if typed { resolve(&value) } else { Data::string(&value) })
+            }
+            Event::SequenceStart { .. } => {
+                let items = self.children(depth)?;
+                Node::new(line, items.last().map_or(line, |item| item.last_line), Data::List(items))
+            }
+            _ => {
+                let children = self.children(depth)?;
+                let last_line = children.iter().map(|child| child.last_line).max().unwrap_or(line);
+                Node::new(line, last_line, Data::Map(pair_up(children)?))
+            }
+        };
+        if let Some(anchor) = anchor {
+            let kept = copy(&node, &mut self.copied, depth, line)?;
+            self.anchors.insert(anchor, kept);
+        }
+        Ok(node)
+    }
+
+    fn children(&mut self, depth: usize) -> Result<Vec<Node>, ParseError> {
+        let mut children = Vec::new();
+        loop {
+            match self.next()? {
+                (Event::SequenceEnd { .. } | Event::MappingEnd { .. }, _) => return Ok(children),
+                (event, span) if event.is_node() => children.push(self.node(event, span, depth + 1)?),
+                _ => {}
+            }
+        }
+    }
+}
+
+fn pair_up(children: Vec<Node>) -> Result<IndexMap<String, Node>, ParseError> {
+    let (mut entries, mut merged) = (IndexMap::new(), Vec::new());
+    let mut children = children.into_iter();
+    while let (Some(key), Some(mut value)) = (children.next(), children.next()) {
+        let Data::Scalar { text: name, .. } = key.data else {
+            return Err(ParseError::new(key.line, "a key is a list or a mapping; quote it if it is text"));
+        };
+        value.key_line = key.line;
+        if value.is_null() {
+            (value.line, value.last_line) = (key.line, key.line);
+        }
+        if name == "<<" {
+            merged.extend(value.items().iter().cloned());
+        } else if entries.contains_key(&name) {
+            return Err(ParseError::repeated(key.line, &name));
+        } else {
+            entries.insert(name, value);
+        }
+    }
+    for source in merged {
+        let Data::Map(inherited) = source.data else {
+            return Err(ParseError::new(source.line, "`<<` merges something that is not a mapping"));
+        };
+        for (name, value) in inherited {
+            entries.entry(name).or_insert(value);
+        }
+    }
+    Ok(entries)
+}
+
+fn copy(node: &Node, copied: &mut usize, depth: usize, line: usize) -> Result<Node, ParseError> {
+    let (bytes, height) = measure(node);
+    *copied += bytes;
+    if *copied > ALIAS_BUDGET {
+        return Err(ParseError::new(line, format!("its aliases expand to more than {} MiB", ALIAS_BUDGET >> 20)));
+    }
+    if depth + height > DEEPEST { Err(ParseError::too_deep(line)) } else { Ok(node.clone()) }
+}
+
+/// A node's bytes and height.
+fn measure(node: &Node) -> (usize, usize) {
+    let add = |(bytes, height): (usize, usize), (more, below): (usize, usize)| (bytes + more, height.max(below + 1));
+    match &node.data {
+        Data::Scalar { text, .. } => (NODE_BYTES + text.len(), 0),
+        Data::List(items) => items.iter().map(measure).fold((NODE_BYTES, 0), add),
+        Data::Map(entries) => {
+            entries.values().map(measure).fold((NODE_BYTES + entries.keys().map(String::len).sum::<usize>(), 0), add)
+        }
+    }
+}
+
+/// The core schema: `on` and `yes` are strings.
+fn resolve(text: &str) -> Data {
+    let value = match text {
+        "" | "~" | "null" | "Null" | "NULL" => Value::Null,
+        "true" | "True" | "TRUE" => true.into(),
+        "false" | "False" | "FALSE" => false.into(),
+        _ if text.contains('_') || text.starts_with(char::is_alphabetic) => return Data::string(text),
+        _ => return Data::number(text),
+    };
+    Data::Scalar { value, text: text.into() }
+}

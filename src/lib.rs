@@ -1,0 +1,44 @@
+//! failif audits a repository against `FAIL IF` rules written in Markdown.
+//!
+//! The product is the command line and its JSON; this library exists so that the binaries stay a few lines each.
+
+// The layers, from the ground up. A module imports only from its own layer and those before it.
+
+// Ground
+mod config;
+mod console;
+mod digest;
+mod document;
+mod problem;
+mod process;
+mod spec;
+mod state_dir;
+mod text;
+mod tree;
+
+// Record
+mod record;
+
+// Producers
+mod agent;
+mod checks;
+
+// Judgement
+mod verdict;
+
+// Sinks
+mod ledger;
+mod public;
+mod report;
+
+// Jobs
+mod audit;
+mod lint;
+
+// Surface
+mod cli;
+
+/// Runs the command line: `subcommand`, followed by this process's arguments.
+pub fn run(subcommand: &[&str]) -> std::process::ExitCode {
+    cli::run(subcommand)
+}

@@ -1,0 +1,135 @@
+//! What is wrong with a set-up beyond what stops an audit: gaps, and names that name nothing.
+
+pub mod fix;
+
+use std::collections::BTreeSet;
+
+use crate::audit::Project;
+use crate::config::{self, Waived};
+use crate::problem::{Problems, Weight};
+use crate::text;
+use crate::tree::{CONFIG_PATH, Globs};
+
+pub fn inspect(project: &Project, problems: &mut Problems) {
+    // A file that does not parse would make much else look wrong.
+    if problems.worst() < Some(Weight::Malformed) {
+        ownership(project, problems);
+        named_rules(project, problems);
+    }
+    pins(project, problems);
+    shallow_globs(project, problems);
+    for spec in &project.specs {
+        if spec.rules.is_empty() && project.config.specs.is_some() {
+            let weight = if project.rules().next().is_none() { Weight::Gap } else { Weight::Warning };
+            problems.add(weight, &spec.path, 1, "this spec has no rules", "open a list item with `**FAIL IF**`");
+        }
+        for rule in spec.rules.iter().filter(|rule| rule.derived_id) {
+            let message = format!("this rule has no ID, so it goes by {}, which changes with its wording", rule.id);
+            problems.add(Weight::Warning, &rule.spec, rule.line, message, "`failif lint --fix` writes one");
+        }
+    }
+}
+
+fn ownership(project: &Project, problems: &mut Problems) {
+    let (domains, reviewable) = (&project.domains, project.reviewable());
+    let unowned = reviewable.iter().map(|file| file.path.as_str()).filter(|path| !domains.any_owns(path));
+    let unowned: Vec<_> = unowned.collect();
+    if let Some(first) = domains.all.first().filter(|_| !unowned.is_empty()) {
+        // One file from each top-level folder says more than the first few of one.
+        let mut folders = BTreeSet::new();
+        let (samples, rest): (Vec<&str>, Vec<_>) =
+            unowned.iter().partition(|path| folders.insert(path.split('/').next()));
+        let message = format!("no domain owns {}", text::some_of(&[samples, rest].concat(), 20));
+        let line = first.paths.as_ref().map_or(1, |paths| paths.line);
+        problems.add(
+            Weight::Gap,
+            &first.file,
+            line,
+            message,
+            "give one domain `paths: remainder`, so that new folders have an owner too",
+        );
+    }
+    for (domain, paths) in domains.all.iter().filter_map(|domain| Some((domain, domain.paths.as_ref()?))) {
+        for pattern in paths.value.patterns().iter().filter(|pattern| !pattern.starts_with('!')) {
+            if Globs::one(pattern).is_ok_and(|globs| project.tree.matching(&globs).next().is_none()) {
+                problems.add(
+                    Weight::Warning,
+                    &domain.file,
+                    paths.line,
+                    format!("`{pattern}` matches no file"),
+                    "mend it or remove it",
+                );
+            }
+        }
+    }
+}
+
+fn pins(project: &Project, problems: &mut Problems) {
+    let commands = &project.config.commands;
+    for rule in project.rules() {
+        let in_tree = |pin: &str| {
+            Globs::one(pin.split(':').next().unwrap_or(pin))
+                .is_ok_and(|globs| project.tree.matching(&globs).next().is_some())
+        };
+        for pin in rule.pins.iter().filter(|pin| !commands.contains_key(*pin) && !in_tree(pin)) {
+            let known = commands.keys().chain(project.tree.files().iter().map(|file| &file.path));
+            let near = text::nearest(pin, known.map(String::as_str)).map(|near| format!("did you mean `{near}`?"));
+            let mend =
+                near.unwrap_or_else(|| format!("name a file of the tree, or a key of `commands` in {CONFIG_PATH}"));
+            problems.add(
+                Weight::Gap,
+                &rule.spec,
+                rule.line,
+                format!("{} is pinned by `{pin}`, which names nothing", rule.id),
+                mend,
+            );
+        }
+    }
+}
+
+/// Waivers and exclusions that can never apply.
+fn named_rules(project: &Project, problems: &mut Problems) {
+    let (problems, ids) = (&mut problems.of(CONFIG_PATH), project.rules().map(|rule| &rule.id).collect::<Vec<_>>());
+    let excluded =
+        project.config.exclude.iter().flat_map(|exclusion| &exclusion.rules).map(|named| (&named.value, named.line));
+    let waived = project.config.waivers.iter().filter_map(|waiver| match &waiver.covers {
+        Waived::Rule { rule, .. } => Some((rule, waiver.line)),
+        _ => None,
+    });
+    for (id, line) in excluded.chain(waived).filter(|(id, _)| !ids.contains(id)) {
+        problems.add(Weight::Gap, line, format!("there is no rule {id}"), text::suggest(id, &ids));
+    }
+    for waiver in project.config.waivers.iter().filter(|waiver| waiver.expires < config::today()) {
+        problems.add(
+            Weight::Warning,
+            waiver.line,
+            format!("this waiver expired on {}", waiver.expires),
+            "remove or renew it",
+        );
+    }
+}
+
+/// In `.gitignore`, `*.pem` matches at any depth. Here it does not, and a check written that way quietly sees less.
+fn shallow_globs(project: &Project, problems: &mut Problems) {
+    for rule in project.rules().filter(|rule| !rule.builtin) {
+        let checks = project.checks_of(&rule.id).into_iter().flat_map(|checks| &checks.checks);
+        for (check, globs) in checks.filter_map(|check| Some((check, check.globs()?))) {
+            for pattern in globs.patterns().iter().filter(|pattern| pattern.starts_with("*.") && !pattern.contains('/'))
+            {
+                let Ok(deep) = Globs::one(&format!("**/{pattern}")) else { continue };
+                if let Some(missed) =
+                    project.tree.matching(&deep).find(|file| file.path.contains('/') && !globs.matches(&file.path))
+                {
+                    let mend = format!("write `**/{pattern}` for any depth, or `./{pattern}` for the root alone");
+                    problems.add(
+                        Weight::Warning,
+                        &rule.spec,
+                        check.line,
+                        format!("`{pattern}` does not match {}", missed.path),
+                        mend,
+                    );
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! Child processes that end when failif says so, with everything that they started.
+
+use std::io;
+use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
+
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::process::Command;
+use tokio::sync::watch;
+use tokio::time::Instant;
+
+/// How long a pipe may stay open after its process has ended, held by something that escaped the group.
+const PIPE_GRACE: Duration = Duration::from_secs(2);
+
+/// Why work must stop now.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cutoff {
+    Deadline,
+    Interrupt,
+}
+
+/// The one deadline of a run, and Ctrl-C.
+#[derive(Clone)]
+pub struct Clock {
+    deadline: Instant,
+    interrupted: watch::Receiver<bool>,
+}
+
+impl Clock {
+    /// From here on a signal stops the work and not the process, so that the run can still be reported.
+    pub fn start(time_left: Duration) -> io::Result<Self> {
+        let (sender, interrupted) = watch::channel(false);
+        #[cfg(unix)]
+        {
+            use tokio::signal::unix::{SignalKind, signal};
+            for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
+                let (mut signals, sender) = (signal(kind)?, sender.clone());
+                tokio::spawn(async move { signals.recv().await.map(|()| sender.send(true)) });
+            }
+        }
+        #[cfg(not(unix))]
+        tokio::spawn(async move { tokio::signal::ctrl_c().await.map(|()| sender.send(true)) });
+        Ok(Self { deadline: Instant::now() + time_left, interrupted })
+    }
+
+    pub fn cutoff(&self) -> Option<Cutoff> {
+        let late = Instant::now() >= self.deadline;
+        if *self.interrupted.borrow() { Some(Cutoff::Interrupt) } else { late.then_some(Cutoff::Deadline) }
+    }
+
+    /// Runs the work until it is done or must stop. Stopping drops it, which ends its processes.
+    pub async fn within<T>(&self, work: impl Future<Output = T>) -> Result<T, Cutoff> {
+        let mut interrupted = self.interrupted.clone();
+        tokio::select! {
+            biased;
+            Ok(_) = interrupted.wait_for(|interrupted| *interrupted) => Err(Cutoff::Interrupt),
+            () = tokio::time::sleep_until(self.deadline) => Err(Cutoff::Deadline),
+            done = work => Ok(done),
+        }
+    }
+}
+
+/// Runs a program in its own process group, handing its output to the two sinks as it comes.
+pub async fn run(
+    mut command: Command,
+    input: &[u8],
+    stdout: impl FnMut(&[u8]),
+    stderr: impl FnMut(&[u8]),
+) -> io::Result<ExitStatus> {
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
+    #[cfg(unix)]
+    command.process_group(0);
+    let mut child = command.spawn()?;
+    let group = Group(child.id());
+    let (stdin, output, errors) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+    let feed = async {
+        // A program need not read its input.
+        if let Some(mut stdin) = stdin {
+            let _ = stdin.write_all(input).await;
+        }
+    };
+    let mut pipes = std::pin::pin!(async { tokio::join!(feed, drain(output, stdout), drain(errors, stderr)) });
+    tokio::select! {
+        status = child.wait() => {
+            drop(group);
+            let _ = tokio::time::timeout(PIPE_GRACE, pipes).await;
+            status
+        }
+        _ = &mut pipes => child.wait().await,
+    }
+}
+
+async fn drain(pipe: Option<impl AsyncRead + Unpin>, mut sink: impl FnMut(&[u8])) {
+    let Some(mut pipe) = pipe else { return };
+    let mut buffer = vec![0; 1 << 16];
+    while let Ok(length @ 1..) = pipe.read(&mut buffer).await {
+        sink(&buffer[..length]);
+    }
+}
+
+/// A sink that keeps only the last bytes of a stream.
+pub fn keep_tail(tail: &mut Vec<u8>, most: usize) -> impl FnMut(&[u8]) {
+    move |bytes| {
+        tail.extend_from_slice(bytes);
+        if tail.len() > most {
+            // Cut at a line, where there is one, so that no half of a secret escapes masking.
+            let cut = tail.len() - most;
+            tail.drain(..memchr::memchr(b'\n', &tail[cut..tail.len() - 1]).map_or(cut, |at| cut + at + 1));
+        }
+    }
+}
+
+/// Kills a process group when dropped.
+struct Group(Option<u32>);
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        #[cfg(unix)]
+        {
+            use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+            let pid = |id: u32| Pid::from_raw(i32::try_from(id).ok()?);
+            let strays = self.0.map(descendants).unwrap_or_default();
+            if let Some(leader) = self.0.and_then(pid) {
+                let _ = kill_process_group(leader, Signal::KILL);
+            }
+            for stray in strays.into_iter().filter_map(pid) {
+                let _ = kill_process(stray, Signal::KILL);
+            }
+        }
+    }
+}
+
+/// Children may start groups of their own. Only Linux lists them; elsewhere this finds none.
+#[cfg(unix)]
+fn descendants(parent: u32) -> Vec<u32> {
+    let threads = std::fs::read_dir(format!("/proc/{parent}/task")).into_iter().flatten().flatten();
+    let lists: Vec<_> =
+        threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("children")).ok()).collect();
+    let children = lists.iter().flat_map(|list| list.split_whitespace()).filter_map(|id| id.parse().ok());
+    children.flat_map(|child| std::iter::once(child).chain(descendants(child))).collect()
+}

@@ -1,0 +1,23 @@
+//! What a run writes down: its plan, and a journal of checked claims for each unit.
+
+mod claim;
+mod doubt;
+mod event;
+pub mod evidence;
+pub mod fragment;
+mod journal;
+mod plan;
+mod run;
+mod tally;
+
+pub use claim::{Alleged, Answer, Finding, Item, Rejected, Status};
+pub use doubt::{Doubt, DoubtCode};
+pub use event::{CommandRecord, Event, Stop, StopKind, Usage};
+pub use evidence::{Citation, Evidence};
+pub use journal::{Journal, JournalWriter};
+pub use plan::{Job, Plan, PlannedRule, Role, Unit};
+pub use run::Run;
+pub use tally::Tally;
+
+/// The version of the run directory's formats, and of the JSON report.
+pub const SCHEMA: u32 = 1;

@@ -1,0 +1,142 @@
+//! What a run is expected to hold. It has no finding text, and never changes once written.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Doubt, Item};
+use crate::config::Waiver;
+use crate::spec::Tier;
+use crate::tree::NotRead;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Plan {
+    pub schema: u32,
+    pub version: String,
+    /// 128 random bits that every journal of this run repeats.
+    pub nonce: String,
+    pub job: Job,
+    pub created: jiff::Timestamp,
+    /// When all work must have stopped.
+    pub deadline: Option<jiff::Timestamp>,
+    pub root: String,
+    pub commit: Option<String>,
+    /// Why the run cannot hold a release, whatever its verdict.
+    pub not_eligible: Vec<String>,
+    /// The flags that chose a part of the audit.
+    pub part: Option<String>,
+    /// There are no written rules, and nobody asked for the baseline by name.
+    pub baseline_only: bool,
+    /// The rules that `check` leaves, wholly or partly, to `audit`.
+    pub left_out: Vec<String>,
+    pub rules: Vec<PlannedRule>,
+    pub units: Vec<Unit>,
+    pub waivers: Vec<Waiver>,
+    /// What was already in doubt before any work began.
+    pub doubts: Vec<Doubt>,
+    pub not_read: Vec<NotRead>,
+    /// The SHA-256 of each file: the one version of the tree that this run is about.
+    pub files: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Job {
+    Audit,
+    Check,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PlannedRule {
+    pub id: String,
+    pub domain: String,
+    pub spec: String,
+    pub heading: String,
+    pub line: usize,
+    pub last_line: usize,
+    pub text: String,
+    pub clauses: Vec<String>,
+    /// Globs that the configuration takes out of this rule.
+    pub excluded: Vec<String>,
+}
+
+/// One bounded question, with its own journal.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Unit {
+    /// Safe as a file name.
+    pub id: String,
+    pub role: Role,
+    /// `None` for the checks, which serve every domain.
+    pub domain: Option<String>,
+    pub tier: Tier,
+    pub owes: Vec<Item>,
+    /// What a qualitative pass is about, and the part of it that must be read to the end.
+    pub scope: Vec<String>,
+    pub files: Vec<String>,
+    /// Whether it makes, or stands for, a qualitative pass.
+    pub qualitative: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    Checks,
+    Rules,
+    Qualitative,
+    Fragment,
+}
+
+impl Plan {
+    pub fn rule(&self, id: &str) -> Option<&PlannedRule> {
+        self.rules.iter().find(|rule| rule.id == id)
+    }
+
+    /// In order of first appearance.
+    pub fn domains(&self) -> Vec<&str> {
+        let of_units = self.units.iter().filter_map(|unit| unit.domain.as_deref());
+        let named: indexmap::IndexSet<_> = self.rules.iter().map(|rule| rule.domain.as_str()).chain(of_units).collect();
+        named.into_iter().collect()
+    }
+}
+
+impl PlannedRule {
+    pub fn items(&self) -> Vec<Item> {
+        if self.clauses.is_empty() {
+            return vec![Item::whole(&self.id)];
+        }
+        self.clauses.iter().map(|clause| Item { rule: self.id.clone(), clause: Some(clause.clone()) }).collect()
+    }
+
+    /// Whether this is the rule's own wording, which says nothing about whether the rule holds.
+    pub fn is_written_at(&self, path: &str, line: usize) -> bool {
+        self.spec == path && (self.line..=self.last_line).contains(&line)
+    }
+}
+
+impl Unit {
+    pub fn new(id: String, role: Role, domain: Option<&str>) -> Self {
+        let (domain, qualitative) = (domain.map(str::to_owned), role == Role::Qualitative);
+        Self { id, role, domain, tier: Tier::Deep, owes: Vec::new(), scope: Vec::new(), files: Vec::new(), qualitative }
+    }
+
+    pub fn needs_agent(&self) -> bool {
+        matches!(self.role, Role::Rules | Role::Qualitative)
+    }
+
+    pub fn rule_ids(&self) -> Vec<&str> {
+        let mut ids: Vec<_> = self.owes.iter().map(|item| item.rule.as_str()).collect();
+        ids.dedup();
+        ids
+    }
+}
+
+impl Role {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Checks => "checks",
+            Self::Rules => "rules",
+            Self::Qualitative => "qualitative",
+            Self::Fragment => "fragment",
+        }
+    }
+}

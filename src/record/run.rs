@@ -1,0 +1,135 @@
+//! The run directory: the only thing that passes between the stages of an audit.
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::Deserialize;
+
+use super::journal::Origin;
+use super::{Event, Journal, JournalWriter, Plan, SCHEMA, Unit};
+use crate::tree::Git;
+use crate::{digest, state_dir};
+
+const PLAN: &str = "plan.json";
+
+pub struct Run {
+    pub path: PathBuf,
+    pub plan: Plan,
+    /// Of `plan.json` as it is on disk, so that no journal fits an edited plan.
+    plan_digest: String,
+}
+
+impl Run {
+    /// Makes sure, before any work is done, that a run may be written to this directory.
+    pub fn check_destination(out: &Path) -> Result<PathBuf> {
+        let out = resolve(out)?;
+        let occupied = match std::fs::read_dir(&out) {
+            Ok(mut entries) => entries.next().is_some(),
+            Err(error) => error.kind() != ErrorKind::NotFound,
+        };
+        ensure!(!occupied, "--out {} is not an empty directory; name a new one", out.display());
+        ensure!(
+            !Git::would_commit(&out),
+            "--out {} is inside a git work tree, where its findings could be committed; \
+             name a directory outside it, or one that git ignores",
+            out.display()
+        );
+        Ok(out)
+    }
+
+    /// In `out`, or else under the state directory.
+    pub fn create(plan: Plan, out: Option<&Path>) -> Result<Self> {
+        let path = match out {
+            Some(out) => Self::check_destination(out)?,
+            None => state_dir::folder("runs")?.join(format!(
+                "{}-{}",
+                plan.created.strftime("%Y%m%dT%H%M%SZ"),
+                &plan.nonce[..8]
+            )),
+        };
+        state_dir::create_dir(&path.join("journals"))?;
+        state_dir::make_private(&path)?;
+        state_dir::hide_from_git(&path)?;
+        let bytes = serde_json::to_vec_pretty(&plan)?;
+        state_dir::write(&path.join(PLAN), &bytes)?;
+        Ok(Self { path, plan, plan_digest: digest::sha256(bytes) })
+    }
+
+    pub fn open(path: &Path) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            schema: u32,
+        }
+        let file = path.join(PLAN);
+        let bytes = std::fs::read(&file).with_context(|| {
+            format!("{} is not a run; name the directory that `failif audit` printed", path.display())
+        })?;
+        let damaged = || format!("{} is damaged; audit again", file.display());
+        let Versioned { schema } = serde_json::from_slice(&bytes).with_context(damaged)?;
+        if schema != SCHEMA {
+            bail!("{} has schema {schema}, and this failif reads {SCHEMA}; upgrade failif", file.display());
+        }
+        let plan: Plan = serde_json::from_slice(&bytes).with_context(damaged)?;
+        let safe = |name: &str| {
+            !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
+        };
+        ensure!(plan.units.iter().map(|unit| unit.id.as_str()).chain(plan.domains()).all(safe), damaged());
+        Ok(Self { path: resolve(path)?, plan, plan_digest: digest::sha256(bytes) })
+    }
+
+    /// One for each of the plan's units, in order; `None` where there is none.
+    pub fn journals(&self) -> Vec<Option<Journal>> {
+        self.plan.units.iter().map(|unit| self.journal(unit)).collect()
+    }
+
+    pub fn journal(&self, unit: &Unit) -> Option<Journal> {
+        match std::fs::read(self.journal_path(unit)) {
+            Ok(bytes) => Some(Journal::parse(&bytes, &self.origin(unit)).0),
+            Err(error) if error.kind() == ErrorKind::NotFound => None,
+            Err(_) => Some(Journal { damaged_at: Some(1), ..Journal::default() }),
+        }
+    }
+
+    /// Takes a unit for this process alone. `None` if another has it.
+    pub fn take(&self, unit: &Unit) -> Result<Option<(JournalWriter, Journal)>> {
+        state_dir::create_dir(&self.path.join("journals"))?;
+        JournalWriter::open(&self.journal_path(unit), self.origin(unit))
+    }
+
+    /// Keeps a cited file as it was audited, secrets masked, and returns the record that says where.
+    pub fn keep(&self, path: &str, text: &str) -> Result<Event> {
+        let sha256 = digest::sha256(text);
+        self.write(&format!("files/{sha256}"), text.as_bytes())?;
+        Ok(Event::Kept { path: path.to_owned(), sha256 })
+    }
+
+    pub fn write(&self, name: &str, bytes: &[u8]) -> Result<()> {
+        state_dir::write(&self.place(name)?, bytes)
+    }
+
+    /// The path for a file of the run, with its folder made.
+    pub fn place(&self, name: &str) -> Result<PathBuf> {
+        let path = self.path.join(name);
+        state_dir::create_dir(path.parent().unwrap_or(&self.path))?;
+        Ok(path)
+    }
+
+    fn journal_path(&self, unit: &Unit) -> PathBuf {
+        self.path.join("journals").join(format!("{}.jsonl", unit.id))
+    }
+
+    fn origin(&self, unit: &Unit) -> Origin {
+        Origin { nonce: self.plan.nonce.clone(), first_sum: format!("{}:{}", self.plan_digest, unit.id) }
+    }
+}
+
+/// An absolute path without links, whether or not its last parts exist yet.
+fn resolve(path: &Path) -> Result<PathBuf> {
+    let path = std::path::absolute(path).with_context(|| format!("`{}` is not a path", path.display()))?;
+    let resolved = path.ancestors().find_map(|above| {
+        let rest = path.strip_prefix(above).ok()?;
+        Some(above.canonicalize().ok()?.components().chain(rest.components()).collect())
+    });
+    Ok(resolved.unwrap_or(path))
+}

@@ -1,0 +1,134 @@
+//! What a journal adds up to. The tools and the verdict read the same tally, so they agree on what is owed.
+
+use std::collections::BTreeMap;
+
+use super::{Alleged, Answer, CommandRecord, Doubt, Event, Finding, Item, Rejected, Status, Stop, Unit, Usage};
+
+#[derive(Debug, Default)]
+pub struct Tally {
+    /// Nothing recorded later takes one of these away.
+    pub failures: Vec<Answer>,
+    /// For each item, its last PASS, or the UNVERIFIABLEs since.
+    pub others: BTreeMap<Item, Vec<Answer>>,
+    pub findings: Vec<Finding>,
+    /// Rejected claims that nothing has corrected, each with its reason once withdrawn.
+    pub rejected: Vec<(Rejected, Option<String>)>,
+    pub rejections: usize,
+    pub doubts: Vec<Doubt>,
+    pub commands: Vec<CommandRecord>,
+    reads: BTreeMap<String, Coverage>,
+    /// What the agent says that it covered, once it has finished.
+    pub covered: Option<String>,
+    pub usage: Usage,
+    /// The last record is the closing one.
+    pub closed: bool,
+    pub stop: Option<Stop>,
+    pub drift: Vec<String>,
+}
+
+#[derive(Debug, Default)]
+struct Coverage {
+    lines: usize,
+    /// First line to last.
+    ranges: BTreeMap<usize, usize>,
+}
+
+impl Tally {
+    pub fn of(events: &[Event]) -> Self {
+        let mut tally = Self::default();
+        events.iter().for_each(|event| tally.add(event.clone()));
+        tally
+    }
+
+    pub fn add(&mut self, event: Event) {
+        self.closed = matches!(event, Event::Closed { .. });
+        match event {
+            Event::AttemptStarted { .. } => {
+                self.usage.attempts += 1;
+                self.covered = None;
+            }
+            Event::Read { path, first, last, lines } => {
+                let coverage = self.reads.entry(path).or_default();
+                coverage.lines = lines;
+                coverage.ranges.entry(first).and_modify(|end| *end = last.max(*end)).or_insert(last);
+            }
+            Event::Searched { .. } | Event::Listed { .. } | Event::Kept { .. } => {}
+            Event::Ran(command) => self.commands.push(command),
+            Event::Result(answer) => self.add_answer(answer),
+            Event::Finding(finding) => {
+                self.correct(|claimed| {
+                    matches!(claimed, Alleged::Finding { severity, path, .. } if path == finding.path() && *severity <= finding.severity)
+                });
+                self.findings.push(finding);
+            }
+            Event::Rejected(rejected) => {
+                self.rejections += 1;
+                self.rejected.push((rejected, None));
+            }
+            Event::Withdrawn { claim, reason } => {
+                if let Some((_, withdrawn)) = self.rejected.iter_mut().find(|(rejected, _)| rejected.claim == claim) {
+                    *withdrawn = Some(reason);
+                }
+            }
+            Event::Doubt(doubt) => self.doubts.push(doubt),
+            Event::Finished { covered } => self.covered = Some(covered),
+            Event::AttemptEnded { usage } => self.usage += usage,
+            Event::Closed { stop, drift } => (self.stop, self.drift) = (stop, drift),
+        }
+    }
+
+    fn add_answer(&mut self, answer: Answer) {
+        if answer.status == Status::Fail {
+            self.correct(|claimed| matches!(claimed, Alleged::Failure { item } if item.rule == answer.item.rule));
+            return self.failures.push(answer);
+        }
+        let earlier = self.others.entry(answer.item.clone()).or_default();
+        earlier.retain(|earlier| {
+            earlier.status == Status::Unverifiable && answer.status == Status::Unverifiable && *earlier != answer
+        });
+        earlier.push(answer);
+    }
+
+    fn correct(&mut self, is_corrected: impl Fn(&Alleged) -> bool) {
+        self.rejected.retain(|(rejected, _)| !is_corrected(&rejected.of));
+    }
+
+    pub fn answers(&self) -> impl Iterator<Item = &Answer> {
+        self.failures.iter().chain(self.others.values().flatten())
+    }
+
+    pub fn has_failed(&self, item: &Item) -> bool {
+        self.failures.iter().any(|failure| failure.item == *item)
+    }
+
+    pub fn is_answered(&self, item: &Item) -> bool {
+        self.others.contains_key(item) || self.has_failed(item)
+    }
+
+    /// Rejected claims that are neither corrected nor withdrawn.
+    pub fn open_claims(&self) -> impl Iterator<Item = &Rejected> {
+        self.rejected.iter().filter(|(_, withdrawn)| withdrawn.is_none()).map(|(rejected, _)| rejected)
+    }
+
+    pub fn has_opened(&self, path: &str) -> bool {
+        self.reads.contains_key(path)
+    }
+
+    pub fn opened(&self) -> impl Iterator<Item = &str> {
+        self.reads.keys().map(String::as_str)
+    }
+
+    /// The first line of the file that the unit has not been shown; `None` once it has seen them all.
+    pub fn first_unread_line(&self, path: &str) -> Option<usize> {
+        let Some(coverage) = self.reads.get(path) else { return Some(1) };
+        let next = coverage
+            .ranges
+            .iter()
+            .fold(1, |next, (first, last)| if *first <= next { next.max(last + 1) } else { next });
+        (next <= coverage.lines).then_some(next)
+    }
+
+    pub fn unread<'u>(&self, unit: &'u Unit) -> Vec<&'u String> {
+        unit.files.iter().filter(|path| self.first_unread_line(path).is_some()).collect()
+    }
+}

@@ -1,0 +1,97 @@
+//! Renders a report. Every format puts what decided the verdict first.
+
+pub mod fragment;
+pub mod markdown;
+pub mod terminal;
+
+use crate::config::{self, Severity, Waived, Waiver};
+use crate::record::Job;
+use crate::text::{self, count};
+use crate::verdict::{Report, RuleStatus, WaiverState};
+
+/// How long a suggested waiver lasts.
+pub const USUAL_WAIVER_DAYS: i32 = 30;
+
+fn suggested(remedy: &Waived) -> String {
+    format!("- {}", Waiver::new(remedy.clone(), "SAY WHY", config::today(), USUAL_WAIVER_DAYS).to_yaml())
+}
+
+/// Such as "1 rule failed, 4 passed, 2 warnings".
+fn counts(report: &Report) -> String {
+    let rules = |status| report.rules.iter().filter(|rule| rule.status == status).count();
+    let findings = |severity| report.open_findings(severity).count();
+    let of_rules = [
+        (rules(RuleStatus::Fail) + report.unplaced.len(), "failed"),
+        (rules(RuleStatus::Missing) + rules(RuleStatus::Unverifiable), "undecided"),
+        (rules(RuleStatus::Waived), "waived"),
+        (rules(RuleStatus::Pass), "passed"),
+    ];
+    let of_rules = of_rules.into_iter().filter(|(number, _)| *number > 0).enumerate();
+    let of_rules =
+        of_rules.map(
+            |(index, (number, what))| {
+                if index == 0 { format!("{} {what}", count(number, "rule")) } else { format!("{number} {what}") }
+            },
+        );
+    let others = [
+        (findings(Severity::Blocker), "blocker"),
+        (findings(Severity::Warning), "warning"),
+        (report.open_doubts().count(), "doubt"),
+    ];
+    let others = others.into_iter().filter(|(number, _)| *number > 0).map(|(number, noun)| count(number, noun));
+    of_rules.chain(others).collect::<Vec<_>>().join(", ")
+}
+
+/// What a reader must know to weigh the verdict, as plain sentences.
+fn notes(report: &Report) -> Vec<String> {
+    let mut notes = Vec::new();
+    if report.baseline_only {
+        notes.push(
+            "No FAIL IF rules were found, so only the built-in baseline ran. Write your own in docs/specs/security.md."
+                .into(),
+        );
+    }
+    notes.extend(report.part.iter().map(|part| format!("This is only a part of the audit: {part}.")));
+    if !report.left_out.is_empty() {
+        let rules = count(report.left_out.len(), "rule");
+        notes.push(format!(
+            "Left out {rules} needing a model or the network ({}); `failif audit` covers them.",
+            text::some_of(&report.left_out, 12)
+        ));
+    }
+    for entry in &report.waivers {
+        let state = match entry.state {
+            WaiverState::Used => format!("is in use until {}: {}", entry.waiver.expires, entry.waiver.reason),
+            WaiverState::Unused => "is unused; remove it".into(),
+            WaiverState::Expired => format!("expired on {}; remove or renew it", entry.waiver.expires),
+            WaiverState::OutOfScope => continue,
+        };
+        notes.push(format!("The waiver {{ {} }} {state}.", text::clip(&entry.waiver.covers.to_yaml(), 160)));
+    }
+    if !report.not_read.is_empty() {
+        let named: Vec<_> =
+            report.not_read.iter().map(|entry| format!("{} ({})", entry.path, entry.reason.words())).collect();
+        notes.push(format!("Not read: {}.", text::some_of(&named, 10)));
+    }
+    if !report.never_read.is_empty() && report.usage.attempts > 0 {
+        notes.push(format!(
+            "In scope, and never read to the end by an agent: {}.",
+            text::some_of(&report.never_read, 10)
+        ));
+    }
+    if report.job == Job::Audit && !report.gate_eligible && !report.baseline_only {
+        notes.push(format!("This run cannot gate a release: {}.", report.not_eligible.join("; ")));
+    }
+    let usage = report.usage;
+    if usage.attempts > 0 {
+        let tokens = (usage.tokens() > 0).then(|| format!(", {} tokens", usage.tokens()));
+        let cost = usage.cost_usd.map(|cost| format!(", ${cost:.2}"));
+        notes.push(format!(
+            "Agents: {}{}{}.",
+            count(usage.attempts as usize, "attempt"),
+            tokens.unwrap_or_default(),
+            cost.unwrap_or_default()
+        ));
+    }
+    notes
+}

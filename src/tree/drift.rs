@@ -1,0 +1,51 @@
+//! What has changed in the tree since it was listed.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::PoisonError;
+
+use rayon::prelude::*;
+
+use super::Tree;
+use super::walk::{Stamp, walk};
+
+impl Tree {
+    /// Every file's hash, by path. One that cannot be read has an empty hash.
+    pub fn manifest(&self) -> BTreeMap<String, String> {
+        let hash = |file| self.fingerprint(file).map(|fingerprint| fingerprint.sha256.clone()).unwrap_or_default();
+        self.files().par_iter().map(|file| (file.path.clone(), hash(file))).collect()
+    }
+
+    /// The paths edited, deleted or added since the walk, and any that a read found changed in between.
+    pub fn drift(&self) -> Vec<String> {
+        let mut drifted = self.drifted.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let touched = self.files().iter().filter(|file| Stamp::at(&self.root.join(&file.real)) != Some(file.stamp));
+        drifted.extend(touched.filter(|file| !self.same_content(file)).map(|file| file.path.clone()));
+        let byproducts = self.byproducts.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        drifted.extend(self.relisted().difference(&byproducts).cloned());
+        drifted.into_iter().collect()
+    }
+
+    /// The files that have appeared since the walk.
+    pub fn added(&self) -> BTreeSet<String> {
+        self.relisted().into_iter().filter(|path| self.file(path).is_none()).collect()
+    }
+
+    /// Takes what a command left behind, such as a test runner's caches, as no part of the audited tree.
+    pub fn ignore_added_since(&self, before: &BTreeSet<String>) {
+        let left: Vec<_> = self.added().difference(before).cloned().collect();
+        self.byproducts.lock().unwrap_or_else(PoisonError::into_inner).extend(left);
+    }
+
+    /// The paths that a new walk would add, drop, or read from somewhere else.
+    fn relisted(&self) -> BTreeSet<String> {
+        if self.walk.folders.iter().all(|(folder, stamp)| Stamp::at(folder) == *stamp) {
+            return BTreeSet::new();
+        }
+        let Ok(now) = walk(&self.root, self.git.as_ref()) else {
+            return BTreeSet::from(["(the tree can no longer be listed)".to_owned()]);
+        };
+        let before: BTreeSet<_> = self.files().iter().map(|file| (&file.path, &file.real)).collect();
+        let after: BTreeSet<_> = now.files.iter().map(|file| (&file.path, &file.real)).collect();
+        before.symmetric_difference(&after).map(|(path, _)| (*path).clone()).collect()
+    }
+}

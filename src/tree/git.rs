@@ -1,0 +1,143 @@
+//! What git knows about a tree, asked so that the tree's own settings cannot run anything.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+
+use anyhow::{Context, Result, bail};
+
+pub struct Git {
+    root: PathBuf,
+}
+
+/// A path from the root, as git lists it.
+pub struct Listed {
+    pub path: PathBuf,
+    /// Left out of a sparse checkout, or marked so that git does not look for changes.
+    pub unwatched: bool,
+}
+
+/// The top of the work tree that holds this directory.
+pub fn top_level(directory: &Path) -> Option<&Path> {
+    directory.ancestors().find(|folder| {
+        let git = folder.join(".git");
+        git.is_file() || git.join("HEAD").exists()
+    })
+}
+
+impl Git {
+    /// `None` outside a work tree, and in a folder that the work tree ignores.
+    pub fn open(root: &Path) -> Option<Self> {
+        let top = top_level(root)?;
+        let git = Self { root: root.to_owned() };
+        (top == root || !git.ignores(root)).then_some(git)
+    }
+
+    /// Whether the work tree that holds `path` would let it be committed. The path need not exist.
+    pub fn would_commit(path: &Path) -> bool {
+        top_level(path).is_some_and(|top| !Self { root: top.to_owned() }.ignores(&path.join("plan.json")))
+    }
+
+    /// False for a tracked path, whatever the patterns say.
+    fn ignores(&self, path: &Path) -> bool {
+        self.command().args(["check-ignore", "-q", "--"]).arg(path).output().is_ok_and(|output| output.status.success())
+    }
+
+    /// Tracked files, and untracked ones that are not ignored.
+    pub fn list(&self) -> Result<Vec<Listed>> {
+        let listing = self.run(&["ls-files", "-z", "-v", "--cached", "--others", "--exclude-standard"])?;
+        // git only warns about a folder that it cannot open, and lists the rest as if that were all.
+        let warnings = String::from_utf8_lossy(&listing.stderr);
+        if let Some(warning) = warnings.lines().find(|line| line.contains("could not open directory")) {
+            bail!("git cannot list {}: {warning}; make it readable, or ignore it", self.root.display());
+        }
+        let records = listing.stdout.split(|byte| *byte == 0).filter(|record| record.len() > 2);
+        let listed = |record: &[u8]| Listed {
+            path: path_of(record[2..].strip_suffix(b"/").unwrap_or(&record[2..])),
+            unwatched: record[0] == b'S' || record[0].is_ascii_lowercase(),
+        };
+        Ok(records.map(listed).collect())
+    }
+
+    /// `None` before the first commit.
+    pub fn commit(&self) -> Option<String> {
+        self.line(&["rev-parse", "--verify", "--quiet", "HEAD^{commit}"])
+    }
+
+    /// Whether everything under the root is as committed.
+    pub fn is_clean(&self) -> Result<bool> {
+        // `status` runs content filters, and an unpacked archive may bring its own `.git/config`.
+        let filters = self.line(&[
+            "config",
+            "--show-scope",
+            "--name-only",
+            "--get-regexp",
+            r"^filter\..*\.(clean|process|required)$",
+        ]);
+        let mut command = self.command();
+        let scoped = filters.iter().flat_map(|names| names.lines()).filter_map(|line| line.split_once('\t'));
+        let own: Vec<_> = scoped.filter(|(scope, _)| matches!(*scope, "local" | "worktree")).collect();
+        command.env("GIT_CONFIG_COUNT", own.len().to_string());
+        for (index, (_, name)) in own.iter().enumerate() {
+            command.env(format!("GIT_CONFIG_KEY_{index}"), name).env(format!("GIT_CONFIG_VALUE_{index}"), "");
+        }
+        command.args([
+            "status",
+            "--porcelain",
+            "-z",
+            "--untracked-files=normal",
+            "--ignore-submodules=dirty",
+            "--",
+            ".",
+        ]);
+        Ok(self.finish(command)?.stdout.is_empty())
+    }
+
+    /// `OWNER/NAME` of the `origin` remote.
+    pub fn origin(&self) -> Option<String> {
+        let url = self.line(&["config", "--get", "remote.origin.url"])?;
+        let mut parts = url.trim_end_matches('/').trim_end_matches(".git").rsplit(['/', ':']);
+        let (name, owner) = (parts.next()?, parts.next()?);
+        Some(format!("{owner}/{name}")).filter(|_| url.contains(':'))
+    }
+
+    fn line(&self, args: &[&str]) -> Option<String> {
+        Some(String::from_utf8_lossy(&self.run(args).ok()?.stdout).trim().to_owned())
+    }
+
+    fn run(&self, args: &[&str]) -> Result<Output> {
+        let mut command = self.command();
+        command.args(args);
+        self.finish(command)
+    }
+
+    fn finish(&self, mut command: Command) -> Result<Output> {
+        let root = self.root.display();
+        let output =
+            command.output().with_context(|| format!("{root} is a git repository; install git to audit it"))?;
+        if !output.status.success() {
+            bail!("git cannot read {root}: {}", String::from_utf8_lossy(&output.stderr).trim());
+        }
+        Ok(output)
+    }
+
+    fn command(&self) -> Command {
+        let mut command = Command::new("git");
+        // A hook's environment points at the hook's repository, which may not be the audited one.
+        for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"] {
+            command.env_remove(name);
+        }
+        command.env("LC_ALL", "C").env("GIT_NO_LAZY_FETCH", "1").stdin(Stdio::null());
+        command.args(["--no-optional-locks", "-c", "core.fsmonitor=false", "-C"]).arg(&self.root);
+        if let Some(top) = top_level(&self.root) {
+            command.arg("--work-tree").arg(top);
+        }
+        command
+    }
+}
+
+fn path_of(bytes: &[u8]) -> PathBuf {
+    #[cfg(unix)]
+    return <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes).into();
+    #[cfg(not(unix))]
+    String::from_utf8_lossy(bytes).into_owned().into()
+}

@@ -1,0 +1,204 @@
+//! The audited tree: listed once, read only through here, and held to one version of each file.
+
+mod content;
+mod drift;
+mod git;
+mod globs;
+pub mod search;
+mod walk;
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, OnceLock};
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+
+pub use content::{Content, Fingerprint, ReadError};
+pub use git::Git;
+pub use globs::Globs;
+use walk::{Stamp, Walk};
+
+use crate::problem::{Problems, Weight};
+use crate::text;
+
+pub const CONFIG_PATH: &str = ".github/failif.yml";
+
+/// The most that a spec, a prompt or the configuration may hold.
+const LARGEST_SETUP_FILE: u64 = 4 << 20;
+
+pub struct Tree {
+    root: PathBuf,
+    git: Option<Git>,
+    walk: Walk,
+    /// Whether reads leave a fingerprint. A run needs them; a bare `check` does not.
+    fingerprinting: bool,
+    drifted: Mutex<BTreeSet<String>>,
+    /// Files that the tree's own commands left behind.
+    byproducts: Mutex<BTreeSet<String>>,
+}
+
+#[derive(Debug)]
+pub struct File {
+    pub path: String,
+    /// Where the bytes are, from the root: not `path` when that is a link.
+    real: PathBuf,
+    stamp: Stamp,
+    fingerprint: OnceLock<Fingerprint>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct NotRead {
+    pub path: String,
+    pub reason: Reason,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Reason {
+    Submodule,
+    Link,
+    Special,
+    NotCheckedOut,
+    Unreadable,
+}
+
+impl Reason {
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::Submodule => "a submodule",
+            Self::Link => "a link that leaves the tree",
+            Self::Special => "not a regular file",
+            Self::NotCheckedOut => "left out of this sparse checkout",
+            Self::Unreadable => "unreadable",
+        }
+    }
+}
+
+impl NotRead {
+    /// Whether a rule over these globs cannot be decided without this path.
+    pub fn matters_to(&self, globs: &Globs) -> bool {
+        let belongs_to_the_tree = !matches!(self.reason, Reason::Submodule | Reason::Link);
+        globs.names_outright(&self.path) || (belongs_to_the_tree && globs.matches(&self.path))
+    }
+}
+
+impl File {
+    fn new(path: String, real: PathBuf, stamp: Stamp) -> Self {
+        Self { path, real, stamp, fingerprint: OnceLock::new() }
+    }
+
+    pub fn size(&self) -> u64 {
+        self.stamp.size
+    }
+
+    /// The path that a link leads to, or this file's own.
+    pub fn target(&self) -> String {
+        walk::name_of(&self.real)
+    }
+}
+
+/// The nearest directory at or above this one that has a configuration, else the git top level, else itself.
+pub fn find_root(directory: &Path) -> Result<PathBuf> {
+    let shown = directory.display();
+    let directory =
+        directory.canonicalize().with_context(|| format!("cannot open {shown}; name a directory to audit"))?;
+    ensure!(directory.is_dir(), "{shown} is a file; name the directory to audit");
+    // A repository inside another is its own root: the outer one does not list its files.
+    let top = git::top_level(&directory);
+    let mut within = directory.ancestors().take_while(|folder| top.is_none_or(|top| folder.starts_with(top)));
+    let configured = within.find(|folder| folder.join(CONFIG_PATH).symlink_metadata().is_ok());
+    let root = configured.or(top).unwrap_or(&directory);
+    // Auditing the repository around an ignored folder would pass without having looked at that folder.
+    let ignored = top.is_some() && root != directory && Git::open(&directory).is_none() && Git::open(root).is_some();
+    Ok(if ignored { directory.clone() } else { root.to_owned() })
+}
+
+impl Tree {
+    pub fn open(root: PathBuf, fingerprinting: bool) -> Result<Self> {
+        let git = Git::open(&root);
+        let walk = walk::walk(&root, git.as_ref())?;
+        Ok(Self { root, git, walk, fingerprinting, drifted: Mutex::default(), byproducts: Mutex::default() })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn git(&self) -> Option<&Git> {
+        self.git.as_ref()
+    }
+
+    pub fn is_fingerprinting(&self) -> bool {
+        self.fingerprinting
+    }
+
+    pub fn is_clean(&self) -> Result<bool> {
+        Ok(!self.walk.unwatched && self.git.as_ref().map_or(Ok(false), Git::is_clean)?)
+    }
+
+    /// Sorted by path.
+    pub fn files(&self) -> &[File] {
+        &self.walk.files
+    }
+
+    pub fn not_read(&self) -> &[NotRead] {
+        &self.walk.not_read
+    }
+
+    pub fn file(&self, path: &str) -> Option<&File> {
+        self.files().binary_search_by(|file| file.path.as_str().cmp(path)).ok().map(|index| &self.files()[index])
+    }
+
+    pub fn matching<'t>(&'t self, globs: &'t Globs) -> impl Iterator<Item = &'t File> {
+        self.files().iter().filter(|file| globs.matches(&file.path))
+    }
+
+    /// Everything but the canary seeds and any stored run, both of which would give answers away.
+    pub fn visible_to_agents(&self) -> Vec<&File> {
+        let runs = self.files().iter().filter_map(|file| file.path.strip_suffix("/journals/checks.jsonl"));
+        let hidden: Vec<_> = runs.chain(["canaries"]).collect();
+        let is_hidden = |file: &File| hidden.iter().any(|folder| file.real.starts_with(folder));
+        self.files().iter().filter(|file| !is_hidden(file)).collect()
+    }
+
+    /// One of the files that set an audit up. `None` if it is absent, or with a problem if it cannot be used.
+    pub fn setup_file(&self, path: &str, problems: &mut Problems) -> Option<String> {
+        let (cause, mend) = match self.file(path) {
+            None if self.root.join(path).symlink_metadata().is_err() => return None,
+            None => ("git ignores it, or it is a link that leaves the tree".into(), "commit the file itself"),
+            Some(file) if file.size() > LARGEST_SETUP_FILE => {
+                (format!("it is larger than {} MiB", LARGEST_SETUP_FILE >> 20), "split it, or cut it down")
+            }
+            Some(file) => match self.text(file) {
+                Ok(text) if text.contains('\0') => ("it is not text".into(), "save it as UTF-8"),
+                Ok(text) => {
+                    let text = text.replace('\r', "\n");
+                    problems.keep_source(path, &text);
+                    return Some(text);
+                }
+                Err(error) => (error.to_string(), "make it readable"),
+            },
+        };
+        problems.add(Weight::Malformed, path, 1, format!("this file cannot be used: {cause}"), mend);
+        None
+    }
+
+    /// A file's text, unless it is too large to hold.
+    pub fn text(&self, file: &File) -> Result<String, ReadError> {
+        match self.read(file)? {
+            Content::Whole(bytes) => Ok(text::decode(&bytes).into_owned()),
+            Content::Huge(_) => Err(ReadError::TooLarge),
+        }
+    }
+
+    /// Copies every file into `folder`, links as the files that they lead to.
+    pub fn copy_to(&self, folder: &Path) -> Result<()> {
+        for file in self.files() {
+            let copy = if file.target() == file.path { folder.join(&file.real) } else { folder.join(&file.path) };
+            std::fs::create_dir_all(copy.parent().unwrap_or(folder))?;
+            std::fs::copy(self.root.join(&file.real), copy).with_context(|| format!("cannot copy {}", file.path))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,172 @@
+//! Lists a tree once, and decides what may be read.
+
+use std::collections::{BTreeSet, HashSet};
+use std::fmt::Write;
+use std::fs::Metadata;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use rayon::prelude::*;
+
+use super::git::{Git, Listed};
+use super::{File, NotRead, Reason};
+
+/// How many files links to folders may add, so that a few links cannot multiply the tree.
+const MOST_ALIASES: usize = 200_000;
+
+/// What changes whenever a file's content does.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Stamp {
+    pub size: u64,
+    modified: Option<std::time::SystemTime>,
+    /// Device and inode.
+    identity: (u64, u64),
+    changed: (i64, i64),
+}
+
+impl Stamp {
+    pub fn of(metadata: &Metadata) -> Self {
+        #[cfg(unix)]
+        let (identity, changed) = {
+            use std::os::unix::fs::MetadataExt;
+            ((metadata.dev(), metadata.ino()), (metadata.ctime(), metadata.ctime_nsec()))
+        };
+        #[cfg(not(unix))]
+        let (identity, changed) = Default::default();
+        Self { size: metadata.len(), modified: metadata.modified().ok(), identity, changed }
+    }
+
+    pub fn at(path: &Path) -> Option<Self> {
+        path.symlink_metadata().ok().map(|metadata| Self::of(&metadata))
+    }
+}
+
+#[derive(Default)]
+pub struct Walk {
+    /// Both sorted by path.
+    pub files: Vec<File>,
+    pub not_read: Vec<NotRead>,
+    /// A file cannot be added to one of these without changing its stamp.
+    pub folders: Vec<(PathBuf, Option<Stamp>)>,
+    /// git was told not to watch some file, so its word that the tree is clean is not enough.
+    pub unwatched: bool,
+}
+
+pub fn walk(root: &Path, git: Option<&Git>) -> Result<Walk> {
+    let mut listed = match git {
+        Some(git) => git.list()?,
+        None => list_without_git(root)?,
+    };
+    listed.par_sort_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
+    listed.dedup_by(|a, b| a.path == b.path);
+
+    let parents: HashSet<&Path> = listed.iter().filter_map(|entry| entry.path.parent()).collect();
+    let folders: HashSet<&Path> = parents.iter().flat_map(|parent| parent.ancestors()).collect();
+    // git still lists the files of a folder that has since been replaced by a link.
+    let replaced: Vec<_> = folders.iter().filter(|folder| root.join(folder).is_symlink()).collect();
+    let mut walk = Walk {
+        folders: folders.iter().map(|folder| (root.join(folder), Stamp::at(&root.join(folder)))).collect(),
+        unwatched: listed.iter().any(|entry| entry.unwatched),
+        ..Walk::default()
+    };
+    let present = listed
+        .par_iter()
+        .filter(|entry| !replaced.iter().any(|link| entry.path.starts_with(link) && entry.path != **link));
+    let inspected: Vec<_> = present.map(|entry| (entry, root.join(&entry.path).symlink_metadata())).collect();
+
+    let (mut links, own_output) = (Vec::new(), own_output());
+    for (entry, metadata) in inspected {
+        let path = name_of(&entry.path);
+        let reason = match metadata {
+            Ok(metadata) if metadata.is_file() => {
+                let stamp = Stamp::of(&metadata);
+                if !own_output.contains(&stamp.identity) {
+                    walk.files.push(File::new(path, entry.path.clone(), stamp));
+                }
+                continue;
+            }
+            Ok(metadata) if metadata.is_symlink() => {
+                links.push((path, root.join(&entry.path)));
+                continue;
+            }
+            // A tracked file that has become a folder: what is in it is listed by itself.
+            Ok(metadata) if metadata.is_dir() && folders.contains(entry.path.as_path()) => continue,
+            Ok(metadata) if metadata.is_dir() => Reason::Submodule,
+            Ok(_) => Reason::Special,
+            Err(_) if entry.unwatched => Reason::NotCheckedOut,
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => continue,
+            Err(_) => Reason::Unreadable,
+        };
+        walk.not_read.push(NotRead { path, reason });
+    }
+    walk.files.par_sort_by(|a, b| a.path.cmp(&b.path));
+    follow_links(root, links, &mut walk);
+    walk.not_read.sort_by(|a, b| a.path.cmp(&b.path));
+    Ok(walk)
+}
+
+/// A link to listed files reads as those files. Any other link is not read.
+fn follow_links(root: &Path, links: Vec<(String, PathBuf)>, walk: &mut Walk) {
+    let mut aliases = Vec::new();
+    for (path, link) in links {
+        let target = link.canonicalize().ok().and_then(|target| Some(name_of(target.strip_prefix(root).ok()?)));
+        // A link to a folder above itself shows nothing that is not already there.
+        if target.as_ref().is_some_and(|target| target.is_empty() || path.starts_with(&format!("{target}/"))) {
+            continue;
+        }
+        let before = aliases.len();
+        if let Some(target) = target.filter(|_| before < MOST_ALIASES) {
+            let from = walk.files.partition_point(|file| file.path < target);
+            let near = walk.files[from..].iter().map_while(|file| Some((file, file.path.strip_prefix(&target)?)));
+            let under = near.filter(|(_, rest)| rest.is_empty() || rest.starts_with('/'));
+            aliases.extend(under.map(|(file, rest)| File::new(format!("{path}{rest}"), file.real.clone(), file.stamp)));
+        }
+        if aliases.len() == before {
+            walk.not_read.push(NotRead { path, reason: Reason::Link });
+        }
+    }
+    if !aliases.is_empty() {
+        walk.files.append(&mut aliases);
+        walk.files.par_sort_by(|a, b| a.path.cmp(&b.path));
+    }
+}
+
+/// `.gitignore` still counts here, since it is what keeps `.env` from an agent.
+fn list_without_git(root: &Path) -> Result<Vec<Listed>> {
+    let mut walker = ignore::WalkBuilder::new(root);
+    walker.standard_filters(false).git_ignore(true).require_git(false);
+    let mut listed = Vec::new();
+    for entry in walker.filter_entry(|entry| entry.file_name() != ".git").build() {
+        let entry = entry.with_context(|| format!("cannot list {}; make it readable", root.display()))?;
+        if !entry.file_type().is_some_and(|kind| kind.is_dir()) {
+            listed.push(Listed { path: entry.path().strip_prefix(root)?.to_owned(), unwatched: false });
+        }
+    }
+    Ok(listed)
+}
+
+/// The files that this process's output is redirected to, which would otherwise drift as it writes them.
+fn own_output() -> BTreeSet<(u64, u64)> {
+    #[cfg(unix)]
+    {
+        use std::os::fd::AsFd;
+        let streams = [std::io::stdout().as_fd().try_clone_to_owned(), std::io::stderr().as_fd().try_clone_to_owned()];
+        let opened = streams.into_iter().flatten().filter_map(|stream| std::fs::File::from(stream).metadata().ok());
+        opened.filter(Metadata::is_file).map(|metadata| Stamp::of(&metadata).identity).collect()
+    }
+    #[cfg(not(unix))]
+    BTreeSet::new()
+}
+
+/// A path with `/` between folders, and `\xNN` for bytes that are not UTF-8.
+pub fn name_of(path: &Path) -> String {
+    let mut name = String::new();
+    for chunk in path.as_os_str().as_encoded_bytes().utf8_chunks() {
+        name.push_str(chunk.valid());
+        for byte in chunk.invalid() {
+            let _ = write!(name, "\\x{byte:02x}");
+        }
+    }
+    if cfg!(windows) { name.replace('\\', "/") } else { name }
+}

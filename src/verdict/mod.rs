@@ -1,0 +1,121 @@
+//! The verdict: a pure function of a plan, its journals and the date. No I/O and no clock.
+
+mod findings;
+mod report;
+mod rules;
+mod units;
+mod waivers;
+
+use std::collections::BTreeSet;
+
+use jiff::civil::Date;
+
+pub use report::{
+    DomainReport, DoubtReport, FindingReport, Report, ResultReport, RuleReport, RuleStatus, UnitReport, Verdict,
+    WaiverState,
+};
+
+use crate::config::Severity;
+use crate::record::{Doubt, DoubtCode, Journal, Plan, SCHEMA, Tally, Unit, Usage};
+use waivers::Waivers;
+
+/// A unit of the plan, and what its journal adds up to.
+struct Heard<'h> {
+    unit: &'h Unit,
+    journal: Option<&'h Journal>,
+    tally: Tally,
+}
+
+/// A doubt, and the domain that it is about when it is about one.
+type Doubted<'d> = (Doubt, Option<&'d str>);
+
+/// `journals` follows the order of the plan's units; one that is left off the end is missing.
+pub fn judge(plan: &Plan, journals: &[Option<Journal>], today: Date) -> Report {
+    let heard = plan.units.iter().enumerate().map(|(index, unit)| {
+        let journal = journals.get(index).and_then(Option::as_ref);
+        Heard { unit, journal, tally: journal.map(|journal| Tally::of(&journal.events)).unwrap_or_default() }
+    });
+    let heard: Vec<_> = heard.collect();
+    let mut waivers = Waivers::new(&plan.waivers, today);
+    let mut doubts: Vec<Doubted> = plan.doubts.iter().map(|doubt| (doubt.clone(), None)).collect();
+    if plan.units.iter().all(|unit| unit.owes.is_empty() && !unit.qualitative) {
+        doubts.push((units::no_rules(plan), None));
+    }
+    let units = heard.iter().map(|heard| units::judge(heard, &mut doubts)).collect();
+    let drift = units::drift(&heard, &mut doubts);
+    let (rules, unplaced) = rules::judge(plan, &heard, &mut waivers, &mut doubts);
+    let findings = findings::judge(plan, &heard, &mut waivers);
+    let doubts = waivers.cover_doubts(doubts);
+
+    let mut not_eligible = plan.not_eligible.clone();
+    not_eligible.extend((!drift.is_empty()).then(|| "files changed during the run".to_owned()));
+    let mut report = Report {
+        schema: SCHEMA,
+        verdict: Verdict::Inconclusive,
+        job: plan.job,
+        commit: plan.commit.clone(),
+        gate_eligible: not_eligible.is_empty(),
+        not_eligible,
+        part: plan.part.clone(),
+        baseline_only: plan.baseline_only,
+        left_out: plan.left_out.clone(),
+        run: None,
+        rules,
+        unplaced,
+        findings,
+        doubts,
+        waivers: waivers.report(plan),
+        domains: Vec::new(),
+        units,
+        never_read: never_read(&heard),
+        not_read: plan.not_read.clone(),
+        drift,
+        usage: total(heard.iter()),
+    };
+    report.verdict = verdict(&report, None);
+    let domain = |name: &str| DomainReport {
+        name: name.to_owned(),
+        verdict: verdict(&report, Some(name)),
+        usage: total(heard.iter().filter(|heard| heard.unit.domain.as_deref() == Some(name))),
+    };
+    report.domains = plan.domains().into_iter().map(domain).collect();
+    report
+}
+
+/// Of the whole run, or of one domain. What belongs to no domain counts against each.
+fn verdict(report: &Report, domain: Option<&str>) -> Verdict {
+    let counts = |of: Option<&str>| domain.is_none() || of.is_none() || of == domain;
+    let failed = report.rules.iter().any(|rule| rule.status == RuleStatus::Fail && counts(Some(&rule.domain)))
+        || report.unplaced.iter().any(|result| counts(result.domain.as_deref()))
+        || report.findings.iter().any(|finding| {
+            finding.severity == Severity::Blocker && !finding.waived && counts(finding.domain.as_deref())
+        });
+    let doubted = report.doubts.iter().any(|doubt| !doubt.waived && counts(doubt.domain.as_deref()));
+    match (failed, doubted) {
+        (true, _) => Verdict::Fail,
+        (false, true) => Verdict::Inconclusive,
+        (false, false) => Verdict::Pass,
+    }
+}
+
+fn total<'h>(heard: impl Iterator<Item = &'h Heard<'h>>) -> Usage {
+    let mut total = Usage::default();
+    heard.for_each(|heard| total += heard.tally.usage);
+    total
+}
+
+/// The files in a qualitative pass's scope that no agent read to the end.
+fn never_read(heard: &[Heard]) -> Vec<String> {
+    let read = heard
+        .iter()
+        .flat_map(|heard| heard.tally.opened().filter(|path| heard.tally.first_unread_line(path).is_none()));
+    let read: BTreeSet<_> = read.collect();
+    let scope: BTreeSet<_> = heard.iter().flat_map(|heard| &heard.unit.scope).map(String::as_str).collect();
+    scope.difference(&read).map(|path| (*path).to_owned()).collect()
+}
+
+impl Heard<'_> {
+    fn doubt(&self, code: DoubtCode, subject: &str, message: String, mend: &str) -> Doubted<'_> {
+        (Doubt::new(code, &format!("{}:{subject}", self.unit.id), message, mend), self.unit.domain.as_deref())
+    }
+}

@@ -1,0 +1,216 @@
+//! The judged run. As JSON, this is `report.json`; every other format is rendered from it.
+
+use serde::Serialize;
+
+use crate::config::{Severity, Waived, Waiver};
+use crate::record::{Doubt, Evidence, Job, Role, Status, Stop, Usage};
+use crate::tree::NotRead;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum Verdict {
+    Pass,
+    Fail,
+    Inconclusive,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Report {
+    pub schema: u32,
+    pub verdict: Verdict,
+    pub job: Job,
+    pub commit: Option<String>,
+    pub gate_eligible: bool,
+    pub not_eligible: Vec<String>,
+    pub part: Option<String>,
+    pub baseline_only: bool,
+    pub left_out: Vec<String>,
+    /// The run's directory, when it has one.
+    pub run: Option<String>,
+    pub rules: Vec<RuleReport>,
+    /// Failures that name no rule of the plan. They fail the run all the same.
+    pub unplaced: Vec<ResultReport>,
+    pub findings: Vec<FindingReport>,
+    pub doubts: Vec<DoubtReport>,
+    pub waivers: Vec<WaiverReport>,
+    pub domains: Vec<DomainReport>,
+    pub units: Vec<UnitReport>,
+    pub never_read: Vec<String>,
+    pub not_read: Vec<NotRead>,
+    pub drift: Vec<String>,
+    pub usage: Usage,
+}
+
+/// From best to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum RuleStatus {
+    Pass,
+    Waived,
+    Unverifiable,
+    Missing,
+    Fail,
+}
+
+#[derive(Debug, Serialize)]
+pub struct RuleReport {
+    pub id: String,
+    pub status: RuleStatus,
+    pub decided_by: &'static str,
+    pub domain: String,
+    pub spec: String,
+    pub heading: String,
+    pub line: usize,
+    pub text: String,
+    /// Of the results that gave the rule its status.
+    pub evidence: Vec<Evidence>,
+    pub results: Vec<ResultReport>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct ResultReport {
+    pub rule: String,
+    pub clause: Option<String>,
+    pub status: Status,
+    pub by: Role,
+    pub unit: String,
+    pub domain: Option<String>,
+    pub summary: String,
+    pub evidence: Vec<Evidence>,
+    /// Why its form or evidence was not accepted.
+    pub rejected: Option<String>,
+    pub waived: bool,
+    /// The narrowest waivers that would cover it.
+    #[serde(skip)]
+    pub remedies: Vec<Waived>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct FindingReport {
+    pub key: String,
+    pub severity: Severity,
+    pub path: String,
+    pub line: usize,
+    pub quote: String,
+    pub cause: String,
+    pub summary: String,
+    pub trace: String,
+    pub reproduction: String,
+    /// A check's finding is CONFIRMED by being computed. An agent's is UNPROVEN: no judge has ruled on it.
+    pub ruling: &'static str,
+    /// The key of the finding that it was merged into.
+    pub duplicate_of: Option<String>,
+    pub rule: Option<String>,
+    pub unit: String,
+    pub domain: Option<String>,
+    pub rejected: Option<String>,
+    pub waived: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct DoubtReport {
+    #[serde(flatten)]
+    pub doubt: Doubt,
+    pub domain: Option<String>,
+    pub waived: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct WaiverReport {
+    #[serde(flatten)]
+    pub waiver: Waiver,
+    pub state: WaiverState,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum WaiverState {
+    Used,
+    Unused,
+    Expired,
+    /// It is about something that this run did not look at.
+    OutOfScope,
+}
+
+#[derive(Debug, Serialize)]
+pub struct DomainReport {
+    pub name: String,
+    pub verdict: Verdict,
+    pub usage: Usage,
+}
+
+#[derive(Debug, Serialize)]
+pub struct UnitReport {
+    pub id: String,
+    pub role: Role,
+    pub domain: Option<String>,
+    pub qualitative: bool,
+    pub finished: bool,
+    /// It is unfinished, or left something unsettled.
+    pub in_doubt: bool,
+    pub stop: Option<Stop>,
+    pub covered: Option<String>,
+    pub usage: Usage,
+}
+
+impl Verdict {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Pass => "PASS",
+            Self::Fail => "FAIL",
+            Self::Inconclusive => "INCONCLUSIVE",
+        }
+    }
+}
+
+impl RuleStatus {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Pass => "PASS",
+            Self::Waived => "WAIVED",
+            Self::Unverifiable => "UNVERIFIABLE",
+            Self::Missing => "MISSING",
+            Self::Fail => "FAIL",
+        }
+    }
+}
+
+impl ResultReport {
+    pub fn is_open_failure(&self) -> bool {
+        self.status == Status::Fail && !self.waived
+    }
+
+    /// `S2` or `S2.a`.
+    pub fn name(&self) -> String {
+        self.clause.as_ref().map_or_else(|| self.rule.clone(), |clause| format!("{}.{clause}", self.rule))
+    }
+}
+
+impl FindingReport {
+    pub fn remedy(&self) -> Waived {
+        Waived::Finding { finding: self.key.clone(), severity: self.severity }
+    }
+}
+
+impl Report {
+    /// Each failure that no waiver covers, with its rule if it names one.
+    pub fn failures(&self) -> impl Iterator<Item = (Option<&RuleReport>, &ResultReport)> {
+        let placed = self.rules.iter().flat_map(|rule| rule.results.iter().map(move |result| (Some(rule), result)));
+        placed.chain(self.unplaced.iter().map(|result| (None, result))).filter(|(_, result)| result.is_open_failure())
+    }
+
+    /// The findings of one severity that are neither waived nor merged into another.
+    pub fn open_findings(&self, severity: Severity) -> impl Iterator<Item = &FindingReport> {
+        self.findings
+            .iter()
+            .filter(move |finding| finding.severity == severity && !finding.waived && finding.duplicate_of.is_none())
+    }
+
+    pub fn open_doubts(&self) -> impl Iterator<Item = &Doubt> {
+        self.doubts.iter().filter(|doubt| !doubt.waived).map(|doubt| &doubt.doubt)
+    }
+
+    pub fn rule(&self, id: &str) -> Option<&RuleReport> {
+        self.rules.iter().find(|rule| rule.id == id)
+    }
+}

@@ -1,0 +1,150 @@
+//! Whether each unit was heard out: its journal whole, its work finished, its claims settled.
+
+use std::collections::BTreeSet;
+
+use super::{Doubted, Heard, UnitReport};
+use crate::record::{Doubt, DoubtCode, Job, Plan, Stop, StopKind};
+use crate::text;
+
+pub(super) const AGAIN: &str = "`failif audit --failed RUN` asks again for what did not pass";
+
+pub(super) fn judge<'h>(heard: &'h Heard, doubts: &mut Vec<Doubted<'h>>) -> UnitReport {
+    let Heard { unit, tally, .. } = heard;
+    let unheard = journal_doubt(heard).or_else(|| unfinished(heard));
+    let (finished, doubts_before) = (unheard.is_none(), doubts.len());
+    doubts.extend(unheard);
+    doubts.extend(tally.doubts.iter().map(|doubt| (doubt.clone(), unit.domain.as_deref())));
+    for (claim, withdrawn) in &tally.rejected {
+        let what = format!("{} claimed a {} ({})", unit.id, claim.subject(), text::clip(&claim.summary, 300));
+        doubts.push(match (claim.is_failing(), withdrawn) {
+            (true, Some(reason)) => {
+                let mend =
+                    "read the claim against the code; mend the code if it is true, and waive this doubt if it is not";
+                heard.doubt(
+                    DoubtCode::WithdrawnClaim,
+                    &claim.subject(),
+                    format!("{what} and withdrew it: {reason}"),
+                    mend,
+                )
+            }
+            (false, None) => {
+                let message = format!("{what} that was not accepted: {}", claim.error);
+                heard.doubt(
+                    DoubtCode::UncheckedEvidence,
+                    &claim.subject(),
+                    message,
+                    "have it recorded again with its evidence mended",
+                )
+            }
+            (true, None) | (false, Some(_)) => continue,
+        });
+    }
+    let (id, domain, covered) = (unit.id.clone(), unit.domain.clone(), tally.covered.clone());
+    UnitReport {
+        id,
+        role: unit.role,
+        domain,
+        qualitative: unit.qualitative,
+        finished,
+        in_doubt: doubts.len() > doubts_before,
+        stop: tally.stop.clone(),
+        covered,
+        usage: tally.usage,
+    }
+}
+
+fn journal_doubt<'h>(heard: &'h Heard) -> Option<Doubted<'h>> {
+    let (code, what, mend) = match heard.journal {
+        None => (DoubtCode::MissingJournal, "has no journal".into(), AGAIN),
+        Some(journal) if journal.foreign => (
+            DoubtCode::ForeignJournal,
+            "has a journal from another run".into(),
+            "restore this run's own, or audit again",
+        ),
+        Some(journal) => match journal.damaged_at {
+            Some(line) => {
+                let what = format!("has a journal that is damaged at line {line}, or that does not fit this plan");
+                (DoubtCode::DamagedJournal, what, "restore the run's files as they were written, or audit again")
+            }
+            None if journal.torn || !heard.tally.closed => {
+                (DoubtCode::UnclosedJournal, "was cut off, or is still running".into(), AGAIN)
+            }
+            None => return None,
+        },
+    };
+    Some(heard.doubt(code, "", format!("{} {what}", heard.unit.id), mend))
+}
+
+fn unfinished<'h>(heard: &'h Heard) -> Option<Doubted<'h>> {
+    let Heard { unit, tally, .. } = heard;
+    let did_the_work = tally.covered.is_some() && tally.unread(unit).is_empty();
+    let never_finished = Stop::new(StopKind::GaveUp, "`finish` was never accepted");
+    let stop = tally.stop.as_ref().or((unit.needs_agent() && !did_the_work).then_some(&never_finished))?;
+    let code = match stop.kind {
+        StopKind::NoEngine => {
+            let mend = "choose one, such as --engine claude; `failif check` runs the rules that need none";
+            let message = "some of the audit needs a model, and no --engine was chosen";
+            return Some((Doubt::new(DoubtCode::NoEngine, "", message, mend), unit.domain.as_deref()));
+        }
+        StopKind::Refusal => DoubtCode::UnitRefused,
+        _ => DoubtCode::UnitUnfinished,
+    };
+    let (cause, mend) = explain(stop.kind);
+    Some(heard.doubt(code, "", format!("{} is unfinished: {cause}{}", unit.id, stop.detail), &format!("{mend}{AGAIN}")))
+}
+
+/// What kind of stop it was, and what to do before asking again.
+fn explain(kind: StopKind) -> (&'static str, &'static str) {
+    match kind {
+        StopKind::EngineUnusable => ("", "install a supported version of the engine, or mend --engine-command; then "),
+        StopKind::BadKey => ("the key is missing or was refused: ", "set a valid key; then "),
+        StopKind::Quota => ("the quota is spent: ", "add credit, or wait for the quota to renew; then "),
+        StopKind::RetiredModel => {
+            ("the model is unknown or retired: ", "name a current one with --deep-model or --fast-model; then ")
+        }
+        StopKind::RateLimit => ("the provider is rate limiting or overloaded: ", "wait, or lower --jobs; then "),
+        StopKind::Overflow => {
+            ("the context overflowed: ", "use a model with a longer context, or lower --rules-per-unit; then ")
+        }
+        StopKind::Refusal => ("the model refused: ", "try another model, or reword the rule; then "),
+        StopKind::Crash => ("", "see the unit's transcript in the run; then "),
+        StopKind::GaveUp => ("", "raise --attempts, or use a model that follows the tools better; then "),
+        StopKind::Timeout => ("", "raise --unit-timeout, or lower --rules-per-unit; then "),
+        StopKind::Deadline => ("", "raise --deadline or --jobs; then "),
+        StopKind::NoEngine | StopKind::Interrupt => ("", ""),
+    }
+}
+
+pub(super) fn drift(heard: &[Heard], doubts: &mut Vec<Doubted>) -> Vec<String> {
+    let paths: BTreeSet<_> = heard.iter().flat_map(|heard| &heard.tally.drift).cloned().collect();
+    let paths: Vec<_> = paths.into_iter().collect();
+    if !paths.is_empty() {
+        let message = format!("the tree changed during the run: {}", text::some_of(&paths, 10));
+        doubts.push((
+            Doubt::new(DoubtCode::Drift, "", message, "audit again, and leave the tree alone while it runs"),
+            None,
+        ));
+    }
+    paths
+}
+
+pub(super) fn no_rules(plan: &Plan) -> Doubt {
+    match plan.job {
+        Job::Check if !plan.left_out.is_empty() => {
+            let message =
+                format!("nothing was checked: no rule is decided by code, and {} left out", plan.left_out.len());
+            Doubt::new(
+                DoubtCode::NoRules,
+                "",
+                message,
+                "run `failif audit`, add a `check` block, or set `baseline: true`",
+            )
+        }
+        _ => Doubt::new(
+            DoubtCode::NoRules,
+            "",
+            "there are no rules to audit",
+            "write a `FAIL IF` rule in a spec, or set `baseline: true`",
+        ),
+    }
+}

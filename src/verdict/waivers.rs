@@ -1,0 +1,123 @@
+//! Applies waivers. Each covers only what it names.
+
+use jiff::civil::Date;
+
+use super::report::WaiverReport;
+use super::{DoubtReport, Doubted, FindingReport, ResultReport, WaiverState};
+use crate::config::{Waived, Waiver};
+use crate::record::{Citation, Job, Plan, Role};
+use crate::tree::Globs;
+
+pub(super) struct Waivers<'w> {
+    all: Vec<(&'w Waiver, WaiverState)>,
+}
+
+/// One place where a rule is broken.
+struct Violation<'v> {
+    rule: &'v str,
+    clause: Option<&'v str>,
+    path: Option<&'v str>,
+    quote: &'v str,
+}
+
+impl<'w> Waivers<'w> {
+    pub fn new(waivers: &'w [Waiver], today: Date) -> Self {
+        let state = |waiver: &Waiver| if waiver.expires < today { WaiverState::Expired } else { WaiverState::Unused };
+        Self { all: waivers.iter().map(|waiver| (waiver, state(waiver))).collect() }
+    }
+
+    fn cover(&mut self, covers: impl Fn(&Waived) -> bool) -> bool {
+        let active =
+            self.all.iter_mut().filter(|(waiver, state)| *state != WaiverState::Expired && covers(&waiver.covers));
+        active.map(|(_, state)| *state = WaiverState::Used).count() > 0
+    }
+
+    /// A failure that cites several files is waived only when each of them is.
+    pub fn cover_failure(&mut self, failure: &mut ResultReport) {
+        let (rule, clause) = (failure.rule.as_str(), failure.clause.as_deref());
+        let cited = failure.evidence.iter().filter_map(|evidence| evidence.citation());
+        let mut violations: Vec<_> =
+            cited.map(|at: &Citation| Violation { rule, clause, path: Some(at.path()), quote: at.quote() }).collect();
+        if violations.is_empty() {
+            violations.push(Violation {
+                rule,
+                clause,
+                path: None,
+                quote: failure.evidence.first().map_or("", |evidence| evidence.quote()),
+            });
+        }
+        violations.retain(|violation| !self.cover(|waived| violation.is_covered_by(waived)));
+        // An agent may quote another line next time, so its waiver names only the file.
+        let mut remedies: Vec<_> =
+            violations.iter().map(|violation| violation.remedy(failure.by == Role::Checks)).collect();
+        remedies.dedup_by_key(|remedy| remedy.to_yaml());
+        (failure.waived, failure.remedies) = (remedies.is_empty(), remedies);
+    }
+
+    pub fn cover_finding(&mut self, finding: &mut FindingReport) {
+        let path = Some(finding.path.as_str()).filter(|path| !path.is_empty());
+        let violation =
+            finding.rule.as_deref().map(|rule| Violation { rule, clause: None, path, quote: &finding.quote });
+        finding.waived = self.cover(|waived| match waived {
+            Waived::Finding { finding: key, severity } => *key == finding.key && finding.severity <= *severity,
+            _ => violation.as_ref().is_some_and(|violation| violation.is_covered_by(waived)),
+        });
+    }
+
+    /// Each doubt once, causes first.
+    pub fn cover_doubts(&mut self, doubts: Vec<Doubted>) -> Vec<DoubtReport> {
+        let mut reports = indexmap::IndexMap::<String, DoubtReport>::new();
+        for (doubt, domain) in doubts {
+            let waived = doubt.code.can_be_waived()
+                && self.cover(|waived| matches!(waived, Waived::Doubt { doubt: key } if *key == doubt.key));
+            let report = reports.entry(doubt.key.clone()).or_insert(DoubtReport {
+                doubt,
+                domain: domain.map(str::to_owned),
+                waived,
+            });
+            report.domain.take_if(|first| Some(first.as_str()) != domain);
+        }
+        reports.sort_by(|_, a, _, b| a.doubt.code.cmp(&b.doubt.code));
+        reports.into_values().collect()
+    }
+
+    pub fn report(self, plan: &Plan) -> Vec<WaiverReport> {
+        let whole = plan.job == Job::Audit && plan.part.is_none();
+        let report = |(waiver, state): (&Waiver, WaiverState)| {
+            let looked = match &waiver.covers {
+                Waived::Rule { rule, .. } => {
+                    !plan.left_out.contains(rule) && (plan.part.is_none() || plan.rule(rule).is_some())
+                }
+                _ => whole,
+            };
+            WaiverReport {
+                waiver: waiver.clone(),
+                state: if state == WaiverState::Unused && !looked { WaiverState::OutOfScope } else { state },
+            }
+        };
+        self.all.into_iter().map(report).collect()
+    }
+}
+
+impl Violation<'_> {
+    fn is_covered_by(&self, waived: &Waived) -> bool {
+        let Waived::Rule { rule, clause, paths, holding } = waived else { return false };
+        let within = || match (paths, self.path) {
+            (Some(paths), Some(path)) => paths.matches(path),
+            (paths, path) => paths.is_none() && path.is_none(),
+        };
+        rule == self.rule
+            && clause.as_deref().is_none_or(|clause| Some(clause) == self.clause)
+            && holding.as_ref().is_none_or(|text| self.quote.contains(text))
+            && within()
+    }
+
+    fn remedy(&self, exact: bool) -> Waived {
+        Waived::Rule {
+            rule: self.rule.to_owned(),
+            clause: self.clause.map(str::to_owned),
+            paths: self.path.and_then(|path| Globs::one(&Globs::literal(path)).ok()),
+            holding: Some(self.quote.to_owned()).filter(|quote| exact && self.path.is_some() && !quote.is_empty()),
+        }
+    }
+}
