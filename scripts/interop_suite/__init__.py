@@ -1,0 +1,1 @@
+"""Tests of failif with real third-party programs, at pinned versions, against mocks on loopback."""
