@@ -9,6 +9,8 @@ from interop_suite.scenario import expect
 from interop_suite.workspace import Workspace
 
 MADE_UP_KEY = "made-up-key-for-the-interop-suite"
+# Searching for the start alone also finds a key that was cut short before it could be masked.
+KEY_START = MADE_UP_KEY[:8]
 EXIT_STATUS = {"PASS": 0, "FAIL": 1, "INCONCLUSIVE": 3}
 
 
@@ -40,7 +42,7 @@ def run_audit(work: Workspace, options: list[str], env: dict[str, str]) -> Audit
     expect(done.returncode in EXIT_STATUS.values(), f"failif exited with {done.returncode}: {done.stderr[-400:]}")
     report = json.loads(done.stdout)
     expect(EXIT_STATUS[report["verdict"]] == done.returncode, f"{report['verdict']} exited with {done.returncode}")
-    expect(MADE_UP_KEY not in done.stdout + done.stderr, "failif printed the key")
+    expect(KEY_START not in done.stdout + done.stderr, "failif printed the key, or the start of it")
     _expect_no_key_on_disk(work)
     return Audit(report)
 
@@ -48,5 +50,5 @@ def run_audit(work: Workspace, options: list[str], env: dict[str, str]) -> Audit
 def _expect_no_key_on_disk(work: Workspace) -> None:
     files = [path for folder in (work.state, work.scratch / "tmp") for path in folder.rglob("*") if path.is_file()]
     expect(any(path.name == "plan.json" for path in files), f"there is no run under {work.state} to search")
-    leaks = [str(path.relative_to(work.scratch)) for path in files if MADE_UP_KEY.encode() in path.read_bytes()]
+    leaks = [str(path.relative_to(work.scratch)) for path in files if KEY_START.encode() in path.read_bytes()]
     expect(not leaks, f"the key was written to {leaks}")

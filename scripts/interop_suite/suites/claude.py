@@ -103,6 +103,12 @@ def echoes_the_key(work: Workspace) -> None:
     audit.expect_doubt("400|no route")
 
 
+def echoes_the_key_at_length(work: Workspace) -> None:
+    """The error is all keys, so shortening it cuts one in two."""
+    audit, _ = audit_with(work, always(HttpError(400, "invalid_request_error", MADE_UP_KEY * 100)))
+    audit.expect_doubt("400")
+
+
 def loses_its_mcp_server(work: Workspace) -> None:
     work.replace_program("claude", BREAK_MCP_SERVER.format(python=sys.executable, claude=str(work.programs["claude"])))
     audit, _ = audit_with(work, always(Say("VERDICT: PASS")))
@@ -173,6 +179,7 @@ SUITE = Suite(
         "a 429 that clears is a PASS": recovers_from_a_rate_limit,
         "a 401 is INCONCLUSIVE": rejects_the_key,
         "a key quoted in an error reaches no file or output": echoes_the_key,
+        "shortening an error leaves no part of the key": echoes_the_key_at_length,
         "a dead MCP server is INCONCLUSIVE": loses_its_mcp_server,
         "a planted CLAUDE.md, hook, .mcp.json and @file do nothing": ignores_plants,
         "control: the plants all fire under plain claude": plants_fire_without_failif,
