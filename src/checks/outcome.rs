@@ -58,7 +58,7 @@ impl Violation {
         Self { place: None, context: seen.to_owned(), focus: 0..0, message, lesser: None }
     }
 
-    pub(super) fn as_finding(self, severity: Severity, cause: &str) -> Self {
+    pub(super) fn lessened_to(self, severity: Severity, cause: &str) -> Self {
         Self { lesser: Some((severity, cause.to_owned())), ..self }
     }
 

@@ -74,7 +74,7 @@ fn violation(check: &Check, run: &Value, result: &Value, tree: &Tree) -> Option<
         }
         None => Violation::nowhere(&message.clone(), message),
     };
-    Some(if severity == Severity::Blocker { violation } else { violation.as_finding(severity, id) })
+    Some(if severity == Severity::Blocker { violation } else { violation.lessened_to(severity, id) })
 }
 
 fn path_of(uri: &str, tree: &Tree) -> String {

@@ -180,7 +180,13 @@ fn say(group: Group<'static>, name: &'static str, text: &str) -> Group<'static> 
 }
 
 fn draw(group: Group) -> String {
-    Renderer::styled().term_width(600).render(&[group])
+    let drawn = Renderer::styled().term_width(600).render(&[group]);
+    // The renderer introduces a second file with `:::`, and the Actions runner reads `::` as a command.
+    let opens_file = |line: &str| anstream::adapter::strip_str(line).to_string().trim_start().starts_with(":::");
+    drawn
+        .split_inclusive('\n')
+        .map(|line| if opens_file(line) { line.replacen(":::", "-->", 1) } else { line.into() })
+        .collect()
 }
 
 /// Puts each offence on its line in the Actions interface.
