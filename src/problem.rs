@@ -80,7 +80,9 @@ impl Problems {
     }
 
     pub fn render(&self, renderer: &Renderer) -> String {
-        self.sorted().into_iter().map(|problem| self.render_one(problem, renderer) + "\n\n").collect()
+        const MOST: usize = 200;
+        let shown = self.sorted().into_iter().take(MOST).map(|problem| self.render_one(problem, renderer) + "\n\n");
+        shown.chain((self.list.len() > MOST).then(|| format!("… and {} more.\n", self.list.len() - MOST))).collect()
     }
 
     fn render_one(&self, problem: &Problem, renderer: &Renderer) -> String {

@@ -68,7 +68,7 @@ impl<'w> Workspace<'w> {
         if let Some(text) = shown().get(file.path.as_str()) {
             return Ok(text.clone());
         }
-        let text: Arc<str> = self.secrets.mask(&self.tree.text(file)?).into();
+        let text: Arc<str> = self.secrets.mask_file(&file.path, &self.tree.text(file)?).into();
         Ok(shown().entry(file.path.clone()).or_insert(text).clone())
     }
 }

@@ -34,7 +34,7 @@ impl Prompt {
         }
         let domain = domains.all.iter().find(|domain| Some(&domain.name) == unit.domain.as_ref());
         let context = json!({
-            "tools": if by_command { DEFINITIONS.as_slice() } else { &[] },
+            "tools": DEFINITIONS.iter().filter(|tool| by_command && tool["name"] != "record_ruling").collect::<Vec<_>>(),
             "preamble": domains.preamble.trim(),
             "guidance": domain.map_or("", |domain| &domain.guidance),
             "specs": domain.map_or(&[][..], |domain| &domain.specs),

@@ -12,6 +12,7 @@ use super::tools::Session;
 use super::{Prompt, Workspace};
 use crate::process::{Clock, Cutoff};
 use crate::record::{Event, Stop, StopKind, Unit, Usage};
+use crate::text;
 
 #[derive(Clone, Copy)]
 pub struct Limits {
@@ -62,7 +63,8 @@ impl<'s> Scheduler<'s> {
             None => Some(Stop::new(StopKind::NoEngine, "no engine was chosen")),
         };
         if let Some(stop) = &mut stop {
-            stop.detail = self.workspace.secrets.mask(&stop.detail).into_owned();
+            // Masked before it is cut, or half of a key would be left.
+            stop.detail = text::clip(&text::squeeze(&self.workspace.secrets.mask(&stop.detail)), 500);
         }
         progress.inspect(|progress| progress.ended(unit, stop.as_ref()));
         session.record(Event::Closed { stop, drift: self.workspace.tree.drift() })

@@ -31,7 +31,7 @@ impl<'t> Transcript<'t> {
 
     pub fn add(&self, kind: &str, mut content: Value) {
         if self.written.get() < MOST_BYTES {
-            self.secrets.mask_json(&mut content);
+            self.secrets.mask_json(&mut content, &[]);
             let line = format!("{}\n", json!({ kind: content }));
             self.written.set(self.written.get() + line.len());
             // The journal reports a full disk; a transcript is not worth stopping for.

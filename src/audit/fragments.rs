@@ -28,7 +28,9 @@ pub fn unknown(folder: &Path, project: &Project) -> Result<Vec<Doubt>> {
     let known: Vec<_> = domains.chain([spec::BASELINE]).map(fragment::file_name).collect();
     let entries = std::fs::read_dir(folder).with_context(|| format!("cannot list {}", folder.display()))?;
     let names = entries.flatten().map(|entry| entry.file_name().to_string_lossy().into_owned());
-    let strays = names.filter(|name| name.starts_with("audit-") && name.ends_with(".md") && !known.contains(name));
+    let strays = names.filter(|name| {
+        name.to_lowercase().starts_with("audit-") && name.to_lowercase().ends_with(".md") && !known.contains(name)
+    });
     let doubt = |name: String| {
         let mend = format!("rename or remove it; {}", text::suggest(&name, &known));
         Doubt::new(DoubtCode::UnknownFragment, &name, format!("{name} belongs to no domain, and was not read"), mend)

@@ -115,7 +115,7 @@ fn record(run: &Run, unit: &Unit, events: Vec<Event>, project: &Project, secrets
         |citations: Vec<&Citation>| citations.into_iter().map(|at| at.path().to_owned()).collect::<BTreeSet<_>>();
     for file in paths(plain).difference(&paths(secret)).filter_map(|path| project.tree.file(path)) {
         if let Ok(text) = project.tree.text(file) {
-            journal.append(&run.keep(&file.path, &secrets.mask(&text))?)?;
+            journal.append(&run.keep(&file.path, &secrets.mask_file(&file.path, &text))?)?;
         }
     }
     journal.append(&Event::Closed { stop: None, drift: project.tree.drift() })

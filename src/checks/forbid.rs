@@ -1,11 +1,14 @@
 //! `forbid`: no file matches.
 
+use std::sync::LazyLock;
+
 use regex::Regex;
 
 use super::outcome::{Outcome, Violation};
 use super::parse;
 use crate::document::Fields;
 use crate::problem::FileProblems;
+use crate::text::pattern;
 use crate::tree::search::{Hit, Window};
 
 pub struct Forbid {
@@ -28,14 +31,15 @@ impl Forbid {
 
     /// Line ends are made LF before a search, so a pattern about CR itself needs the bytes as they are.
     pub(super) fn looks_for_carriage_returns(&self) -> bool {
-        let source = self.pattern.as_str().to_lowercase();
+        static INCIDENTAL: LazyLock<Regex> = pattern!(r"\\\\|\\r[?*]|\[[^\]]{3,}\]");
+        let source = INCIDENTAL.replace_all(self.pattern.as_str(), "").to_lowercase();
         source.contains("\\r") || source.contains("\\x0d") || source.contains('\r')
     }
 
     pub(super) fn search(&self, path: &str, window: &Window, is_secret: bool, outcome: &mut Outcome) {
         for hit in self.hits(window) {
             outcome.add(path, hit.line, || Violation::of_hit(path, &hit, FORBIDDEN));
-            outcome.secrets.extend(is_secret.then(|| hit.matched.to_owned()));
+            outcome.secrets.extend(is_secret.then(|| (path.to_owned(), hit.matched.to_owned())));
         }
     }
 }

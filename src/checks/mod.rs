@@ -107,6 +107,10 @@ impl Check {
         self.excluded.iter().any(|globs| globs.matches(path))
     }
 
+    pub fn needs_files(&self) -> bool {
+        matches!(self.kind, Kind::Content { .. }) && !self.optional
+    }
+
     pub fn globs(&self) -> Option<&Globs> {
         match &self.kind {
             Kind::Content { files: globs, .. } | Kind::Exists(globs) | Kind::Missing(globs) => Some(globs),

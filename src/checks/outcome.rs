@@ -22,8 +22,8 @@ pub struct Outcome {
     pub looked_at: Vec<(String, String)>,
     /// How many nodes a query selected.
     pub(super) selected: usize,
-    /// The text that a `secret: true` check matched.
-    pub(super) secrets: Vec<String>,
+    /// The path and the text of each match of a `secret: true` check.
+    pub(super) secrets: Vec<(String, String)>,
 }
 
 /// Its text is not masked yet: the secrets are known only when every file has been read.
@@ -62,6 +62,10 @@ impl Violation {
         Self { lesser: Some((severity, cause.to_owned())), ..self }
     }
 
+    pub(super) fn is_error(&self) -> bool {
+        self.lesser.is_none()
+    }
+
     /// Narrows the quote to one value of a line that holds several, so that a waiver can tell them apart.
     pub(super) fn narrowed_to(self, value: &str) -> Self {
         Self { context: value.to_owned(), focus: 0..value.len(), ..self }
@@ -76,7 +80,7 @@ impl Violation {
             Some((path, line)) => Evidence::Quote(Citation::seen_by_code(
                 path,
                 *line,
-                secrets.excerpt(&self.context, self.focus.clone(), is_secret),
+                secrets.excerpt(path, &self.context, self.focus.clone(), is_secret),
             )),
             None => Evidence::Seen { quote: secrets.mask(&self.context).into_owned() },
         }

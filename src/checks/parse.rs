@@ -1,5 +1,9 @@
 //! Reads a `check` block.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::forbid::Forbid;
 use super::query::Query;
 use super::{Check, Kind, RuleChecks, Test};
@@ -7,8 +11,12 @@ use crate::config::{Config, Severity};
 use crate::document::{self, Data, Fields, Node};
 use crate::problem::FileProblems;
 use crate::spec::CheckBlock;
-use crate::text;
+use crate::text::{self, pattern};
 use crate::tree::{Globs, search};
+
+/// An unquoted regex, part of which YAML takes for an anchor, a tag or a comment, or folds into spaces.
+static EATEN: LazyLock<Regex> =
+    pattern!(r#"^[\s-]*(forbid|require|matches):\s+(?:&([\w-]+)\s+[^'"|\s]|![^!]|[^'"|>&\s].*\s#\S|>-?\s*$)"#);
 
 const COMMON: [&str; 4] = ["optional", "severity", "secret", "judge"];
 
@@ -26,6 +34,18 @@ const KINDS: [(&str, &[&str]); 8] = [
 
 pub fn block(block: &CheckBlock, config: &Config, into: &mut RuleChecks, problems: &mut FileProblems) {
     let Some(node) = document::settings(&block.source, block.line, problems) else { return };
+    for (line, text) in (block.line + 1..).zip(block.source.lines()) {
+        if let Some(found) = EATEN
+            .captures(text)
+            .filter(|found| found.get(2).is_none_or(|anchor| !block.source.contains(&format!("*{}", anchor.as_str()))))
+        {
+            problems.malformed(
+                line,
+                format!("YAML would read only a part of this `{}`", &found[1]),
+                "put the regex in 'single quotes', on one line",
+            );
+        }
+    }
     let mut kinds = 0;
     for mapping in node.items() {
         let known: Vec<_> =
@@ -110,7 +130,7 @@ fn kind(name: &str, fields: &Fields, config: &Config, problems: &mut FileProblem
     Some(Kind::Content { files: Globs::read(fields, "files", problems)?, test: test? })
 }
 
-pub fn regex(written: &str) -> Result<regex::Regex, String> {
+pub fn regex(written: &str) -> Result<Regex, String> {
     if written.contains('\u{8}') {
         return Err("in \"double quotes\" YAML turns \\b into a backspace; use 'single quotes'".into());
     }

@@ -5,7 +5,17 @@ use super::outcome::{Outcome, Violation};
 use super::scan::unread_doubts;
 use crate::tree::{Globs, Tree};
 
+/// Each glob of a list must find a file; `{a,b}` is the way to ask for either.
 pub fn exists(check: &Check, globs: &Globs, tree: &Tree) -> Outcome {
+    let mut all = Outcome::default();
+    for outcome in globs.each().map(|one| one_exists(check, &one, tree)) {
+        all.summary = [all.summary.as_str(), &outcome.summary].join(" ").trim().to_owned();
+        all.absorb(outcome);
+    }
+    all
+}
+
+fn one_exists(check: &Check, globs: &Globs, tree: &Tree) -> Outcome {
     let found: Vec<_> =
         tree.matching(globs).filter(|file| !check.excludes(&file.path)).map(|file| &file.path).collect();
     let Some(first) = found.first() else {

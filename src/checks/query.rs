@@ -131,7 +131,9 @@ impl Query {
                 _ => violation.focused_on(&value),
             });
             if is_secret {
-                outcome.secrets.extend(scalars(node).into_iter().filter_map(Node::text).map(str::to_owned));
+                scalars(node)
+                    .into_iter()
+                    .for_each(|scalar| keep_secret(scalar.text().unwrap_or_default(), scalar, file, outcome));
             }
         }
     }
@@ -156,9 +158,20 @@ fn forbid_in(forbid: &Forbid, node: &Node, file: &Parsed, is_secret: bool, outco
             (last, next_line) = ((hit.line, line), line + 1);
             hit.line = line;
             outcome.add(file.path, line, || Violation::of_hit(file.path, &hit, FORBIDDEN));
-            outcome.secrets.extend(is_secret.then(|| hit.matched.to_owned()));
+            if is_secret {
+                keep_secret(hit.matched, scalar, file, outcome);
+            }
         }
     }
+}
+
+/// A secret that is escaped in the source cannot be found there by its value, so its lines are masked whole.
+fn keep_secret(secret: &str, scalar: &Node, file: &Parsed, outcome: &mut Outcome) {
+    let source = file.lines.span(scalar.line, scalar.last_line);
+    let escaped = secret.lines().any(|line| !source.contains(line.trim()));
+    outcome.secrets.extend(
+        [secret].into_iter().chain(escaped.then_some(source)).map(|text| (file.path.to_owned(), text.to_owned())),
+    );
 }
 
 fn scalars(node: &Node) -> Vec<&Node> {

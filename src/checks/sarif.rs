@@ -26,10 +26,15 @@ pub async fn check(check: &Check, name: &str, tree: &Tree, commands: &Commands<'
     let mut outcome = Outcome::held(format!("`{name}` reports {}, and no error", text::count(results.len(), "result")));
     outcome.violations.extend(results.iter().filter_map(|(run, result)| violation(check, run, result, tree)));
 
-    let succeeded =
-        |run: &Value| list(&run["invocations"]).iter().all(|invocation| invocation["executionSuccessful"] != false);
-    // Many tools exit non-zero because they found something. With nothing found, it is a crash.
-    let crashed = ran.record.exit.is_none_or(|code| code != 0 && results.is_empty());
+    let succeeded = |run: &Value| {
+        list(&run["invocations"]).iter().all(|invocation| {
+            invocation["executionSuccessful"] != false
+                && list(&invocation["toolExecutionNotifications"]).iter().all(|note| note["level"] != "error")
+        })
+    };
+    // Many tools exit 1 because they found something, and a few exit higher when it is an error. The rest is a crash.
+    let found_error = outcome.violations.iter().any(Violation::is_error);
+    let crashed = ran.record.exit.is_none_or(|code| code != 0 && !found_error && (code != 1 || results.is_empty()));
     if crashed || !runs.iter().all(|run| run["results"].is_array() && succeeded(run)) {
         outcome.doubts.push(format!("`{name}` did not complete its analysis; run it by hand to see why"));
     }

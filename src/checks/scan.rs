@@ -51,7 +51,7 @@ pub fn scan(tree: &Tree, checks: &[&Check], explain: bool) -> Result<Scanned> {
     for ((check, outcome), files) in checks.iter().zip(&mut outcomes).zip(files) {
         conclude(check, files, tree, outcome);
     }
-    let secrets = Secrets::new(outcomes.iter().flat_map(|outcome| &outcome.secrets).map(String::as_str))?;
+    let secrets = Secrets::new(outcomes.iter().flat_map(|outcome| &outcome.secrets))?;
     Ok(Scanned { outcomes, secrets })
 }
 

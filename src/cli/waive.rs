@@ -81,8 +81,13 @@ pub fn run(args: &Args) -> Result<Exit> {
             .0
         }
     };
-    let mut chosen: BTreeMap<_, _> =
-        choose(args, &report)?.into_iter().map(|covers| (covers.to_yaml(), covers)).collect();
+    let mut chosen = BTreeMap::new();
+    for covers in choose(args, &report)? {
+        // Counted and exact, so that neither a copy of the line nor a longer one is covered.
+        if let Waived::Rule { holding: Some(_), exactly, .. } = chosen.entry(covers.to_yaml()).or_insert(covers) {
+            *exactly = Some(exactly.unwrap_or(0) + 1);
+        }
+    }
     for active in project.config.waivers.iter().filter(|waiver| waiver.expires >= today) {
         chosen.remove(&active.covers.to_yaml());
     }
@@ -96,11 +101,19 @@ pub fn run(args: &Args) -> Result<Exit> {
     } else {
         " Committing a waiver discloses what it names to everyone who can read the repository."
     };
+    let withheld = console::in_actions() && args.run.is_some();
     if args.format == ListFormat::Json {
         console::err(&format!("{added}{warning}"));
-        return console::json(&serde_json::json!({ "waivers": waivers })).map(|()| Exit::Done);
+        return console::json(
+            &serde_json::json!({ "added": waivers.len(), "waivers": (!withheld).then_some(&waivers) }),
+        )
+        .map(|()| Exit::Done);
     }
-    let lines: String = waivers.iter().map(|waiver| format!("  - {}\n", escape::line(&waiver.to_yaml()))).collect();
+    let lines: String = waivers
+        .iter()
+        .filter(|_| !withheld)
+        .map(|waiver| format!("  - {}\n", escape::line(&waiver.to_yaml())))
+        .collect();
     console::out(&format!("{lines}{added}{warning}\n")).map(|()| Exit::Done)
 }
 

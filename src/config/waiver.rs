@@ -31,6 +31,8 @@ pub enum Waived {
         paths: Option<Globs>,
         #[serde(rename = "match")]
         holding: Option<String>,
+        /// `match` is the whole of the quoted text, and at most this many violations are covered.
+        exactly: Option<usize>,
     },
     Finding {
         finding: String,
@@ -47,7 +49,7 @@ impl Waiver {
             (Some(_), _) => ("a waiver of a finding", &["finding", "severity", "reason", "expires"]),
             (None, Some(_)) => ("a waiver of a doubt", &["doubt", "reason", "expires"]),
             (None, None) => {
-                ("a waiver", &["rule", "clause", "paths", "match", "finding", "doubt", "reason", "expires"])
+                ("a waiver", &["rule", "clause", "paths", "match", "exactly", "finding", "doubt", "reason", "expires"])
             }
         };
         let fields = Fields::of(node, what, known, problems);
@@ -114,6 +116,9 @@ impl Waived {
             clause,
             paths: Globs::read(fields, "paths", problems),
             holding: fields.string("match", problems),
+            exactly: fields.parsed("exactly", problems, |number| {
+                number.parse().map_err(|_| "write how many violations it covers".into())
+            }),
         })
     }
 
@@ -127,14 +132,15 @@ impl Waived {
                 format!("finding: {}, severity: {}", scalar(finding), severity.word())
             }
             Self::Doubt { doubt } => format!("doubt: {}", scalar(doubt)),
-            Self::Rule { rule, clause, paths, holding } => {
+            Self::Rule { rule, clause, paths, holding, exactly } => {
                 let named =
                     clause.as_ref().map_or(format!("rule: {rule}"), |clause| format!("clause: {rule}.{clause}"));
                 let list =
                     |paths: &Globs| paths.patterns().iter().map(|path| scalar(path)).collect::<Vec<_>>().join(", ");
                 let paths = paths.as_ref().map(|paths| format!(", paths: [{}]", list(paths)));
                 let holding = holding.as_ref().map(|text| format!(", match: {}", scalar(text)));
-                format!("{named}{}{}", paths.unwrap_or_default(), holding.unwrap_or_default())
+                let exactly = exactly.map(|number| format!(", exactly: {number}"));
+                [Some(named), paths, holding, exactly].into_iter().flatten().collect()
             }
         }
     }

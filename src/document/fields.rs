@@ -114,9 +114,13 @@ impl Node {
                 problems.malformed(self.line, format!("`{key}` is in curly quotes"), mend);
             }
             Some(text) => return Some(text.to_owned()),
+            None if matches!(self.data, Data::List(_) | Data::Map(_)) => {
+                let mend = "give it one value, in 'single quotes' if it starts with [ or {";
+                problems.malformed(self.line, format!("`{key}` is a list or a mapping, where text belongs"), mend);
+            }
             None => {
-                let mend = "give it a value, in 'single quotes' if it starts with one of ! * & [ { #";
-                problems.malformed(self.line, format!("`{key}` is empty or is not text"), mend);
+                let mend = "give it a value, in 'single quotes' if it starts with one of ! * & #";
+                problems.malformed(self.line, format!("`{key}` is empty"), mend);
             }
         }
         None

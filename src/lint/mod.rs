@@ -3,11 +3,15 @@
 pub mod fix;
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use crate::audit::Project;
+use crate::checks::Kind;
 use crate::config::{self, Waived};
 use crate::problem::{Problems, Weight};
-use crate::text;
+use crate::text::{self, pattern};
 use crate::tree::{CONFIG_PATH, Globs};
 
 pub fn inspect(project: &Project, problems: &mut Problems) {
@@ -17,7 +21,8 @@ pub fn inspect(project: &Project, problems: &mut Problems) {
         named_rules(project, problems);
     }
     pins(project, problems);
-    shallow_globs(project, problems);
+    globs(project, problems);
+    unread_specs(project, problems);
     for spec in &project.specs {
         if spec.rules.is_empty() && project.config.specs.is_some() {
             let weight = if project.rules().next().is_none() { Weight::Gap } else { Weight::Warning };
@@ -109,27 +114,53 @@ fn named_rules(project: &Project, problems: &mut Problems) {
     }
 }
 
-/// In `.gitignore`, `*.pem` matches at any depth. Here it does not, and a check written that way quietly sees less.
-fn shallow_globs(project: &Project, problems: &mut Problems) {
+/// Globs that quietly see less than their author meant.
+fn globs(project: &Project, problems: &mut Problems) {
     for rule in project.rules().filter(|rule| !rule.builtin) {
         let checks = project.checks_of(&rule.id).into_iter().flat_map(|checks| &checks.checks);
         for (check, globs) in checks.filter_map(|check| Some((check, check.globs()?))) {
-            for pattern in globs.patterns().iter().filter(|pattern| pattern.starts_with("*.") && !pattern.contains('/'))
-            {
-                let Ok(deep) = Globs::one(&format!("**/{pattern}")) else { continue };
-                if let Some(missed) =
-                    project.tree.matching(&deep).find(|file| file.path.contains('/') && !globs.matches(&file.path))
-                {
-                    let mend = format!("write `**/{pattern}` for any depth, or `./{pattern}` for the root alone");
-                    problems.add(
-                        Weight::Warning,
-                        &rule.spec,
-                        check.line,
-                        format!("`{pattern}` does not match {}", missed.path),
-                        mend,
-                    );
-                }
+            for one in globs.each() {
+                let pattern = &one.patterns()[0];
+                // In `.gitignore`, `*.pem` matches at any depth. Here it does not.
+                let shallow =
+                    !pattern.contains('/') && (pattern.starts_with("*.") || matches!(check.kind, Kind::Missing(_)));
+                let deep = Globs::one(&format!("**/{pattern}")).ok().filter(|_| shallow).unwrap_or_default();
+                let (message, mend) = match project.tree.matching(&deep).find(|file| !globs.matches(&file.path)) {
+                    Some(missed) => (
+                        format!("does not match {}", missed.path),
+                        format!("write `**/{pattern}` for any depth, or `./{pattern}` for the root alone"),
+                    ),
+                    None if check.needs_files() && project.tree.matching(&one).next().is_none() => {
+                        ("matches no file".into(), "mend it or remove it".into())
+                    }
+                    None => continue,
+                };
+                problems.add(Weight::Warning, &rule.spec, check.line, format!("`{pattern}` {message}"), mend);
             }
+        }
+    }
+}
+
+/// Rules in a file that looks like a spec and is not one.
+fn unread_specs(project: &Project, problems: &mut Problems) {
+    static RULE: LazyLock<Regex> = pattern!(r"^\s*(?:[-*+]|[0-9]+\.)\s+[*_]*FAIL IF\b");
+    let nested: Vec<_> = project
+        .tree
+        .files()
+        .iter()
+        .filter_map(|file| file.path.strip_suffix(CONFIG_PATH))
+        .filter(|root| !root.is_empty())
+        .collect();
+    for file in project.reviewable().into_iter().filter(|file| !project.specs.iter().any(|spec| spec.path == file.path))
+    {
+        let name = file.path.to_lowercase();
+        let elsewhere = name.ends_with(".rationale.md") || nested.iter().any(|root| file.path.starts_with(root));
+        let text = (name.contains("security") && name.ends_with(".md") && !elsewhere)
+            .then(|| project.tree.text(file).ok())
+            .flatten();
+        if let Some(index) = text.and_then(|text| text.lines().position(|line| RULE.is_match(line))) {
+            let mend = format!("to have its rules audited, add it to `specs` in {CONFIG_PATH}");
+            problems.add(Weight::Warning, &file.path, index + 1, "this file has rules, and is not a spec", mend);
         }
     }
 }

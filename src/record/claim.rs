@@ -58,6 +58,8 @@ pub struct Rejected {
     pub of: Alleged,
     pub summary: String,
     pub error: String,
+    /// It came in JSON that does not parse, so it is no result: at most a doubt.
+    pub garbled: bool,
 }
 
 /// What a rejected claim was, as far as that can be told. Nothing in it is checked.
@@ -127,6 +129,10 @@ fn symbol(cause: &str) -> String {
 impl Rejected {
     /// Whether it fails the run while it stands.
     pub fn is_failing(&self) -> bool {
+        self.alleges_failure() && !self.garbled
+    }
+
+    pub fn alleges_failure(&self) -> bool {
         !matches!(self.of, Alleged::Finding { severity: Severity::Info | Severity::Warning, .. })
     }
 

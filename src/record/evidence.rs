@@ -171,7 +171,7 @@ impl Search {
                         found.matches.push(Citation::seen_by_code(
                             &file.path,
                             hit.line,
-                            secrets.excerpt(hit.context, hit.focus, false),
+                            secrets.excerpt(&file.path, hit.context, hit.focus, false),
                         ));
                     }
                 }

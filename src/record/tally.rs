@@ -57,7 +57,7 @@ impl Tally {
             Event::Result(answer) => self.add_answer(answer),
             Event::Finding(finding) => {
                 self.correct(|claimed| {
-                    matches!(claimed, Alleged::Finding { severity, path, .. } if path == finding.path() && *severity <= finding.severity)
+                    matches!(claimed, Alleged::Finding { severity, path, .. } if is_same_file(path, finding.path()) && *severity <= finding.severity)
                 });
                 self.findings.push(finding);
             }
@@ -79,7 +79,12 @@ impl Tally {
 
     fn add_answer(&mut self, answer: Answer) {
         if answer.status == Status::Fail {
-            self.correct(|claimed| matches!(claimed, Alleged::Failure { item } if item.rule == answer.item.rule));
+            // Another clause's failure may be waived, and must not carry this one away with it.
+            let is_same = |item: &Item| {
+                item.rule == answer.item.rule
+                    && (item.clause.is_none() || answer.item.clause.is_none() || *item == answer.item)
+            };
+            self.correct(|claimed| matches!(claimed, Alleged::Failure { item } if is_same(item)));
             return self.failures.push(answer);
         }
         let earlier = self.others.entry(answer.item.clone()).or_default();
@@ -131,4 +136,9 @@ impl Tally {
     pub fn unread<'u>(&self, unit: &'u Unit) -> Vec<&'u String> {
         unit.files.iter().filter(|path| self.first_unread_line(path).is_some()).collect()
     }
+}
+
+/// A claim is often rejected for its path: none, too little of it, or an absolute one.
+fn is_same_file(claimed: &str, real: &str) -> bool {
+    claimed.is_empty() || real.ends_with(&format!("/{claimed}")) || format!("/{claimed}").ends_with(&format!("/{real}"))
 }

@@ -55,7 +55,7 @@ fn notes(report: &Report) -> Vec<String> {
     if !report.left_out.is_empty() {
         let rules = count(report.left_out.len(), "rule");
         notes.push(format!(
-            "Left out {rules} needing a model or the network ({}); `failif audit` covers them.",
+            "Left out {rules} needing a model or the network ({}); `failif audit` runs every rule.",
             text::some_of(&report.left_out, 12)
         ));
     }

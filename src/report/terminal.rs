@@ -127,7 +127,11 @@ fn doubts(report: &Report) -> Vec<String> {
     let (missing, others): (Vec<&Doubt>, Vec<_>) =
         report.open_doubts().partition(|doubt| doubt.code == DoubtCode::MissingRule);
     let one = |doubt: &Doubt, message: &str| {
-        say(titled(Level::WARNING, "DOUBT", &doubt.code.name(), message), "help", &doubt.mend)
+        say(
+            titled(Level::WARNING, "DOUBT", &doubt.code.name(), message),
+            "help",
+            &doubt.mend.replace(" RUN`", &format!(" {}`", report.run.as_deref().unwrap_or("RUN"))),
+        )
     };
     let keyed = |doubt: &&Doubt| match doubt.code.can_be_waived() {
         true => draw(say(one(doubt, &doubt.message), "key", &doubt.key)),

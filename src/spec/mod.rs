@@ -117,8 +117,11 @@ fn spec_paths(tree: &Tree, globs: &Globs) -> Vec<String> {
 pub fn baseline(tree: &Tree, config: &Config, problems: &mut Problems) -> Spec {
     let mut source = include_str!("baseline.md").to_owned();
     let plain = |name: &String| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_./".contains(&byte));
-    if let Some(repository) = tree.git().and_then(|git| git.origin()).filter(plain) {
-        source = source.replace("%REPOSITORY%", &repository.replace('.', "[.]"));
+    if let Some(repository) = tree.git().and_then(|git| git.origin()).filter(plain).map(|name| name.replace('.', "[.]"))
+    {
+        source = source
+            .replace("%REPOSITORY%", &repository)
+            .replace("%OWNER%", repository.split('/').next().unwrap_or_default());
     }
     problems.keep_source(BASELINE, &source);
     let mut spec = rules::parse(&source, true, &mut problems.of(BASELINE));

@@ -8,18 +8,19 @@ use super::blocks::{Block, Kind};
 use crate::problem::{FileProblems, Weight};
 use crate::text::{Lines, pattern};
 
-/// Any spelling of the two words, at the start of a line.
-static OPENING: LazyLock<Regex> =
-    pattern!(r"(?im)^[^\p{L}\n`]*(?:[A-Z]+[0-9]+[^\p{L}\n]*)?(`?fails?[ \t_\p{Pd}]*if)\b");
+/// Any spelling of the two words, at the start of a line or after a short label.
+static OPENING: LazyLock<Regex> = pattern!(concat!(
+    r"(?m)^[^\p{L}\n`]*(?:(?:`?[A-Z]+[0-9]+|[a-z][.)]|[\w /-]{1,30}:)[^\p{L}\n]*)?",
+    r"(`?(?:(?i:fail[ \t_:\p{Pd}]*if)|FAIL[ \t]+(?:UNLESS|WHEN|WHENEVER|IT|OF|`?[A-Z]+[0-9]+`?[ \t]+(?i:if))|F[AI]{1,2}L{1,2}[ \t]+IF))\b",
+));
 /// Capitals, anywhere.
-static SHOUTED: LazyLock<Regex> = pattern!(r"\bFAILS?[\s_\p{Pd}]*IF\b");
+static SHOUTED: LazyLock<Regex> = pattern!(r"\bFAILS?[\s_\p{Pd}]*IF(?:[A-Z]*[0-9]+)?\b");
 /// What follows or precedes the words when they are only being talked about.
-static MENTION_AFTER: LazyLock<Regex> = pattern!(
-    r#"(?i)^[`"”']*(?:\s+(?:rules?|lines?|bullets?|items?|checks?|conditions?|statements?|clauses?|is|are|means)\b|[.,;)])"#
-);
+static MENTION_AFTER: LazyLock<Regex> = pattern!(r#"^[`"”']*(?:\s+(?i:rules?)\b|[.,;)])|^`\s+(?:lines?|is|means)\b"#);
 static MENTION_BEFORE: LazyLock<Regex> =
     pattern!(r#"(?i)(?:\b(?:an?|the|each|every|any|no|of|our|these|with|as|says?|words?)\s+|["“'])$"#);
 static COMMENT: LazyLock<Regex> = pattern!(r"(?s)<!--.*?-->");
+static TAG: LazyLock<Regex> = pattern!(r"</?[a-zA-Z][^<>]*>|&nbsp;");
 
 const MEND: &str =
     "open a list item or a paragraph with `**FAIL IF**`; to talk about rules, put the words in backticks mid-sentence";
@@ -28,8 +29,12 @@ const MEND: &str =
 pub fn in_text(block: &Block, from: usize, place: &str, problems: &mut FileProblems) {
     let opening = OPENING.captures_iter(&block.text).filter_map(|found| found.get(1));
     // A wrapped sentence may happen to start a line with "fail if", or with the words as code.
-    let deliberate =
-        opening.filter(|words| !block.text[..words.start()].contains('\n') || words.as_str().starts_with('F'));
+    let opens_line =
+        |at: usize| !block.text[..at].rsplit('\n').next().unwrap_or_default().contains(char::is_alphabetic);
+    let deliberate = opening.filter(|words| match block.text[..words.start()].contains('\n') {
+        true => words.as_str().starts_with('F'),
+        false => !words.as_str().starts_with('`') || opens_line(words.start()),
+    });
     let shouted = SHOUTED.find_iter(&block.prose).filter(|words| {
         let before = block.text.floor_char_boundary(words.start().saturating_sub(20));
         !MENTION_BEFORE.is_match(&block.text[before..words.start()])
@@ -45,9 +50,10 @@ pub fn in_html(block: &Block, problems: &mut FileProblems) {
         comment[0].bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' }).collect::<String>()
     };
     let visible = COMMENT.replace_all(&block.text, blank);
-    let Some(words) = SHOUTED.find_iter(&visible).find(|words| !MENTION_AFTER.is_match(&visible[words.end()..])) else {
-        return;
-    };
+    let visible = TAG.replace_all(&visible, blank);
+    let mut candidates =
+        OPENING.captures_iter(&visible).filter_map(|found| found.get(1)).chain(SHOUTED.find_iter(&visible));
+    let Some(words) = candidates.find(|words| !MENTION_AFTER.is_match(&visible[words.end()..])) else { return };
     match visible[..words.start()].find("<!--") {
         Some(at) => problems.malformed(
             block.line_at(at),
@@ -75,7 +81,16 @@ pub fn in_code(block: &Block, source: &Lines, problems: &mut FileProblems) {
         } else if holds_rule {
             let mend =
                 "if it is meant as a rule, indent it by fewer than four spaces and no tab; if as an example, fence it";
-            problems.add(Weight::Gap, block.line, "Markdown reads this rule as an indented code block", mend);
+            // With a tab, or with no prose to introduce it, it is no example.
+            let before = (1..block.line).rev().map(|line| source.get(line)).find(|line| !line.trim().is_empty());
+            let slip = source.get(block.line).trim_start_matches(' ').starts_with('\t')
+                || before.is_none_or(|line| line.starts_with('#'));
+            problems.add(
+                if slip { Weight::Malformed } else { Weight::Warning },
+                block.line,
+                "Markdown reads this rule as an indented code block",
+                mend,
+            );
         }
         return;
     };

@@ -14,14 +14,26 @@ use crate::text::{self, Lines, pattern};
 static OPENING: LazyLock<Regex> = pattern!(r"^\s*FAIL\s+IF\b:?\s*");
 static ID: LazyLock<Regex> = pattern!(r"^(?:`([A-Z]+[0-9]+)`:?|([A-Z]+[0-9]+)[:.]?(?:\s|$))\s*");
 static ALMOST_ID: LazyLock<Regex> = pattern!(r"^`([A-Z]+-[0-9]+|[a-z][0-9]+)`");
-static CLAUSE: LazyLock<Regex> = pattern!(r"(?:^|[\s,;:\p{Pd}])\(([a-z])\)");
+static CLAUSE: LazyLock<Regex> = pattern!(r"(?:^|[\s,;:./\p{Pd}]|\bor|\band)\(([a-zA-Z])\)");
+static BARE_PATH: LazyLock<Regex> = pattern!(r"[\w./-]*\w\w\.[a-z]{1,4}\b");
 static PIN: LazyLock<Regex> = pattern!(r"(?s)Pinned\s+by\b(.*?)(?:\.\s|\z)");
 
 pub fn parse(source: &str, builtin: bool, problems: &mut FileProblems) -> Spec {
     let spec = Spec { path: problems.path.to_owned(), rules: Vec::new(), headings: Vec::new() };
-    let mut reader = Reader { spec, builtin, source: Lines::new(source), headings: Vec::new(), problems };
+    let mut reader = Reader {
+        spec,
+        builtin,
+        source: Lines::new(source),
+        headings: Vec::new(),
+        section_lines: BTreeSet::new(),
+        problems,
+    };
     match blocks::parse(source) {
-        Ok(blocks) => reader.siblings(&blocks, None, None),
+        Ok(blocks) => {
+            reader.section_lines =
+                blocks.iter().filter(|block| matches!(block.kind, Kind::Heading(_))).map(|block| block.line).collect();
+            reader.siblings(&blocks, None, None);
+        }
         Err(line) => reader.problems.malformed(line, "lists and quotes are nested too deep here", "flatten them"),
     }
     let mut spec = reader.spec;
@@ -34,6 +46,7 @@ struct Reader<'r, 'p> {
     builtin: bool,
     source: Lines<'r>,
     headings: Vec<(usize, String)>,
+    section_lines: BTreeSet<usize>,
     problems: &'r mut FileProblems<'p>,
 }
 
@@ -50,7 +63,10 @@ impl Reader<'_, '_> {
     fn siblings(&mut self, blocks: &[Block], mut body: Option<&mut Body>, barred: Option<&str>) {
         let mut rest = blocks;
         while let [block, following @ ..] = rest {
-            if let Kind::Heading(level) = block.kind {
+            // A heading inside a quote or a list item opens no section.
+            if let Kind::Heading(level) = block.kind
+                && self.section_lines.contains(&block.line)
+            {
                 self.enter_section(level, block);
             }
             let opener = if block.kind == Kind::Item { block.children.first() } else { Some(block) };
@@ -66,11 +82,28 @@ impl Reader<'_, '_> {
                     let attached =
                         following.iter().take_while(|next| matches!(next.kind, Kind::List | Kind::Fenced(_))).count();
                     let (nested, after) = following.split_at(attached);
+                    nested
+                        .iter()
+                        .filter(|list| list.kind == Kind::List)
+                        .for_each(|list| self.refuse_stray_checks(list));
                     self.rule(first, nested, nested.last().unwrap_or(first).last_line);
                     rest = after;
                 }
                 _ => self.other(block, body.as_deref_mut(), barred),
             }
+        }
+    }
+
+    /// A list after a paragraph may be about something else, and its check must not decide the paragraph's rule.
+    fn refuse_stray_checks(&mut self, block: &Block) {
+        if matches!(&block.kind, Kind::Fenced(info) if info == "check") {
+            self.problems.malformed(
+                block.line,
+                "this check block is under an item that is no rule",
+                "put it directly after its rule",
+            );
+        } else if !block.children.first().is_some_and(|first| OPENING.is_match(&first.prose)) {
+            block.children.iter().for_each(|child| self.refuse_stray_checks(child));
         }
     }
 
@@ -172,13 +205,14 @@ impl Body {
         }
     }
 
-    /// The code spans in each sentence that says "Pinned by".
+    /// What each sentence that says "Pinned by" names: its code spans, and any path left without backticks.
     fn pins(&self) -> Vec<String> {
-        let sentences = PIN.captures_iter(&self.prose).filter_map(|found| found.get(1));
-        let names = |sentence: regex::Match| {
-            self.text[sentence.range()].split('`').skip(1).step_by(2).map(str::to_owned).collect::<Vec<_>>()
-        };
-        sentences.flat_map(names).collect()
+        let mut names = Vec::new();
+        for sentence in PIN.captures_iter(&self.prose).filter_map(|found| found.get(1)) {
+            names.extend(self.text[sentence.range()].split('`').skip(1).step_by(2).map(str::to_owned));
+            names.extend(BARE_PATH.find_iter(sentence.as_str()).map(|path| path.as_str().to_owned()));
+        }
+        names
     }
 }
 
@@ -189,7 +223,8 @@ fn derive_id(wording: &str) -> String {
 }
 
 fn clauses(prose: &str) -> Vec<String> {
-    let mut letters: BTreeSet<u8> = CLAUSE.captures_iter(prose).map(|found| found[1].as_bytes()[0]).collect();
+    let mut letters: BTreeSet<u8> =
+        CLAUSE.captures_iter(prose).map(|found| found[1].as_bytes()[0].to_ascii_lowercase()).collect();
     // Roman numerals, unless the alphabet got that far.
     for numeral in *b"ivx" {
         if !letters.contains(&(numeral - 1)) {

@@ -1,7 +1,7 @@
 //! The strings that no output, record or agent may see.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use aho_corasick::AhoCorasick;
@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::digest;
 
-/// A shorter secret is masked only where it was matched, or it would blot out ordinary words.
+/// A shorter secret is masked only in its own file, and only as a whole word, or it would blot out ordinary text.
 const SHORTEST: usize = 6;
 
 /// Variables whose values are credentials.
@@ -33,18 +33,27 @@ const CREDENTIALS: [&str; 12] = [
 pub struct Secrets {
     finder: Option<AhoCorasick>,
     masks: Vec<String>,
+    /// By path.
+    short: BTreeMap<String, BTreeSet<String>>,
 }
 
 impl Secrets {
     /// The credentials in this process's environment, and what `secret: true` checks matched in the tree.
-    pub fn new<'m>(matched: impl IntoIterator<Item = &'m str>) -> anyhow::Result<Self> {
-        let lines = matched.into_iter().flat_map(str::lines).map(str::trim);
-        let mut masks: BTreeMap<String, String> = lines.map(|line| (line.to_owned(), Self::mask_of(line))).collect();
+    pub fn new<'m>(matched: impl IntoIterator<Item = &'m (String, String)>) -> anyhow::Result<Self> {
+        let (mut masks, mut short) = (BTreeMap::new(), BTreeMap::<_, BTreeSet<_>>::new());
+        for (path, secret) in matched {
+            for line in secret.lines().map(str::trim).filter(|line| !line.is_empty()) {
+                masks.insert(line.to_owned(), Self::mask_of(line));
+                if line.len() < SHORTEST {
+                    short.entry(path.clone()).or_default().insert(line.to_owned());
+                }
+            }
+        }
         let credentials = CREDENTIALS.iter().filter_map(|name| std::env::var(name).ok());
         masks.extend(credentials.map(|value| (value.trim().to_owned(), "[secret]".to_owned())));
         masks.retain(|secret, _| secret.len() >= SHORTEST);
         let finder = (!masks.is_empty()).then(|| AhoCorasick::new(masks.keys())).transpose()?;
-        Ok(Self { finder, masks: masks.into_values().collect() })
+        Ok(Self { finder, masks: masks.into_values().collect(), short })
     }
 
     /// Tells one committed secret from another, so that a waiver for the old one does not cover a new one.
@@ -59,27 +68,36 @@ impl Secrets {
 
     /// The text with its secrets masked. Lines keep their numbers.
     pub fn mask<'t>(&self, text: &'t str) -> Cow<'t, str> {
-        let spans = self.spans(text);
+        self.mask_file("", text)
+    }
+
+    /// The same, for the text of this file.
+    pub fn mask_file<'t>(&self, path: &str, text: &'t str) -> Cow<'t, str> {
+        let spans = self.spans(path, text);
         if spans.is_empty() { text.into() } else { render(text, 0..text.len(), spans).into() }
     }
 
-    pub fn mask_json(&self, value: &mut Value) {
+    /// Masks every string, except under the keys named.
+    pub fn mask_json(&self, value: &mut Value, except: &[&str]) {
         match value {
             Value::String(text) => {
                 if let Cow::Owned(masked) = self.mask(text) {
                     *text = masked;
                 }
             }
-            Value::Array(items) => items.iter_mut().for_each(|item| self.mask_json(item)),
-            Value::Object(fields) => fields.values_mut().for_each(|field| self.mask_json(field)),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.mask_json(item, except)),
+            Value::Object(fields) => {
+                let masked = fields.iter_mut().filter(|(key, _)| !except.contains(&key.as_str()));
+                masked.for_each(|(_, field)| self.mask_json(field, except));
+            }
             _ => {}
         }
     }
 
     /// The part of a line around `focus`, masked before it is cut so that no half of a secret is left.
-    pub fn excerpt(&self, line: &str, focus: Range<usize>, focus_is_secret: bool) -> String {
+    pub fn excerpt(&self, path: &str, line: &str, focus: Range<usize>, focus_is_secret: bool) -> String {
         const AROUND: usize = 160;
-        let mut spans = self.spans(line);
+        let mut spans = self.spans(path, line);
         if focus_is_secret && !focus.is_empty() {
             spans.push((focus.clone(), Self::mask_of(line[focus.clone()].trim())));
         }
@@ -88,9 +106,15 @@ impl Secrets {
         render(line, start..end, spans).trim().to_owned()
     }
 
-    fn spans(&self, text: &str) -> Vec<(Range<usize>, String)> {
+    fn spans(&self, path: &str, text: &str) -> Vec<(Range<usize>, String)> {
         let found = self.finder.iter().flat_map(|finder| finder.find_overlapping_iter(text));
-        found.map(|found| (found.range(), self.masks[found.pattern().as_usize()].clone())).collect()
+        let long = found.map(|found| (found.range(), self.masks[found.pattern().as_usize()].clone()));
+        let short = self.short.get(path).into_iter().flatten().flat_map(|secret| text.match_indices(secret));
+        let words = short.filter(|(at, secret)| {
+            !text[..*at].ends_with(char::is_alphanumeric)
+                && !text[at + secret.len()..].starts_with(char::is_alphanumeric)
+        });
+        long.chain(words.map(|(at, secret)| (at..at + secret.len(), Self::mask_of(secret)))).collect()
     }
 }
 

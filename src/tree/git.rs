@@ -14,6 +14,7 @@ pub struct Listed {
     pub path: PathBuf,
     /// Left out of a sparse checkout, or marked so that git does not look for changes.
     pub unwatched: bool,
+    pub tracked: bool,
 }
 
 /// The top of the work tree that holds this directory.
@@ -53,6 +54,7 @@ impl Git {
         let records = listing.stdout.split(|byte| *byte == 0).filter(|record| record.len() > 2);
         let listed = |record: &[u8]| Listed {
             path: path_of(record[2..].strip_suffix(b"/").unwrap_or(&record[2..])),
+            tracked: record[0] != b'?',
             unwatched: record[0] == b'S' || record[0].is_ascii_lowercase(),
         };
         Ok(records.map(listed).collect())

@@ -67,6 +67,13 @@ impl Globs {
         choices.any(|pattern| names(&pattern)) && !self.subtracted.is_match(path)
     }
 
+    /// Each glob that adds, with all those that subtract.
+    pub fn each(&self) -> impl Iterator<Item = Self> {
+        let (subtracting, adding): (Vec<_>, Vec<_>) =
+            self.patterns.iter().cloned().partition(|pattern| pattern.starts_with('!'));
+        adding.into_iter().filter_map(move |pattern| Self::new([vec![pattern], subtracting.clone()].concat()).ok())
+    }
+
     pub fn patterns(&self) -> &[String] {
         &self.patterns
     }

@@ -81,7 +81,7 @@ pub fn walk(root: &Path, git: Option<&Git>) -> Result<Walk> {
         let reason = match metadata {
             Ok(metadata) if metadata.is_file() => {
                 let stamp = Stamp::of(&metadata);
-                if !own_output.contains(&stamp.identity) {
+                if entry.tracked || !own_output.contains(&stamp.identity) {
                     walk.files.push(File::new(path, entry.path.clone(), stamp));
                 }
                 continue;
@@ -140,7 +140,7 @@ fn list_without_git(root: &Path) -> Result<Vec<Listed>> {
     for entry in walker.filter_entry(|entry| entry.file_name() != ".git").build() {
         let entry = entry.with_context(|| format!("cannot list {}; make it readable", root.display()))?;
         if !entry.file_type().is_some_and(|kind| kind.is_dir()) {
-            listed.push(Listed { path: entry.path().strip_prefix(root)?.to_owned(), unwatched: false });
+            listed.push(Listed { path: entry.path().strip_prefix(root)?.to_owned(), unwatched: false, tracked: false });
         }
     }
     Ok(listed)

@@ -16,7 +16,7 @@ pub(super) fn judge<'h>(heard: &'h Heard, doubts: &mut Vec<Doubted<'h>>) -> Unit
     doubts.extend(tally.doubts.iter().map(|doubt| (doubt.clone(), unit.domain.as_deref())));
     for (claim, withdrawn) in &tally.rejected {
         let what = format!("{} claimed a {} ({})", unit.id, claim.subject(), text::clip(&claim.summary, 300));
-        doubts.push(match (claim.is_failing(), withdrawn) {
+        doubts.push(match (claim.alleges_failure(), withdrawn) {
             (true, Some(reason)) => {
                 let mend =
                     "read the claim against the code; mend the code if it is true, and waive this doubt if it is not";
@@ -27,7 +27,7 @@ pub(super) fn judge<'h>(heard: &'h Heard, doubts: &mut Vec<Doubted<'h>>) -> Unit
                     mend,
                 )
             }
-            (false, None) => {
+            (_, None) if !claim.is_failing() => {
                 let message = format!("{what} that was not accepted: {}", claim.error);
                 heard.doubt(
                     DoubtCode::UncheckedEvidence,
@@ -36,7 +36,7 @@ pub(super) fn judge<'h>(heard: &'h Heard, doubts: &mut Vec<Doubted<'h>>) -> Unit
                     "have it recorded again with its evidence mended",
                 )
             }
-            (true, None) | (false, Some(_)) => continue,
+            _ => continue,
         });
     }
     let (id, domain, covered) = (unit.id.clone(), unit.domain.clone(), tally.covered.clone());

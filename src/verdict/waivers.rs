@@ -10,6 +10,8 @@ use crate::tree::Globs;
 
 pub(super) struct Waivers<'w> {
     all: Vec<(&'w Waiver, WaiverState)>,
+    /// How many violations each has covered.
+    uses: Vec<usize>,
 }
 
 /// One place where a rule is broken.
@@ -18,33 +20,38 @@ struct Violation<'v> {
     clause: Option<&'v str>,
     path: Option<&'v str>,
     quote: &'v str,
+    /// What the check said of it.
+    summary: &'v str,
 }
 
 impl<'w> Waivers<'w> {
     pub fn new(waivers: &'w [Waiver], today: Date) -> Self {
         let state = |waiver: &Waiver| if waiver.expires < today { WaiverState::Expired } else { WaiverState::Unused };
-        Self { all: waivers.iter().map(|waiver| (waiver, state(waiver))).collect() }
+        Self { all: waivers.iter().map(|waiver| (waiver, state(waiver))).collect(), uses: vec![0; waivers.len()] }
     }
 
     fn cover(&mut self, covers: impl Fn(&Waived) -> bool) -> bool {
-        let active =
-            self.all.iter_mut().filter(|(waiver, state)| *state != WaiverState::Expired && covers(&waiver.covers));
-        active.map(|(_, state)| *state = WaiverState::Used).count() > 0
+        let mut covered = false;
+        for ((waiver, state), uses) in self.all.iter_mut().zip(&mut self.uses) {
+            let spent = matches!(waiver.covers, Waived::Rule { exactly: Some(most), .. } if covered || *uses >= most);
+            if *state != WaiverState::Expired && !spent && covers(&waiver.covers) {
+                (*state, *uses, covered) = (WaiverState::Used, *uses + 1, true);
+            }
+        }
+        covered
     }
 
     /// A failure that cites several files is waived only when each of them is.
     pub fn cover_failure(&mut self, failure: &mut ResultReport) {
         let (rule, clause) = (failure.rule.as_str(), failure.clause.as_deref());
         let cited = failure.evidence.iter().filter_map(|evidence| evidence.citation());
-        let mut violations: Vec<_> =
-            cited.map(|at: &Citation| Violation { rule, clause, path: Some(at.path()), quote: at.quote() }).collect();
+        let summary = if failure.by == Role::Checks { failure.summary.as_str() } else { "" };
+        let mut violations: Vec<_> = cited
+            .map(|at: &Citation| Violation { rule, clause, path: Some(at.path()), quote: at.quote(), summary })
+            .collect();
         if violations.is_empty() {
-            violations.push(Violation {
-                rule,
-                clause,
-                path: None,
-                quote: failure.evidence.first().map_or("", |evidence| evidence.quote()),
-            });
+            let quote = failure.evidence.first().map_or("", |evidence| evidence.quote());
+            violations.push(Violation { rule, clause, path: None, quote, summary });
         }
         violations.retain(|violation| !self.cover(|waived| violation.is_covered_by(waived)));
         // An agent may quote another line next time, so its waiver names only the file.
@@ -56,8 +63,13 @@ impl<'w> Waivers<'w> {
 
     pub fn cover_finding(&mut self, finding: &mut FindingReport) {
         let path = Some(finding.path.as_str()).filter(|path| !path.is_empty());
-        let violation =
-            finding.rule.as_deref().map(|rule| Violation { rule, clause: None, path, quote: &finding.quote });
+        let violation = finding.rule.as_deref().map(|rule| Violation {
+            rule,
+            clause: None,
+            path,
+            quote: &finding.quote,
+            summary: &finding.summary,
+        });
         finding.waived = self.cover(|waived| match waived {
             Waived::Finding { finding: key, severity } => *key == finding.key && finding.severity <= *severity,
             _ => violation.as_ref().is_some_and(|violation| violation.is_covered_by(waived)),
@@ -100,15 +112,22 @@ impl<'w> Waivers<'w> {
 }
 
 impl Violation<'_> {
+    /// What tells it from the rule's other violations: its line, or where it has none, what the check said.
+    fn name(&self) -> &str {
+        if self.path.is_some() && !self.quote.is_empty() { self.quote } else { self.summary }
+    }
+
     fn is_covered_by(&self, waived: &Waived) -> bool {
-        let Waived::Rule { rule, clause, paths, holding } = waived else { return false };
+        let Waived::Rule { rule, clause, paths, holding, exactly } = waived else { return false };
         let within = || match (paths, self.path) {
             (Some(paths), Some(path)) => paths.matches(path),
             (paths, path) => paths.is_none() && path.is_none(),
         };
         rule == self.rule
             && clause.as_deref().is_none_or(|clause| Some(clause) == self.clause)
-            && holding.as_ref().is_none_or(|text| self.quote.contains(text))
+            && holding
+                .as_ref()
+                .is_none_or(|text| self.name() == text || (exactly.is_none() && self.quote.contains(text)))
             && within()
     }
 
@@ -117,7 +136,8 @@ impl Violation<'_> {
             rule: self.rule.to_owned(),
             clause: self.clause.map(str::to_owned),
             paths: self.path.and_then(|path| Globs::one(&Globs::literal(path)).ok()),
-            holding: Some(self.quote.to_owned()).filter(|quote| exact && self.path.is_some() && !quote.is_empty()),
+            holding: Some(self.name().to_owned()).filter(|name| exact && !name.is_empty()),
+            exactly: None,
         }
     }
 }

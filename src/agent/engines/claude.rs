@@ -93,10 +93,7 @@ impl Stream {
 
     /// `subtype` says `success` for most failures, so it is not trusted.
     fn ending_of(&self, result: &Value) -> Result<(), Stop> {
-        let said = text::clip(
-            &text::squeeze(result["result"].as_str().or(result["subtype"].as_str()).unwrap_or_default()),
-            300,
-        );
+        let said = result["result"].as_str().or(result["subtype"].as_str()).unwrap_or_default();
         let kind = match (self.error.as_str(), result["api_error_status"].as_u64()) {
             _ if result["stop_reason"] == "refusal" => StopKind::Refusal,
             _ if result["is_error"] != true => return Ok(()),

@@ -11,7 +11,6 @@ use super::Attempt;
 use crate::agent::link::Server;
 use crate::process;
 use crate::record::{Stop, StopKind};
-use crate::text;
 
 /// No job holds more than its task needs, and an engine needs none of these.
 const WITHHELD: [&str; 9] = [
@@ -120,7 +119,7 @@ impl Program {
 
 impl Exit {
     pub fn crash(&self) -> Stop {
-        let said = self.complaint.lines().last().map(|line| format!(": {}", text::clip(line, 400)));
+        let said = self.complaint.lines().last().map(|line| format!(": {}", line));
         Stop::new(StopKind::Crash, format!("the engine ended ({}){}", self.status, said.unwrap_or_default()))
     }
 }

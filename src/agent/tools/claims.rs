@@ -134,11 +134,14 @@ impl Session<'_> {
     }
 
     /// The reply to a rejected call. If the call alleged something bad, that stays on the record.
-    pub(super) fn keep_rejected(&self, tool: &str, arguments: &Value, error: Rejection) -> Value {
-        let Some(of) = alleged(tool, arguments) else { return json!({ "error": error }) };
+    pub(super) fn keep_rejected(&self, tool: &str, arguments: &Value, error: Rejection, garbled: bool) -> Value {
+        let (secrets, mut arguments) = (self.workspace.secrets, arguments.clone());
+        secrets.mask_json(&mut arguments, &["status", "severity"]);
+        let error = secrets.mask(&error).into_owned();
+        let Some(of) = alleged(tool, &arguments) else { return json!({ "error": error }) };
         let summary = text::clip(arguments["summary"].as_str().unwrap_or_default(), LONGEST_TEXT);
         let claim = format!("c{}", self.tally.borrow().rejections + 1);
-        let rejected = Rejected { claim: claim.clone(), of, summary, error: error.clone() };
+        let rejected = Rejected { claim: claim.clone(), of, summary, error: error.clone(), garbled };
         let standing = format!(
             "This {} stands until you record it again, mended, or `withdraw` claim {claim}",
             rejected.subject()
@@ -157,14 +160,14 @@ fn alleged(tool: &str, arguments: &Value) -> Option<Alleged> {
     let field = |name: &str| text::clip(arguments[name].as_str().unwrap_or_default().trim(), 400);
     let says =
         |name: &str, words: &[&str]| words.iter().any(|word| arguments[name].to_string().to_uppercase().contains(word));
-    if says("status", &["FAIL", "VIOLAT", "BLOCKER"]) {
+    if ["status", "result", "verdict"].iter().any(|name| says(name, &["FAIL", "VIOLAT", "BLOCKER"])) {
         return Some(Alleged::Failure { item: Item::spelled(&field("rule"), Some(&field("clause"))) });
     }
     let severity = match () {
         () if says("severity", &["BLOCKER", "CRITICAL"]) => Severity::Blocker,
         () if tool != "record_finding"
             || says("severity", &["INFO"])
-            || arguments.as_object().is_none_or(|fields| fields.is_empty()) =>
+            || !["severity", "summary"].iter().any(|name| arguments.get(name).is_some()) =>
         {
             return None;
         }
@@ -179,10 +182,10 @@ fn alleged(tool: &str, arguments: &Value) -> Option<Alleged> {
     })
 }
 
-/// The fields that say what an oversized call was about. Invalid JSON of ordinary size is only sent back.
+/// The fields that say what a call was about, when it is too large or too broken to parse.
 pub(super) fn salvage(bytes: &[u8]) -> Value {
     static FIELD: LazyLock<Regex> = pattern!(r#""(status|severity|rule|clause|path)"\s*:\s*"([^"\\]{1,200})""#);
-    let text = if bytes.len() > super::LARGEST_ARGUMENTS { String::from_utf8_lossy(bytes) } else { "".into() };
+    let text = String::from_utf8_lossy(bytes);
     FIELD.captures_iter(&text).map(|field| (field[1].to_owned(), field[2].to_owned())).collect()
 }
 

@@ -1,7 +1,8 @@
 - name: assignment
   description: >-
-    What this unit still owes: the rules and clauses without a result, the files not yet read to their end, and any
-    rejected claims to correct or withdraw. Call it first, and again whenever you are unsure what is left.
+    What this unit still owes, which at first is just what the prompt says: the `rules` without a result, the `files`
+    not yet read to their end, and `rejected` claims to correct or withdraw. `already_recorded` lists this unit's own
+    findings, and `commands` those that you may run, often none.
   inputSchema: { type: object, properties: {} }
 
 - name: read_file
@@ -20,7 +21,7 @@
 - name: search
   description: >-
     Finds the lines that match a regex, in Rust's syntax: no look-around, and (?i) to ignore case.
-    `files` says how many files the glob covered. When `cut` is true there are more matches than shown.
+    When `cut` is true there are more matches than shown.
   inputSchema:
     type: object
     required: [pattern]
@@ -73,7 +74,7 @@
 
 - name: record_finding
   description: >-
-    Records a security problem that none of your rules covers. A BLOCKER is final and holds the release.
+    Records a security problem. A BLOCKER is final and holds the release.
   inputSchema:
     type: object
     required: [severity, path, line, quote, cause, summary, trace, reproduction]
@@ -81,8 +82,8 @@
       severity: { type: string, enum: [BLOCKER, WARNING, INFO] }
       path: { type: string }
       line: { type: integer, description: Where the fix belongs. }
-      quote: { type: string, description: 'That line, copied exactly.' }
-      cause: { type: string, description: 'The name of the function or setting at the root of it, and nothing else.' }
+      quote: { type: string, description: 'That line, or a part of it, copied exactly.' }
+      cause: { type: string, description: 'The bare name of the function or setting at the root of it, such as read_note.' }
       summary: { type: string, description: 'Who can do what, in one sentence.' }
       trace: { type: string, description: 'From the source that the attacker controls, step by step, to the sink.' }
       reproduction: { type: string, description: 'A concrete input, and its effect.' }

@@ -62,7 +62,7 @@ impl Session<'_> {
         let commands: std::collections::BTreeSet<_> =
             workspace.recorded.iter().map(|record| record.name.as_str()).chain(runnable).collect();
         assignment["commands"] = json!(commands);
-        workspace.secrets.mask_json(&mut assignment);
+        workspace.secrets.mask_json(&mut assignment, &super::NAMES_NOT_TEXT);
         assignment
     }
 

@@ -27,6 +27,23 @@ pub static DEFINITIONS: LazyLock<Vec<Value>> = LazyLock::new(|| {
     serde_yaml::from_str(include_str!("definitions.yml")).expect("the built-in tool definitions are valid")
 });
 
+/// Fields that must keep their meaning even when some committed password is an ordinary word.
+const NAMES_NOT_TEXT: [&str; 13] = [
+    "path",
+    "glob",
+    "files",
+    "also_in_scope",
+    "spec",
+    "role",
+    "unit",
+    "id",
+    "rule",
+    "status",
+    "severity",
+    "name",
+    "commands",
+];
+
 /// What a tool answers. Either way it is JSON for the model.
 pub struct Reply {
     pub accepted: bool,
@@ -79,7 +96,9 @@ impl<'s> Session<'s> {
     }
 
     pub async fn call(&self, name: &str, arguments: &[u8]) -> Reply {
-        let (arguments, outcome) = match self.parse(arguments) {
+        let parsed = self.parse(arguments);
+        let garbled = parsed.is_err() && arguments.len() <= LARGEST_ARGUMENTS;
+        let (arguments, outcome) = match parsed {
             Ok(arguments) => {
                 let outcome = self.dispatch(name, &arguments).await;
                 (arguments, outcome)
@@ -88,7 +107,7 @@ impl<'s> Session<'s> {
         };
         let reply = match outcome {
             Ok(body) => Reply { accepted: true, body },
-            Err(rejection) => Reply { accepted: false, body: self.keep_rejected(name, &arguments, rejection) },
+            Err(rejection) => Reply { accepted: false, body: self.keep_rejected(name, &arguments, rejection, garbled) },
         };
         let shown = if name == "read_file" && reply.accepted { json!("(the file's text)") } else { reply.body.clone() };
         self.transcript
@@ -107,7 +126,7 @@ impl<'s> Session<'s> {
             Err(error) => return Err(format!("the arguments are not valid JSON ({error}); send them again")),
         };
         // The agent is shown masks, so a secret that it learnt some other way must become its mask to match a quote.
-        self.workspace.secrets.mask_json(&mut arguments);
+        self.workspace.secrets.mask_json(&mut arguments, &NAMES_NOT_TEXT);
         Ok(arguments)
     }
 

@@ -91,7 +91,7 @@ impl<'s> Session<'s> {
         let glob = glob.unwrap_or_else(|| "**".into());
         let search = self.run_search(&pattern, &glob)?;
         let shown = self.page(&search.matches, |found| found.path().len() + found.quote().len() + 40);
-        let mut reply = json!({ "files": search.files, "total": search.total, "cut": shown.len() < search.total, "matches": shown });
+        let mut reply = json!({  "total": search.total, "cut": shown.len() < search.total, "matches": shown });
         if !search.unread.is_empty() {
             reply["not_searched"] = text::some_of(&search.unread, 20).into();
         }

@@ -22,13 +22,21 @@ static FAILURE: LazyLock<Regex> = pattern!(concat!(
     r"\b(?:FAIL(?:ED|S|URES?|ING)?|BLOCKERS?)\b|[❌✗✘⛔]",
     r"|(?i:(?:^[^\p{L}]*(?:x\b[^\p{L}]*)?|[|:—–]\s*|\b[a-z]+[0-9]+(?:\.[a-z])?\W+)(?:fail(?:ed|s|ure|ing)?|blocker)\s*(?:[:|\])—–]|-\s|\.?$|\(|[a-z]+[0-9]+\b))",
 ));
+/// Prose that reports one: "S1 failed at …", "Blocker in …", "Critical: …".
+static TOLD_FAILURE: LazyLock<Regex> = pattern!(concat!(
+    r"\b[A-Z]+[0-9]+(?:\.[a-z])?\s+(?:is\s+|has\s+)?(?:fail(?:s|ed|ing)?|violated)\b",
+    r"|(?i:^[^\p{L}]*(?:blockers?\b|failures\W*$|(?:critical|violations?)\s*[:—–-]|verdict\W+fail))",
+));
 static NOT_A_FAILURE: LazyLock<Regex> = pattern!(concat!(
-    r"(?i)\bfail[\s-]+if\b",
+    r"(?i)\bfail[\s-]+if\b|\bfail\w*[\s-]+(?:closed|safe)",
     r"|\b(?:no|zero|0)\s+(?:fail\w*|blockers?|warnings?)(?:\s*(?:,|or|and|/)\s*(?:fail\w*|blockers?|warnings?))*",
     r"|\b(?:fail\w*|blockers?)\s*:\s*(?:none|0)\s*(?:[.,;|]|$)",
 ));
-static LABELLED_FAILURE: LazyLock<Regex> = pattern!(r"\b(?:FAIL|BLOCKER)\s*:");
-static OPENS_AS_RESULT: LazyLock<Regex> = pattern!(r"^[^\p{L}]*(?:PASS|WARNING|UNVERIFIABLE|QUALITATIVE)\b");
+static LABELLED_FAILURE: LazyLock<Regex> =
+    pattern!(r"\b(?:FAIL|BLOCKER)\s*:|(?:^|[—–;|]\s*|-\s+|\b[A-Z]+[0-9]+(?:\.[a-z])?\s+)(?:FAIL(?:ED|S)?|BLOCKER)\b");
+static OPENS_AS_RESULT: LazyLock<Regex> = pattern!(
+    r"^[^\p{L}]*(?:(?:PASS|WARNING|QUALITATIVE)\b|(?i:unverifiable)\b|(?:HIGH|MEDIUM|LOW|ERROR|WARN|PARTIAL|SKIP|SKIPPED|UNKNOWN|TODO|INCONCLUSIVE)\s*:)"
+);
 static MARKUP: LazyLock<Regex> = pattern!(r"</?[a-z]+>|[*_`~\\\p{Cf}]");
 
 #[derive(Debug, PartialEq, Eq)]
@@ -74,13 +82,14 @@ pub fn read(line: &str) -> Line<'_> {
     let (bulleted, word, rest) = (parts.get(1).is_some(), &parts[2], parts.get(3).map_or("", |rest| rest.as_str()));
     let read = match word.to_uppercase().as_str() {
         "VERDICT" => return Line::Verdict(plain(rest).trim().to_owned()),
+        "CODE" | "PATH" | "REPRODUCTION" if opens_as_failure(rest) && !rest.starts_with('`') => None,
         "CODE" | "PATH" | "REPRODUCTION" | "ABSENT" if bulleted => {
             return Line::Detail { name: word.to_lowercase(), value: rest };
         }
         "FAIL" | "BLOCKER" if !looks_like_failure(line) => return Line::Prose,
         "FAIL" => return result(Status::Fail, rest).unwrap_or(Line::MalformedFailure { blocker: false }),
         "BLOCKER" => return finding(Severity::Blocker, rest).unwrap_or(Line::MalformedFailure { blocker: true }),
-        "INFO" if LABELLED_FAILURE.find(&plain(rest)).is_some_and(|label| label.start() == 0) => None,
+        "INFO" if opens_as_failure(rest) => None,
         "INFO" => return finding(Severity::Info, rest).unwrap_or(Line::LooseInfo(rest)),
         "PASS" => result(Status::Pass, rest),
         "UNVERIFIABLE" => result(Status::Unverifiable, rest),
@@ -88,8 +97,7 @@ pub fn read(line: &str) -> Line<'_> {
         "QUALITATIVE" => {
             DONE.captures(rest).map(|done| Line::Qualitative(done.get(1).map_or("", |covered| covered.as_str())))
         }
-        "NOTE" => return loose(line),
-        other if bulleted && other == word => None,
+
         _ => return loose(line),
     };
     match read {
@@ -135,7 +143,18 @@ fn loose(line: &str) -> Line<'_> {
 
 fn looks_like_failure(line: &str) -> bool {
     let bare = plain(line);
-    FAILURE.is_match(&NOT_A_FAILURE.replace_all(&bare, "it"))
+    let bare = NOT_A_FAILURE.replace_all(&bare, "it");
+    FAILURE.is_match(&bare) || TOLD_FAILURE.is_match(&bare)
+}
+
+fn opens_as_failure(text: &str) -> bool {
+    LABELLED_FAILURE.find(&NOT_A_FAILURE.replace_all(&plain(text), "it")).is_some_and(|label| label.start() == 0)
+}
+
+/// A heading such as "Blockers" reports nothing when this is all that stands under it.
+pub fn says_none(line: &str) -> bool {
+    let words = plain(line).to_lowercase();
+    ["none", "none found", "no findings", "n/a"].contains(&words.trim_matches(|letter: char| !letter.is_alphabetic()))
 }
 
 /// Without emphasis, tags and invisible letters, and with full-width letters made ordinary.

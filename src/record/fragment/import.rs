@@ -34,7 +34,11 @@ pub fn import(name: &str, fragment: &str, unit: &Unit, sources: &Sources) -> Vec
             if let Line::Detail { name, value } = line { Some((name.as_str(), *value)) } else { None }
         });
         let hidden = hidden.advance(text);
-        if !matches!(line, Line::Prose | Line::Detail { .. }) {
+        let empty_section = matches!(line, Line::Malformed(_))
+            && text.starts_with('#')
+            && text.split_whitespace().count() == 2
+            && written.get(index + 1).is_some_and(|(_, next)| grammar::says_none(next));
+        if !empty_section && !matches!(line, Line::Prose | Line::Detail { .. }) {
             importer.line(&Entry { number: number + 1, text, details: details.collect(), hidden }, line);
         }
     }
@@ -187,12 +191,18 @@ impl Importer<'_> {
     }
 
     fn text(&self, file: &File) -> Option<String> {
-        Some(self.sources.secrets.mask(&self.sources.tree.text(file).ok()?).into_owned())
+        Some(self.sources.secrets.mask_file(&file.path, &self.sources.tree.text(file).ok()?).into_owned())
     }
 
     fn reject(&mut self, entry: &Entry, of: Alleged, summary: &str, error: String) {
         let claim = format!("{}:{}", self.name, entry.number);
-        self.last.push(Event::Rejected(Rejected { claim, of, summary: text::clip(summary, 2000), error }));
+        self.last.push(Event::Rejected(Rejected {
+            claim,
+            of,
+            summary: text::clip(summary, 2000),
+            error,
+            garbled: false,
+        }));
     }
 
     fn doubt(&mut self, code: DoubtCode, subject: &str, message: String, mend: &str) {
