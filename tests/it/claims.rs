@@ -1,0 +1,91 @@
+//! What becomes of an agent's claims: rejected, corrected, withdrawn and merged.
+
+use crate::support::{FAIL, INCONCLUSIVE, PASS, Repo};
+
+#[test]
+fn a_rejected_claim_stands_until_it_is_corrected() {
+    let misquoted = "claim = result('S1', 'FAIL', evidence=[INVENTED])['claim']";
+    let weak = "claim = finding('WARNING', **INVENTED)['claim']";
+    let withdraw = "tool('withdraw', claim=claim, reason='misread')";
+    let repo = Repo::new();
+    for (first, then, code) in [
+        (misquoted, "result('S1')", FAIL),
+        (misquoted, withdraw, INCONCLUSIVE),
+        (weak, "", INCONCLUSIVE),
+        (weak, "finding('INFO')", INCONCLUSIVE),
+        (weak, "finding('WARNING')", PASS),
+        (weak, withdraw, PASS),
+        ("finding('WARNING', trace=' ')", "", INCONCLUSIVE),
+        ("finding('INFO', **INVENTED)", "", PASS),
+        ("finding('BLOCKER', **INVENTED)", "finding('WARNING')", FAIL),
+        ("finding('critical')", "", FAIL),
+        ("finding(path='src/absent.py')", "", FAIL),
+        ("finding(trace='x' * 300_000)", "", FAIL),
+        ("result('S1', 'FAIL', summary='x' * 5_000_000)", "", FAIL),
+        ("result('S1', 'FAILED')", "", FAIL),
+        ("result('S99', 'FAIL')", "", FAIL),
+        ("result('S1', evidence=[INVENTED])", "", PASS),
+    ] {
+        let audited = repo.audit(&format!("read(); {first}\n{then}\npass_all()")).with("--rule S1 --attempts 1").run();
+        assert_eq!(audited.hides("Traceback").hides("the engine ended").code, Some(code), "{first}; {then}\n{audited}");
+    }
+}
+
+#[test]
+fn a_corrected_claim_is_reported_once_with_its_true_evidence() {
+    let script = "
+        read()
+        result('S1', 'FAIL', evidence=[INVENTED])
+        finding(**INVENTED)
+        result('S1', 'FAIL')
+        finding(line=2, quote='if row is None  or\\nrow[0] != user:')
+        pass_all()";
+    let repo = Repo::new();
+    let audited = repo.audit(script).with("--rule S1").json().exits(FAIL);
+    assert_eq!(audited.list("/rules/0/results", "status rejected"), ["FAIL null"]);
+    assert_eq!(audited.list("/findings", "severity line rejected"), ["BLOCKER 7 null"]);
+    assert!(audited.list("/doubts", "code").is_empty());
+}
+
+#[test]
+fn a_failure_survives_a_retry_that_passes() {
+    let repo = Repo::new();
+    let script = "
+        read()
+        if task['rules']:
+            result('S1', 'FAIL')
+            sys.exit(1)
+        result('S1')
+        pass_all()";
+    assert_eq!(repo.audit(script).with("--rule S1").json().exits(FAIL).json()["usage"]["attempts"], 2);
+}
+
+#[test]
+fn findings_merge_across_domains_within_five_lines_at_the_worst_severity() {
+    let script = "
+        read()
+        if task['unit'] == 'app.qualitative':
+            finding('WARNING')
+            finding('WARNING', cause='another')
+            finding('WARNING', line=13, quote='digest = hashlib.scrypt')
+        if task['unit'] == 'ops.qualitative':
+            finding('BLOCKER', line=2, quote='from sqlite3 import Connection', cause='Read_Note')
+        pass_all()";
+    let repo = Repo::with_domains();
+    let mut kept = repo.audit(script).json().exits(FAIL).list("/findings", "severity line cause duplicate_of");
+    kept.retain(|finding| finding.ends_with("null"));
+    assert_eq!(kept, ["BLOCKER 2 Read_Note null", "WARNING 7 another null", "WARNING 13 read_note null"]);
+}
+
+#[test]
+fn a_failure_whose_json_is_broken_does_not_vanish() {
+    let repo = Repo::new();
+    for (name, cut) in [
+        ("record_result", r#"{"rule": "S1", "status": "FAIL", "summary": "no "owner" check"}"#),
+        ("record_finding", r#"{"severity": "BLOCKER", "path": "src/app.py", "summary": "anyone re"#),
+    ] {
+        let script =
+            format!("subprocess.run([os.environ['FAILIF_BIN'], 'tool', '{name}'], input=b'{cut}'); pass_all()");
+        repo.audit(&script).with("--rule S1").exits(FAIL);
+    }
+}

@@ -1,0 +1,68 @@
+"""What a test's scripted engine starts from. The test's own lines follow."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+SCRATCH = Path(__file__).parent
+ROOT = SCRATCH / "repo"
+APP = "src/app.py"
+OWNER = {"path": APP, "line": 7, "quote": "if row is None or row[0] != user:"}
+INVENTED = OWNER | {"quote": "require_owner(user, note_id)"}
+
+
+def tool(name: str, /, **arguments: Any) -> Any:
+    """The reply, which has an `error` exactly when the call was rejected."""
+    command = [os.environ["FAILIF_BIN"], "tool", name]
+    done = subprocess.run(command, input=json.dumps(arguments), capture_output=True, text=True, check=False)
+    reply = json.loads(done.stdout)
+    assert done.returncode == int("error" in reply), done
+    return reply
+
+
+def note(name: str, value: Any) -> None:
+    """Keeps a value for the test, which reads it with `Repo::notes`."""
+    with (SCRATCH / f"{name}.jsonl").open("a") as notes:
+        notes.write(json.dumps(value) + "\n")
+
+
+def read(path: str = APP) -> Any:
+    return tool("read_file", path=path)
+
+
+def result(item: str, status: str = "PASS", **changes: Any) -> Any:
+    """Records a result for `S1` or `S2.a`."""
+    rule, _, clause = item.partition(".")
+    claim = {"rule": rule, "clause": clause or None, "status": status, "summary": "as quoted", "evidence": [OWNER]}
+    return tool("record_result", **claim | changes)
+
+
+def finding(severity: str = "BLOCKER", **changes: Any) -> Any:
+    claim = {"cause": "read_note", "summary": "anyone reads a note", "trace": "user to row", "reproduction": "no user"}
+    return tool("record_finding", severity=severity, **OWNER | claim | changes)
+
+
+def pass_all() -> Any:
+    """Reads what is still unread, passes what is still owed, and finishes."""
+    owed = tool("assignment")
+    for path in {APP, *owed["files"]}:
+        read(path)
+    for rule in owed["rules"]:
+        for clause in rule["clauses"] or [""]:
+            result(f"{rule['id']}.{clause}")
+    return tool("finish", covered="every file")
+
+
+def hang() -> None:
+    """Waits until the test is over, so that a failed one leaves no process behind."""
+    while SCRATCH.exists():
+        time.sleep(0.05)
+
+
+prompt = sys.stdin.read()
+task = tool("assignment")
+role = task["role"]
