@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Result, bail};
 
 use crate::record::{Doubt, DoubtCode};
-use crate::{console, digest, state_dir};
+use crate::{console, state_dir};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Ledger {
@@ -40,7 +40,7 @@ impl Ledger {
             return Ok(());
         }
         let state = state_dir::path().map_err(|error| doubt(error.to_string()))?;
-        let path = state.join("ledgers").join(format!("{}.jsonl", digest::key(&["ledger", &root.to_string_lossy()])));
+        let path = state.join("ledgers").join(format!("{}.jsonl", state_dir::name_for(&root.to_string_lossy())));
         match std::fs::read(&path) {
             Ok(entries) if entries.is_empty() => Ok(()),
             Ok(_) => {

@@ -33,6 +33,7 @@ mod report;
 
 // Jobs
 mod audit;
+mod doctor;
 mod lint;
 
 // Surface

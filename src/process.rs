@@ -117,25 +117,63 @@ impl Drop for Group {
     fn drop(&mut self) {
         #[cfg(unix)]
         {
-            use rustix::process::{Pid, Signal, kill_process, kill_process_group};
-            let pid = |id: u32| Pid::from_raw(i32::try_from(id).ok()?);
             let strays = self.0.map(descendants).unwrap_or_default();
-            if let Some(leader) = self.0.and_then(pid) {
-                let _ = kill_process_group(leader, Signal::KILL);
-            }
-            for stray in strays.into_iter().filter_map(pid) {
-                let _ = kill_process(stray, Signal::KILL);
-            }
+            let _ = self
+                .0
+                .and_then(pid)
+                .map(|leader| rustix::process::kill_process_group(leader, rustix::process::Signal::KILL));
+            strays.into_iter().for_each(kill);
         }
     }
+}
+
+/// Adopts the daemons that children leave behind, and ends them when it is dropped. Only Linux allows that.
+pub struct Reaper {
+    /// Such as the `tee` of a shell that then became this process.
+    #[cfg(target_os = "linux")]
+    inherited: Vec<u32>,
+}
+
+impl Reaper {
+    pub fn start() -> Self {
+        #[cfg(target_os = "linux")]
+        let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
+        Self {
+            #[cfg(target_os = "linux")]
+            inherited: children(std::process::id()),
+        }
+    }
+}
+
+#[cfg(target_os = "linux")]
+impl Drop for Reaper {
+    fn drop(&mut self) {
+        let inherited: Vec<_> =
+            self.inherited.iter().flat_map(|child| descendants(*child)).chain(self.inherited.clone()).collect();
+        descendants(std::process::id()).into_iter().filter(|id| !inherited.contains(id)).for_each(kill);
+    }
+}
+
+#[cfg(unix)]
+fn pid(id: u32) -> Option<rustix::process::Pid> {
+    rustix::process::Pid::from_raw(id.try_into().ok()?)
+}
+
+#[cfg(unix)]
+fn kill(id: u32) {
+    let _ = pid(id).map(|pid| rustix::process::kill_process(pid, rustix::process::Signal::KILL));
 }
 
 /// Children may start groups of their own. Only Linux lists them; elsewhere this finds none.
 #[cfg(unix)]
 fn descendants(parent: u32) -> Vec<u32> {
+    children(parent).into_iter().flat_map(|child| std::iter::once(child).chain(descendants(child))).collect()
+}
+
+#[cfg(unix)]
+fn children(parent: u32) -> Vec<u32> {
     let threads = std::fs::read_dir(format!("/proc/{parent}/task")).into_iter().flatten().flatten();
     let lists: Vec<_> =
         threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("children")).ok()).collect();
-    let children = lists.iter().flat_map(|list| list.split_whitespace()).filter_map(|id| id.parse().ok());
-    children.flat_map(|child| std::iter::once(child).chain(descendants(child))).collect()
+    lists.iter().flat_map(|list| list.split_whitespace()).filter_map(|id| id.parse().ok()).collect()
 }

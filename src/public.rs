@@ -15,6 +15,8 @@ pub struct Summary {
     commit: Option<Commit>,
     gate_eligible: bool,
     part: bool,
+    skipped: bool,
+    descends_from: Option<jiff::Timestamp>,
     details: &'static str,
     counts: Counts,
     doubt_codes: BTreeMap<DoubtCode, usize>,
@@ -44,6 +46,8 @@ impl Summary {
             commit: report.commit.clone().filter(is_commit).map(Commit),
             gate_eligible: report.gate_eligible,
             part: report.part.is_some(),
+            skipped: report.skipped,
+            descends_from: report.descends_from,
             details: "withheld",
             counts: Counts {
                 rules: report.rules.len(),
@@ -65,9 +69,14 @@ impl Summary {
             self.doubt_codes.iter().map(|(code, number)| format!("- {}: {number}\n", code.name())).collect();
         let engine =
             if self.doubt_codes.contains_key(&DoubtCode::NoEngine) { "Choose a model with --engine.\n" } else { "" };
+        let skipped = self
+            .descends_from
+            .filter(|_| self.skipped)
+            .map(|date| format!("The agents were skipped; nothing has changed since {}.\n", date.strftime("%Y-%m-%d")));
+        let skipped = skipped.unwrap_or_default();
         format!(
             "{}{}: rules {rules}, failed {failed}, blockers {blockers}, warnings {warnings}, doubts {doubts}, active waivers {waivers}\n\
-             {codes}\n{engine}Details are withheld from this log, which may be public. --show-details prints them.\n",
+             {codes}\n{engine}{skipped}Details are withheld from this log, which may be public. --show-details prints them.\n",
             self.verdict.word(),
             if self.part { " (a part of the audit)" } else { "" },
         )

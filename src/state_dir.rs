@@ -17,6 +17,11 @@ pub fn xdg(variable: &str, under_home: &str) -> Option<PathBuf> {
     Some(chosen.or_else(|| Some(std::env::home_dir()?.join(under_home)))?.join("failif"))
 }
 
+/// The name under which something is kept for one repository.
+pub fn name_for(root: &str) -> String {
+    crate::digest::key(&["root", root])
+}
+
 /// A folder of the state directory, created if need be.
 pub fn folder(name: &str) -> Result<PathBuf> {
     let state = path()?;

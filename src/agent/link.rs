@@ -51,19 +51,19 @@ impl Server {
         ])
     }
 
-    /// Answers calls, one at a time, until it is dropped.
-    pub async fn serve(&self, session: &Session<'_>) -> std::io::Error {
+    /// Answers calls, one at a time, until it is dropped. `passed` is told the bytes of each call and its reply.
+    pub async fn serve(&self, session: &Session<'_>, passed: impl Fn(usize)) -> std::io::Error {
         loop {
             match self.listener.accept().await {
                 // A caller that hangs up early has only lost its own reply.
-                Ok((stream, _)) => drop(self.answer(stream, session).await),
+                Ok((stream, _)) => drop(self.answer(stream, session).await.map(&passed)),
                 Err(error) if error.kind() == std::io::ErrorKind::ConnectionAborted => {}
                 Err(error) => return error,
             }
         }
     }
 
-    async fn answer(&self, mut stream: TcpStream, session: &Session<'_>) -> Result<()> {
+    async fn answer(&self, mut stream: TcpStream, session: &Session<'_>) -> Result<usize> {
         let mut call = Vec::new();
         tokio::time::timeout(PATIENCE, (&mut stream).take(LARGEST_CALL + 1024).read_to_end(&mut call)).await??;
         let mut parts = call.splitn(3, |byte| *byte == b'\n');
@@ -74,7 +74,8 @@ impl Server {
         ensure!(digest::sha256(token) == digest::sha256(&self.token), "not this attempt's token");
         let reply = session.call(&String::from_utf8_lossy(name), arguments).await;
         let reply = format!("{}{}", if reply.accepted { '+' } else { '-' }, reply.body);
-        Ok(tokio::time::timeout(PATIENCE, stream.write_all(reply.as_bytes())).await??)
+        tokio::time::timeout(PATIENCE, stream.write_all(reply.as_bytes())).await??;
+        Ok(arguments.len() + reply.len())
     }
 }
 

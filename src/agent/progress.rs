@@ -8,7 +8,7 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::console;
-use crate::record::{Stop, Unit};
+use crate::record::Unit;
 use crate::text::{self, escape};
 
 pub struct Progress {
@@ -45,17 +45,19 @@ impl Progress {
         }
     }
 
-    pub fn ended(&self, unit: &Unit, stop: Option<&Stop>) {
+    pub fn ended(&self, unit: &Unit, how: &str) {
         let done = self.update(|state| {
             state.running.remove(&unit.id);
             state.done += 1;
         });
-        let what = match stop {
-            _ if self.public => "units ended".to_owned(),
-            None => format!("{}: finished", unit.id),
-            Some(stop) => format!("{}: unfinished: {}", unit.id, escape::line(&text::clip(&stop.detail, 200))),
+        let what = if self.public {
+            "units ended".to_owned()
+        } else {
+            format!("{}: {}", unit.id, escape::line(&text::clip(how, 200)))
         };
-        self.say(&format!("[{done}/{}] {what}", self.total));
+        if self.total > 0 {
+            self.say(&format!("[{done}/{}] {what}", self.total));
+        }
     }
 
     fn update(&self, change: impl FnOnce(&mut State)) -> usize {

@@ -31,6 +31,10 @@ impl<'c> Checking<'c> {
         Ok((Self { rules }, secrets))
     }
 
+    pub fn retain(&mut self, wanted: impl Fn(&str) -> bool) {
+        self.rules.retain(|(rule, _)| wanted(&rule.rule));
+    }
+
     /// Settles the checks that read no files, commands among them, and returns every rule's records.
     pub async fn finish(&mut self, project: &Project, commands: &Commands<'_>, secrets: &Secrets) -> Vec<Event> {
         for (rule, outcomes) in &mut self.rules {

@@ -5,14 +5,18 @@ mod fragments;
 mod groups;
 mod planner;
 mod project;
+pub mod runs;
 mod selection;
+pub mod shards;
 pub mod waive;
+mod work;
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
+use jiff::Timestamp;
 
 pub use checking::Explanation;
 pub use fragments::folder as fragments_folder;
@@ -20,117 +24,168 @@ pub use planner::Planner;
 pub use project::Project;
 pub use selection::Selection;
 
-use crate::agent::engines::Engine;
-use crate::agent::{Limits, Scheduler, Workspace};
+use crate::agent::Crew;
+use crate::agent::budget::History;
 use crate::checks::Commands;
-use crate::process::Clock;
-use crate::record::fragment::{self, Sources};
-use crate::record::{Citation, Event, Journal, Role, Run, Unit};
-use crate::text::{Secrets, escape};
+use crate::record::{Doubt, DoubtCode, Event, Journal, Plan, Record, Role, Run, Unit, fragment};
+use crate::text::{self, Secrets, escape};
 use crate::verdict::{self, Report};
 use crate::{config, report};
 use checking::Checking;
+use shards::Shard;
+use work::{Shift, Work};
 
 /// How the planned work is to be done.
 pub struct Means<'m> {
-    pub engine: Option<&'m dyn Engine>,
+    /// `None` for the checks alone.
+    pub crew: Option<&'m Crew>,
     pub allow_commands: bool,
     pub deadline: Duration,
-    pub limits: Limits,
-    /// Progress may say nothing about findings.
-    pub public: bool,
 }
 
 /// Plans a run, does all of it, and stores it with its report.
 pub fn run(planner: &Planner, means: &Means, out: Option<&Path>) -> Result<Report> {
-    let project = planner.project;
-    let (runtime, clock) = start(means.deadline)?;
-    let deadline = jiff::Timestamp::now().checked_add(means.deadline)?;
-    let (mut checking, secrets) = Checking::scan(project, &ids(planner), false)?;
-    let mut plan = planner.plan()?;
-    plan.deadline = Some(deadline);
-    plan.rules.iter_mut().for_each(|rule| rule.text = secrets.mask(&rule.text).into_owned());
-    let run = Run::create(plan, out)?;
-    let commands =
-        Commands::new(&project.tree, &project.config.commands, means.allow_commands, clock.clone(), &secrets);
-
-    for unit in &run.plan.units {
-        let events = match (unit.role, planner.fragments) {
-            (Role::Checks, _) => runtime.block_on(checking.finish(project, &commands, &secrets)),
-            (Role::Fragment, Some(folder)) => {
-                fragments::events(folder, unit, &Sources { plan: &run.plan, tree: &project.tree, secrets: &secrets })
-            }
-            _ => continue,
-        };
-        record(&run, unit, events, project, &secrets)?;
-    }
-    let workspace = Workspace::new(&run, &project.tree, &project.domains, &commands, &secrets);
-    let units: Vec<_> = run.plan.units.iter().filter(|unit| unit.needs_agent()).collect();
-    Scheduler::new(&workspace, means.engine, means.limits, &clock).run(&units, runtime.handle(), means.public)?;
+    let (project, shift) = (planner.project, Shift::start(means.deadline)?);
+    let deadline = Some(Timestamp::now().checked_add(means.deadline)?);
+    let (checking, secrets) = Checking::scan(project, &planner.rule_ids(), false)?;
+    let plan = Plan { deadline, ..masked_plan(planner, &secrets)? };
+    means.require_prices(plan.units.iter())?;
+    let run = store(plan, out)?;
+    let work = Work {
+        project,
+        run: &run,
+        secrets: &secrets,
+        shift: &shift,
+        allow_commands: means.allow_commands,
+        fragments: planner.fragments,
+    };
+    work.carry_out(&run.plan.units.iter().collect::<Vec<_>>(), checking, means.crew)?;
     conclude(&run)
 }
 
+/// Does what a stored run, or one shard of it, still lacks.
+pub fn resume(run: &Run, mut project: Project, means: &Means, shard: Option<Shard>) -> Result<Report> {
+    let units: Vec<_> =
+        run.plan.units.iter().filter(|unit| shard.is_none_or(|shard| unit.shard == shard.index)).collect();
+    means.require_prices(units.iter().copied())?;
+    project.tree.forget(run.commands(|_| true).into_iter().flat_map(|command| command.left).collect());
+    if let Some(drift) = drift_since(&run.plan, &project) {
+        let mut record = run.join(&[]);
+        record.doubts.push(drift);
+        return Ok(Report { gate_eligible: false, ..judge_record(run, &record) });
+    }
+    // Shards share the plan's deadline. Whoever resumes a whole run has asked for more time.
+    let planned = run
+        .plan
+        .deadline
+        .filter(|_| shard.is_some())
+        .map(|deadline| Timestamp::now().duration_until(deadline).try_into().unwrap_or_default());
+    let shift = Shift::start(planned.map_or(means.deadline, |planned: Duration| planned.min(means.deadline)))?;
+    (1..=run.plan.shards)
+        .filter(|index| shard.is_none_or(|shard| shard.index == *index))
+        .try_for_each(|index| run.mark_shard(index))?;
+    run.forget_report()?;
+
+    let checked: Vec<_> =
+        units.iter().filter(|unit| unit.role == Role::Checks).flat_map(|unit| unit.rule_ids()).collect();
+    let (checking, secrets) = Checking::scan(&project, &checked, false)?;
+    let work = Work {
+        project: &project,
+        run,
+        secrets: &secrets,
+        shift: &shift,
+        allow_commands: means.allow_commands,
+        fragments: None,
+    };
+    work.carry_out(&units, checking, means.crew)?;
+    let Some(shard) = shard else { return conclude(run) };
+    let part = run.plan.narrowed(&units, format!("--shard {shard}"));
+    let record = Record { journals: units.iter().map(|unit| run.journal(unit)).collect(), doubts: Vec::new() };
+    let report =
+        Report { run: Some(run.path.display().to_string()), ..verdict::judge(&part, &record, config::today()) };
+    remember(&part, &report);
+    Ok(report)
+}
+
+/// Stores a plan for others to carry out.
+pub fn store(plan: Plan, out: Option<&Path>) -> Result<Run> {
+    let run = Run::create(plan, out)?;
+    runs::note_latest(&run);
+    Ok(run)
+}
+
+/// A plan with no work done, which therefore has to look for secrets by itself.
+pub fn plan(planner: &Planner) -> Result<Plan> {
+    masked_plan(planner, &Checking::scan(planner.project, &[], false)?.1)
+}
+
 /// Runs the checks and stores nothing.
-pub fn check(
-    planner: &Planner,
-    allow_commands: bool,
-    deadline: Duration,
-    explain: bool,
-) -> Result<(Report, HashMap<String, Vec<Explanation>>)> {
+pub fn check(planner: &Planner, means: &Means, explain: bool) -> Result<(Report, HashMap<String, Vec<Explanation>>)> {
     let (project, tree) = (planner.project, &planner.project.tree);
-    let (mut checking, secrets) = Checking::scan(project, &ids(planner), explain)?;
-    let mut plan = planner.plan()?;
-    plan.rules.iter_mut().for_each(|rule| rule.text = secrets.mask(&rule.text).into_owned());
-    let (runtime, clock) = start(deadline)?;
-    let commands = Commands::new(tree, &project.config.commands, allow_commands, clock, &secrets);
-    let mut events = runtime.block_on(checking.finish(project, &commands, &secrets));
+    let (mut checking, secrets) = Checking::scan(project, &planner.rule_ids(), explain)?;
+    let (plan, shift) = (masked_plan(planner, &secrets)?, Shift::start(means.deadline)?);
+    let commands = Commands::new(tree, &project.config.commands, means.allow_commands, shift.clock.clone(), &secrets);
+    let mut events = shift.runtime.block_on(checking.finish(project, &commands, &secrets));
     // Each read has made sure of its own file; only a command gives the tree time to change after that.
     events.push(Event::Closed { stop: None, drift: if tree.is_fingerprinting() { tree.drift() } else { Vec::new() } });
-    Ok((verdict::judge(&plan, &[Some(Journal::of(events))], config::today()), checking.into_explanations()))
+    let record = Record { journals: vec![Some(Journal::of(events))], doubts: Vec::new() };
+    Ok((verdict::judge(&plan, &record, config::today()), checking.into_explanations()))
 }
 
-/// A stored run's verdict, computed afresh from its plan and journals.
-pub fn judge(run: &Run) -> Report {
-    Report { run: Some(run.path.display().to_string()), ..verdict::judge(&run.plan, &run.journals(), config::today()) }
+/// A stored run's verdict, computed afresh from its plan and journals, and those of any other copies of it.
+pub fn judge(run: &Run, others: &[Run]) -> Report {
+    judge_record(run, &run.join(others))
 }
 
-fn ids<'p>(planner: &'p Planner) -> Vec<&'p str> {
-    planner.rules().into_iter().map(|rule| rule.id.as_str()).collect()
-}
-
-fn start(deadline: Duration) -> Result<(tokio::runtime::Runtime, Clock)> {
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
-    let clock = runtime.block_on(async { Clock::start(deadline) }).context("cannot listen for Ctrl-C")?;
-    Ok((runtime, clock))
-}
-
-/// Writes the journal of a unit that needed no agent, keeping each file that it cites.
-fn record(run: &Run, unit: &Unit, events: Vec<Event>, project: &Project, secrets: &Secrets) -> Result<()> {
-    let (mut journal, _) = run.take(unit)?.with_context(|| format!("another process has taken {}", unit.id))?;
-    events.iter().try_for_each(|event| journal.append(event))?;
-    // A file with a secret in it is not kept at all: a check may have matched only a part of the secret.
-    let (secret, plain): (Vec<_>, Vec<_>) =
-        events.iter().flat_map(Event::citations).partition(|at| Secrets::is_in(at.quote()));
-    let paths =
-        |citations: Vec<&Citation>| citations.into_iter().map(|at| at.path().to_owned()).collect::<BTreeSet<_>>();
-    for file in paths(plain).difference(&paths(secret)).filter_map(|path| project.tree.file(path)) {
-        if let Ok(text) = project.tree.text(file) {
-            journal.append(&run.keep(&file.path, &secrets.mask_file(&file.path, &text))?)?;
-        }
-    }
-    journal.append(&Event::Closed { stop: None, drift: project.tree.drift() })
-}
-
-/// Judges the run and stores each form of its report.
-fn conclude(run: &Run) -> Result<Report> {
-    let report = judge(run);
-    run.write("report.json", (escape::json(&serde_json::to_string_pretty(&report)?) + "\n").as_bytes())?;
-    run.write("report.md", report::markdown::render(&report).as_bytes())?;
-    for domain in &report.domains {
+/// Stores each form of the report in the run.
+pub fn write_report(run: &Run, report: &Report) -> Result<()> {
+    run.write("report.json", (escape::json(&serde_json::to_string_pretty(report)?) + "\n").as_bytes())?;
+    run.write("report.md", report::markdown::render(report).as_bytes())?;
+    report.domains.iter().try_for_each(|domain| {
         run.write(
             &format!("fragments/{}", fragment::file_name(&domain.name)),
-            report::fragment::render(&report, domain).as_bytes(),
-        )?;
+            report::fragment::render(report, domain).as_bytes(),
+        )
+    })
+}
+
+fn judge_record(run: &Run, record: &Record) -> Report {
+    Report { run: Some(run.path.display().to_string()), ..verdict::judge(&run.plan, record, config::today()) }
+}
+
+fn masked_plan(planner: &Planner, secrets: &Secrets) -> Result<Plan> {
+    let mut plan = planner.plan()?;
+    plan.rules.iter_mut().for_each(|rule| rule.text = secrets.mask(&rule.text).into_owned());
+    Ok(plan)
+}
+
+fn conclude(run: &Run) -> Result<Report> {
+    let report = judge(run, &[]);
+    remember(&run.plan, &report);
+    write_report(run, &report).map(|()| report)
+}
+
+fn remember(plan: &Plan, report: &Report) {
+    let worked = plan.units.iter().zip(&report.units).filter(|(_, heard)| heard.finished && heard.usage.attempts > 0);
+    History::remember(&plan.root, worked.map(|(unit, heard)| (unit, heard.usage)));
+}
+
+/// A run is about one version of the tree, and no work on another may be added to it.
+fn drift_since(plan: &Plan, project: &Project) -> Option<Doubt> {
+    let now = project.tree.manifest();
+    let changed: BTreeSet<_> =
+        now.keys().chain(plan.files.keys()).filter(|path| now.get(*path) != plan.files.get(*path)).collect();
+    let message = format!(
+        "nothing was done: the tree differs from the one that was planned, in {}",
+        text::some_of(&Vec::from_iter(&changed), 10)
+    );
+    (!changed.is_empty())
+        .then(|| Doubt::new(DoubtCode::Drift, "since", message, "restore the tree, or audit it afresh with --reuse"))
+}
+
+impl Means<'_> {
+    fn require_prices<'u>(&self, units: impl Iterator<Item = &'u Unit>) -> Result<()> {
+        self.crew
+            .map_or(Ok(()), |crew| crew.require_prices(units.filter(|unit| unit.needs_agent()).map(|unit| unit.tier)))
     }
-    Ok(report)
 }

@@ -11,7 +11,7 @@ use crate::record::{Doubt, DoubtCode, Item, Job, Plan, PlannedRule, Role, SCHEMA
 use crate::spec::{Domain, Rule};
 use crate::{digest, text};
 
-pub const CHECKS_UNIT: &str = "checks";
+const CHECKS_UNIT: &str = "checks";
 
 pub struct Planner<'p> {
     pub project: &'p Project,
@@ -31,6 +31,10 @@ impl<'p> Planner<'p> {
     /// The chosen rules that this job decides, wholly or in part.
     pub fn rules(&self) -> Vec<&Rule> {
         self.chosen().filter(|rule| self.job == Job::Audit || self.is_offline(rule)).collect()
+    }
+
+    pub fn rule_ids(&self) -> Vec<&str> {
+        self.rules().into_iter().map(|rule| rule.id.as_str()).collect()
     }
 
     fn chosen(&self) -> impl Iterator<Item = &Rule> {
@@ -65,6 +69,7 @@ impl<'p> Planner<'p> {
             left_out: left_out.map(|rule| rule.id.clone()).collect(),
             rules: rules.iter().map(|rule| self.planned(rule)).collect(),
             units: vec![Unit { owes: checked.collect(), ..Unit::new(CHECKS_UNIT.into(), Role::Checks, None) }],
+            shards: 0,
             waivers: project.config.waivers.clone(),
             doubts: Vec::new(),
             not_read: tree.not_read().to_vec(),

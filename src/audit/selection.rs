@@ -50,13 +50,13 @@ impl Selection {
             part: (!flags.is_empty()).then(|| flags.join(" ")),
         };
         if let Some(path) = failed {
-            selection.add_unpassed(&Run::open(path)?, project)?;
+            selection.add_unpassed(&super::runs::open(path, project.tree.root())?, project)?;
         }
         Ok(selection)
     }
 
     fn add_unpassed(&mut self, run: &Run, project: &Project) -> Result<()> {
-        let report = super::judge(run);
+        let report = super::judge(run, &[]);
         ensure!(
             report.verdict != Verdict::Pass,
             "{} passed, so --failed has nothing to ask again; leave it out",

@@ -88,9 +88,9 @@ impl<'c> Commands<'c> {
             .ok_or_else(|| format!("there is no command `{name}`; {}", text::suggest(name, &names)))?;
         let run = async || {
             let before = self.consent.then(|| self.tree.added());
-            let ran = self.run_in(self.tree.root(), name).await.map(Arc::new);
-            before.inspect(|before| self.tree.ignore_added_since(before));
-            ran
+            let ran = self.run_in(self.tree.root(), name).await;
+            let left = before.map(|before| self.tree.ignore_added_since(&before)).unwrap_or_default();
+            ran.map(|ran| Arc::new(Ran { record: CommandRecord { left, ..ran.record }, ..ran }))
         };
         once.get_or_init(run).await.clone()
     }
@@ -182,11 +182,14 @@ impl<'c> Commands<'c> {
         let mut tail = Vec::new();
         [&stdout, &stderr].into_iter().for_each(|stream| process::keep_tail(&mut tail, RECORDED_OUTPUT)(stream));
         let output = self.secrets.mask(String::from_utf8_lossy(&tail).trim()).into_owned();
-        Ok(Ran { record: CommandRecord { name: name.to_owned(), exit: status.code(), output }, stdout })
+        Ok(Ran {
+            record: CommandRecord { name: name.to_owned(), exit: status.code(), output, left: Vec::new() },
+            stdout,
+        })
     }
 }
 
-fn exit_outcome(CommandRecord { name, exit, output }: &CommandRecord) -> Outcome {
+fn exit_outcome(CommandRecord { name, exit, output, .. }: &CommandRecord) -> Outcome {
     let lines: Vec<_> = output.lines().collect();
     let end = lines[lines.len().saturating_sub(20)..].join("\n");
     match exit {

@@ -1,17 +1,18 @@
 //! `failif audit`.
 
-use std::path::PathBuf;
-use std::time::Duration;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use super::Exit;
-use super::options::{Agents, Consent, Part, Target, at_least_one};
+use super::crew::{Agents, Limits};
+use super::options::{Consent, Part, Target};
 use super::output::Output;
-use crate::agent::Limits;
-use crate::audit::{self, Means, Planner, Project};
-use crate::config;
+use crate::audit::shards::Shard;
+use crate::audit::{self, Means, Planner, Project, runs};
 use crate::record::{Job, Run};
+use crate::tree;
+use crate::verdict::Report;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,19 +24,21 @@ pub struct Args {
     /// Take the agents' part from DIR/audit-<domain>.md
     #[arg(long, value_name = "DIR")]
     fragments: Option<PathBuf>,
+    /// Let a unit's earlier passing answer stand while all that it depended on is unchanged
+    #[arg(long)]
+    reuse: bool,
+    /// Carry on with this run, asking only for what is unfinished or UNVERIFIABLE
+    #[arg(long, value_name = "RUN", conflicts_with_all = ["out", "fragments", "rules", "domains", "failed"])]
+    run: Option<PathBuf>,
+    /// Do only this shard of the run
+    #[arg(long, value_name = "I/N", requires = "run", value_parser = Shard::parse)]
+    shard: Option<Shard>,
     #[command(flatten)]
     consent: Consent,
     #[command(flatten)]
     agents: Agents,
-    /// How many agents work at once
-    #[arg(long, env = "FAILIF_JOBS", value_name = "N", default_value_t = 4, value_parser = at_least_one())]
-    jobs: usize,
-    /// How many tries a unit gets; each is asked only for what is still owed
-    #[arg(long, env = "FAILIF_ATTEMPTS", value_name = "N", default_value_t = 2, value_parser = at_least_one())]
-    attempts: usize,
-    /// Stop an attempt after this long
-    #[arg(long, env = "FAILIF_UNIT_TIMEOUT", value_name = "SPAN", default_value = "15m", value_parser = config::duration)]
-    unit_timeout: Duration,
+    #[command(flatten)]
+    limits: Limits,
     #[command(flatten)]
     part: Part,
     #[command(flatten)]
@@ -43,11 +46,18 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Exit> {
-    let (choice, ledger) = args.agents.resolve()?;
-    let engine = choice.engine()?;
+    let crew = args.agents.crew(&args.limits, args.reuse, args.output.is_public())?;
+    let means = Means { crew: Some(&crew), ..args.consent.means() };
+    args.output.print(&match &args.run {
+        Some(run) => resume(args, &runs::open(run, &args.target.directory)?, &means)?,
+        None => start(args, &means)?,
+    })
+}
+
+fn start(args: &Args, means: &Means) -> Result<Report> {
     args.out.as_deref().map(Run::check_destination).transpose()?;
     let fragments = args.fragments.as_deref().map(audit::fragments_folder).transpose()?;
-    let project = Project::open(&args.target.directory, true)?;
+    let (ledger, project) = (args.agents.ledger()?, Project::open(&args.target.directory, true)?);
     let planner = Planner {
         project: &project,
         job: Job::Audit,
@@ -56,12 +66,15 @@ pub fn run(args: &Args) -> Result<Exit> {
         fragments: fragments.as_deref(),
         ledger,
     };
-    let means = Means {
-        engine: engine.as_deref(),
-        allow_commands: args.consent.allow_commands,
-        deadline: args.consent.deadline,
-        limits: Limits { jobs: args.jobs, attempts: args.attempts as u32, unit_timeout: args.unit_timeout },
-        public: args.output.is_public(),
-    };
-    args.output.print(&audit::run(&planner, &means, args.out.as_deref())?)
+    audit::run(&planner, means, args.out.as_deref())
+}
+
+fn resume(args: &Args, run: &Run, means: &Means) -> Result<Report> {
+    args.shard.map(|shard| shard.check_against(&run.plan)).transpose()?;
+    // A shard's machine has the tree somewhere else, so the plan's own root is only a fallback.
+    let (given, planned) = (args.target.directory.as_path(), Path::new(&run.plan.root));
+    let here = tree::find_root(given)?;
+    let lost =
+        given == Path::new(".") && planned.is_dir() && (!runs::is_repository(&here) || planned.starts_with(&here));
+    audit::resume(run, Project::open(if lost { planned } else { given }, true)?, means, args.shard)
 }

@@ -1,15 +1,14 @@
 //! `failif check`.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 
 use super::Exit;
 use super::options::{Consent, Part, Target};
 use super::output::{Format, Output};
-use crate::agent::Limits;
-use crate::audit::{self, Explanation, Means, Planner, Project};
+
+use crate::audit::{self, Explanation, Planner, Project};
 use crate::console;
 use crate::text::{self, escape};
 use crate::verdict::Report;
@@ -33,19 +32,14 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Exit> {
-    let Consent { allow_commands, deadline } = args.consent;
-    let project = Project::open(&args.target.directory, allow_commands || args.out.is_some())?;
+    let means = args.consent.means();
+    let project = Project::open(&args.target.directory, means.allow_commands || args.out.is_some())?;
     let selection = args.part.select(&project, args.explain.as_ref())?;
     let planner = Planner::of_checks(&project, &selection);
     if let Some(out) = &args.out {
-        let limits = Limits { jobs: 1, attempts: 1, unit_timeout: Duration::ZERO };
-        return args.output.print(&audit::run(
-            &planner,
-            &Means { engine: None, allow_commands, deadline, limits, public: false },
-            Some(out),
-        )?);
+        return args.output.print(&audit::run(&planner, &means, Some(out))?);
     }
-    let (report, explanations) = audit::check(&planner, allow_commands, deadline, args.explain.is_some())?;
+    let (report, explanations) = audit::check(&planner, &means, args.explain.is_some())?;
     let Some(id) = &args.explain else { return args.output.print(&report) };
     let checks = explanations.get(id).with_context(|| {
         format!("{id} is not decided by a check on the tree; `failif audit --rule {id}` decides it")

@@ -2,12 +2,15 @@
 
 mod audit;
 mod check;
+mod crew;
+mod doctor;
 mod lint;
 mod options;
 mod output;
 mod plan;
 mod report;
 mod rules;
+mod runs;
 mod tool;
 mod waive;
 
@@ -37,7 +40,9 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Audit a repository: checks, agents and a verdict
-    #[command(after_help = "Examples:\n  failif audit ../app\n  failif audit --engine claude --rule S2")]
+    #[command(
+        after_help = "Examples:\n  failif audit ../app\n  failif audit --engine claude --reuse --max-cost 5\n  failif audit --engine claude --run latest"
+    )]
     Audit(Box<audit::Args>),
     /// Run only the rules that need no model or network
     #[command(after_help = "Examples:\n  failif check\n  failif check --explain S3")]
@@ -48,12 +53,20 @@ enum Command {
     /// Validate the specs, domains and configuration
     #[command(after_help = "Example:\n  failif lint --fix")]
     Lint(lint::Args),
-    /// Show the units that an audit would run
-    #[command(after_help = "Examples:\n  failif plan\n  failif plan --prompt main.rules-1")]
+    /// Show the units that an audit would run, and their cost
+    #[command(
+        after_help = "Examples:\n  failif plan\n  failif plan --out ../run --shards 4\n  failif plan --prompt main.rules-1"
+    )]
     Plan(Box<plan::Args>),
     /// Recompute a run's verdict and render it
-    #[command(after_help = "Example:\n  failif report RUN --format markdown")]
+    #[command(after_help = "Example:\n  failif report latest --format markdown")]
     Report(report::Args),
+    /// List past runs, or prune old ones
+    #[command(after_help = "Examples:\n  failif runs\n  failif runs prune --older-than 14d")]
+    Runs(runs::Args),
+    /// Say what is missing or mis-set for the chosen engine
+    #[command(after_help = "Example:\n  failif doctor --engine anthropic")]
+    Doctor(Box<doctor::Args>),
     /// Write waivers to .github/failif.yml
     #[command(
         after_help = "Examples:\n  failif waive --rule S3 --path .github/workflows/old.yml --reason 'no commit to pin yet'\n  failif waive --all"
@@ -111,6 +124,8 @@ fn dispatch(command: Command) -> Result<Exit> {
         Command::Lint(args) => lint::run(&args),
         Command::Plan(args) => plan::run(&args),
         Command::Report(args) => report::run(&args),
+        Command::Runs(args) => runs::run(&args),
+        Command::Doctor(args) => doctor::run(&args),
         Command::Waive(args) => waive::run(&args),
         Command::Tool(args) => tool::run(&args),
         Command::Mcp => crate::agent::mcp::serve().map(|()| Exit::Done),

@@ -6,12 +6,8 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::builder::{FalseyValueParser, RangedU64ValueParser};
 
-use crate::agent::engines::Choice;
-use crate::audit::{Project, Selection};
-use crate::config::{self, user::UserConfig};
-use crate::ledger::Ledger;
-
-pub const RULES_PER_UNIT: usize = 8;
+use crate::audit::{Means, Project, Selection};
+use crate::config;
 
 pub fn at_least_one() -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(1..=4096)
@@ -55,43 +51,8 @@ pub struct Consent {
     pub deadline: Duration,
 }
 
-#[derive(clap::Args)]
-#[command(next_help_heading = "Agents")]
-pub struct Agents {
-    /// What drives the model: claude or command. None is used unless chosen
-    #[arg(long, env = "FAILIF_ENGINE", value_name = "NAME")]
-    engine: Option<String>,
-    /// The program and arguments of the command engine
-    #[arg(long, env = "FAILIF_ENGINE_COMMAND", value_name = "ARGV", hide_env_values = true)]
-    engine_command: Option<String>,
-    /// The model for domains with `model: deep`
-    #[arg(long, env = "FAILIF_DEEP_MODEL", value_name = "MODEL")]
-    deep_model: Option<String>,
-    /// The model for domains with `model: fast`
-    #[arg(long, env = "FAILIF_FAST_MODEL", value_name = "MODEL")]
-    fast_model: Option<String>,
-    /// Where the engine sends its requests
-    #[arg(long, env = "FAILIF_BASE_URL", value_name = "URL", hide_env_values = true)]
-    base_url: Option<String>,
-    /// The ledger of open findings: local (the default outside Actions) or none
-    #[arg(long, env = "FAILIF_LEDGER", value_name = "LEDGER")]
-    ledger: Option<String>,
-    /// The most rules that one agent is asked about
-    #[arg(long, env = "FAILIF_RULES_PER_UNIT", value_name = "N", default_value_t = RULES_PER_UNIT, value_parser = at_least_one())]
-    pub rules_per_unit: usize,
-}
-
-impl Agents {
-    /// The flags, else their variables, else the user's own configuration.
-    pub fn resolve(&self) -> Result<(Choice, Ledger)> {
-        let user = UserConfig::load()?;
-        let choice = Choice {
-            engine: user.or(&self.engine, "engine"),
-            command: user.or(&self.engine_command, "engine_command"),
-            deep_model: user.or(&self.deep_model, "deep_model"),
-            fast_model: user.or(&self.fast_model, "fast_model"),
-            base_url: user.or(&self.base_url, "base_url"),
-        };
-        Ok((choice, Ledger::chosen(user.or(&self.ledger, "ledger").as_deref())?))
+impl Consent {
+    pub fn means(&self) -> Means<'static> {
+        Means { crew: None, allow_commands: self.allow_commands, deadline: self.deadline }
     }
 }

@@ -1,76 +1,119 @@
 //! `failif plan`.
 
+use std::path::PathBuf;
+use std::time::Duration;
+
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use super::Exit;
-use super::options::{Agents, Part, Target};
+use super::crew::{Agents, Limits};
+use super::options::{Part, Target};
 use super::output::ListFormat;
-use crate::agent::Prompt;
-use crate::audit::{Planner, Project};
-use crate::console;
-use crate::record::{Job, Plan, Unit};
+use crate::agent::budget::History;
+use crate::agent::{Crew, Prompt};
+use crate::audit::{self, Planner, Project, shards};
+use crate::record::{Job, Plan, Unit, Usage};
 use crate::text::{self, count, escape};
+use crate::{config, console, report};
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     target: Target,
+    /// Store the plan as a run, for `failif audit --run`
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Share the units out between this many machines, by expected time
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=256))]
+    shards: u16,
+    /// Every shard must have stopped this long from now
+    #[arg(long, value_name = "SPAN", value_parser = config::duration)]
+    deadline: Option<Duration>,
     /// Print the prompt that this unit would be given
-    #[arg(long, value_name = "UNIT")]
+    #[arg(long, value_name = "UNIT", conflicts_with = "out")]
     prompt: Option<String>,
     #[arg(long, value_enum, default_value = "terminal")]
     format: ListFormat,
     #[command(flatten)]
     agents: Agents,
     #[command(flatten)]
+    limits: Limits,
+    #[command(flatten)]
     part: Part,
 }
 
 pub fn run(args: &Args) -> Result<Exit> {
-    let (choice, ledger) = args.agents.resolve()?;
+    let (crew, ledger) = (args.agents.crew(&args.limits, false, false)?, args.agents.ledger()?);
     let project = Project::open(&args.target.directory, true)?;
     let (selection, rules_per_unit) = (args.part.select(&project, None)?, args.agents.rules_per_unit);
-    let plan =
-        Planner { project: &project, job: Job::Audit, selection: &selection, rules_per_unit, fragments: None, ledger }
-            .plan()?;
-    match (&args.prompt, args.format) {
-        (Some(id), _) => {
-            let ids: Vec<_> = agent_units(&plan).map(|unit| &unit.id).collect();
-            let unit = agent_units(&plan)
-                .find(|unit| unit.id == *id)
-                .with_context(|| format!("no agent has a unit `{id}`; {}", text::suggest(id, &ids)))?;
-            let by_command = choice.engine()?.is_some_and(|engine| engine.calls_tools_by_command());
-            console::out(&escape::lines(&Prompt::first(&project.domains, &plan, unit, by_command)?.whole()))?;
-        }
-        (None, ListFormat::Json) => console::json(&document(&plan))?,
-        (None, ListFormat::Terminal) => console::out(&table(&plan))?,
+    let mut plan = audit::plan(&Planner {
+        project: &project,
+        job: Job::Audit,
+        selection: &selection,
+        rules_per_unit,
+        fragments: None,
+        ledger,
+    })?;
+    crew.require_prices(agent_units(&plan).map(|unit| unit.tier))?;
+    if let Some(id) = &args.prompt {
+        return prompt(id, &plan, &project, &crew).map(|()| Exit::Done);
     }
-    Ok(Exit::Done)
+    shards::balance(&mut plan, args.shards.into(), &project.tree);
+    plan.deadline = args.deadline.map(|span| plan.created.checked_add(span)).transpose()?;
+    let history = History::load(&plan.root);
+    let (mut document, mut table) = (document(&plan, &history), table(&plan, &history));
+    if let Some(out) = &args.out {
+        let run = audit::store(plan, Some(out))?.path.display().to_string();
+        table += &format!("Run: {}\n", escape::line(&run));
+        document["run"] = run.into();
+    }
+    if args.format == ListFormat::Json { console::json(&document) } else { console::out(&table) }.map(|()| Exit::Done)
+}
+
+fn prompt(id: &str, plan: &Plan, project: &Project, crew: &Crew) -> Result<()> {
+    let ids: Vec<_> = agent_units(plan).map(|unit| &unit.id).collect();
+    let unit = agent_units(plan)
+        .find(|unit| unit.id == id)
+        .with_context(|| format!("no agent has a unit `{id}`; {}", text::suggest(id, &ids)))?;
+    let by_command = crew.engine.as_ref().is_some_and(|engine| engine.calls_tools_by_command());
+    console::out(&escape::lines(&Prompt::first(&project.domains, plan, unit, by_command)?.whole()))
 }
 
 fn agent_units(plan: &Plan) -> impl Iterator<Item = &Unit> {
     plan.units.iter().filter(|unit| unit.needs_agent())
 }
 
-fn document(plan: &Plan) -> Value {
-    let unit = |unit: &Unit| json!({ "id": unit.id, "role": unit.role, "domain": unit.domain, "model": unit.tier, "rules": unit.rule_ids(), "files": unit.files });
+/// `None` unless every unit has one.
+fn estimate(plan: &Plan, history: &History) -> Option<Usage> {
+    agent_units(plan).map(|unit| history.estimate(unit)).sum()
+}
+
+fn document(plan: &Plan, history: &History) -> Value {
+    let unit = |unit: &Unit| {
+        json!({
+            "id": unit.id, "role": unit.role, "domain": unit.domain, "model": unit.tier, "rules": unit.rule_ids(), "files": unit.files,
+            "shard": unit.shard, "estimate": history.estimate(unit),
+        })
+    };
     let checked: Vec<_> = plan.units.iter().filter(|unit| !unit.needs_agent()).flat_map(Unit::rule_ids).collect();
     json!({
         "commit": plan.commit, "gate_eligible": plan.not_eligible.is_empty(), "not_eligible": plan.not_eligible,
         "checks": checked, "units": agent_units(plan).map(unit).collect::<Value>(), "doubts": plan.doubts,
+        "shards": plan.shards, "estimate": estimate(plan, history),
     })
 }
 
-fn table(plan: &Plan) -> String {
+fn table(plan: &Plan, history: &History) -> String {
     let width = plan.units.iter().map(|unit| unit.id.len()).max().unwrap_or(0);
     let row = |unit: &Unit| {
         let by = if unit.needs_agent() { unit.tier.name() } else { "code" };
+        let shard = if plan.shards > 1 { format!("  shard {}", unit.shard) } else { String::new() };
         let work = match unit.qualitative {
             true => format!("reads {} of {}", unit.files.len(), count(unit.scope.len(), "file")),
             false => text::some_of(&unit.rule_ids(), 12),
         };
-        format!("{:width$}  {by}  {work}", unit.id)
+        format!("{:width$}  {by}{shard}  {work}", unit.id)
     };
     let mut lines: Vec<_> =
         plan.units.iter().filter(|unit| unit.qualitative || !unit.owes.is_empty()).map(row).collect();
@@ -80,5 +123,9 @@ fn table(plan: &Plan) -> String {
         count(plan.rules.len(), "rule"),
         count(agent_units(plan).count(), "unit")
     ));
+    lines.extend(agent_units(plan).next().map(|_| match estimate(plan, history) {
+        Some(usage) => format!("Estimate, from earlier runs and with nothing reused: {}.", report::usage(&usage)),
+        None => "No estimate: no earlier run of this repository has finished units like these.".into(),
+    }));
     lines.iter().map(|line| escape::line(line) + "\n").collect()
 }

@@ -1,22 +1,31 @@
 //! `failif report`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use super::Exit;
 use super::output::Output;
-use crate::audit;
-use crate::record::Run;
+use crate::audit::{self, runs};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The run's directory
+    /// A run's directory, its name in `failif runs`, or `latest`
     run: PathBuf,
+    /// The directories of its other shards
+    #[arg(value_name = "SHARD")]
+    others: Vec<PathBuf>,
     #[command(flatten)]
     output: Output,
 }
 
 pub fn run(args: &Args) -> Result<Exit> {
-    args.output.print(&audit::judge(&Run::open(&args.run)?))
+    let open = |name: &PathBuf| runs::open(name, Path::new("."));
+    let (run, others) = (open(&args.run)?, args.others.iter().map(open).collect::<Result<Vec<_>>>()?);
+    let report = audit::judge(&run, &others);
+    if run.plan.shards > 0 && others.is_empty() {
+        // No shard writes the report. A run that is read-only can still be shown.
+        let _ = audit::write_report(&run, &report);
+    }
+    args.output.print(&report)
 }

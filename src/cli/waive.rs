@@ -13,7 +13,7 @@ use super::output::ListFormat;
 use crate::audit::{self, Planner, Project, Selection, waive};
 use crate::config::{self, LONGEST_DOUBT_WAIVER, LONGEST_WAIVER, Severity, Waived, Waiver};
 use crate::console;
-use crate::record::{Evidence, Run};
+use crate::record::Evidence;
 use crate::report::USUAL_WAIVER_DAYS;
 use crate::text::{self, escape};
 use crate::tree::CONFIG_PATH;
@@ -70,16 +70,8 @@ pub fn run(args: &Args) -> Result<Exit> {
 
     let project = Project::open(&args.target.directory, args.consent.allow_commands)?;
     let report = match &args.run {
-        Some(run) => audit::judge(&Run::open(run)?),
-        None => {
-            audit::check(
-                &Planner::of_checks(&project, &Selection::default()),
-                args.consent.allow_commands,
-                args.consent.deadline,
-                false,
-            )?
-            .0
-        }
+        Some(run) => audit::judge(&audit::runs::open(run, &args.target.directory)?, &[]),
+        None => audit::check(&Planner::of_checks(&project, &Selection::default()), &args.consent.means(), false)?.0,
     };
     let mut chosen = BTreeMap::new();
     for covers in choose(args, &report)? {

@@ -18,7 +18,7 @@ use crate::tree::{CONFIG_PATH, Globs, Tree};
 
 const KEYS: [&str; 7] = ["specs", "qualitative", "baseline", "exclude", "commands", "disclose_after", "waivers"];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
 pub enum Severity {
     Info,
@@ -59,6 +59,8 @@ pub struct Config {
     pub exclude: Vec<Exclusion>,
     pub commands: BTreeMap<String, Vec<String>>,
     pub waivers: Vec<Waiver>,
+    /// Of all that can bear on an agent's answer: not comments, and not waivers, which are applied afterwards.
+    pub digest: String,
 }
 
 #[derive(Debug)]
@@ -97,7 +99,12 @@ impl Config {
         if let Some(specs) = fields.get("specs").filter(|specs| specs.items().is_empty()) {
             problems.malformed(specs.key_line, "`specs` names no file", "name at least one, or remove the key");
         }
+        let settings = KEYS
+            .iter()
+            .filter(|key| **key != "waivers")
+            .map(|key| node.get(key).map(Node::to_json).unwrap_or_default());
         Self {
+            digest: crate::digest::sha256(settings.collect::<serde_json::Value>().to_string()),
             specs: fields.get("specs").map(|_| written(&fields, "specs", problems)),
             qualitative: fields.flag("qualitative", problems).unwrap_or(true),
             baseline: baseline(&fields, problems),

@@ -10,7 +10,7 @@ use crate::problem::Problems;
 use crate::{state_dir, text};
 
 /// Each is the default for the flag of the same name.
-pub const KEYS: [&str; 6] = ["engine", "engine_command", "deep_model", "fast_model", "base_url", "ledger"];
+pub const KEYS: [&str; 7] = ["engine", "engine_command", "deep_model", "fast_model", "base_url", "prices", "ledger"];
 
 #[derive(Default)]
 pub struct UserConfig {
@@ -35,6 +35,11 @@ impl UserConfig {
         if let Some(node) = document::settings(&source, 0, problems) {
             let fields = Fields::of(&node, "your configuration", &KEYS, problems);
             config.values = KEYS.into_iter().filter_map(|key| Some((key, fields.string(key, problems)?))).collect();
+            // Relative to this file, never to the audited tree.
+            config
+                .values
+                .entry("prices")
+                .and_modify(|prices| *prices = path.with_file_name("").join(&*prices).display().to_string());
         }
         all.refuse_if_blocking()?;
         Ok(config)

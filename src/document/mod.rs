@@ -46,7 +46,7 @@ impl ParseError {
     }
 
     fn too_deep(line: usize) -> Self {
-        Self::new(line, format!("nested more than {DEEPEST} deep"))
+        Self::new(line, format!("it is nested past the limit of {DEEPEST} levels"))
     }
 
     /// Programs disagree on which of the two wins, so neither can be trusted.

@@ -37,7 +37,10 @@ struct Builder<'t> {
 impl<'t> Builder<'t> {
     fn next(&mut self) -> Result<(Event<'t>, Span), ParseError> {
         let event = self.parser.next().ok_or_else(|| ParseError::new(self.lines_before + 1, "it ends early"))?;
-        event.map_err(|error| ParseError::new(self.lines_before + error.marker().line(), error.info()))
+        event.map_err(|error| match (self.lines_before + error.marker().line(), error.info()) {
+            (line, info) if info.contains("recursion limit") => ParseError::too_deep(line),
+            (line, info) => ParseError::new(line, info),
+        })
     }
 
     fn node(&mut self, event: Event<'t>, span: Span, depth: usize) -> Result<Node, ParseError> {

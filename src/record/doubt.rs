@@ -10,6 +10,9 @@ pub enum DoubtCode {
     // Causes come before their effects, and the report keeps this order.
     NoRules,
     Drift,
+    ForeignShard,
+    DoubledShard,
+    MissingShard,
     ForeignJournal,
     DamagedJournal,
     MissingJournal,

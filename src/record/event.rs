@@ -7,6 +7,17 @@ use super::{Answer, Citation, Doubt, Evidence, Finding, Rejected};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "kebab-case")]
 pub enum Event {
+    /// Why an agent is asked.
+    Chosen {
+        why: String,
+    },
+    /// The records that follow are those of an earlier audit.
+    Reused {
+        commit: Option<String>,
+        audited: jiff::Timestamp,
+    },
+    /// What was UNVERIFIABLE is owed again.
+    Reopened,
     AttemptStarted {
         engine: String,
         model: Option<String>,
@@ -17,6 +28,10 @@ pub enum Event {
         first: usize,
         last: usize,
         lines: usize,
+    },
+    /// A file that was asked for and could not be shown. Its absence may have shaped the answer.
+    Missed {
+        path: String,
     },
     /// `digest` is of what the agent was shown.
     Searched {
@@ -48,6 +63,7 @@ pub enum Event {
     AttemptEnded {
         usage: Usage,
     },
+    Budget(BudgetRecord),
     /// Written last, by failif itself. Without it nobody can say that no record was lost from the end.
     Closed {
         stop: Option<Stop>,
@@ -73,6 +89,19 @@ pub struct CommandRecord {
     pub exit: Option<i32>,
     /// The end of what it printed.
     pub output: String,
+    /// The files that it added to the tree.
+    pub left: Vec<String>,
+}
+
+/// The caps that a unit ran under.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BudgetRecord {
+    pub max_cost_usd: Option<f64>,
+    pub max_tokens: Option<u64>,
+    /// How far they could have been passed: the largest step of usage, once for each attempt running at a time.
+    #[serde(serialize_with = "rounded")]
+    pub overshoot_usd: f64,
+    pub overshoot_tokens: u64,
 }
 
 /// Why a unit was left unfinished.
@@ -100,6 +129,7 @@ pub enum StopKind {
     GaveUp,
     Timeout,
     Deadline,
+    Budget,
     Interrupt,
 }
 
@@ -118,9 +148,32 @@ pub struct Usage {
     pub output_tokens: u64,
     pub cache_read_tokens: u64,
     pub cache_write_tokens: u64,
+    /// failif's own guess, from the text that it passed on, where the engine reported nothing.
+    pub estimated_tokens: u64,
     /// `None` when nobody knows.
+    #[serde(serialize_with = "rounded_if_known")]
     pub cost_usd: Option<f64>,
+    #[serde(serialize_with = "rounded")]
     pub seconds: f64,
+}
+
+fn rounded<S: serde::Serializer>(number: &f64, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_f64((number * 1e6).round() / 1e6)
+}
+
+fn rounded_if_known<S: serde::Serializer>(number: &Option<f64>, serializer: S) -> Result<S::Ok, S::Error> {
+    match number {
+        Some(number) => rounded(number, serializer),
+        None => serializer.serialize_none(),
+    }
+}
+
+impl std::iter::Sum for Usage {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        let mut total = Self::default();
+        parts.for_each(|part| total += part);
+        total
+    }
 }
 
 impl Usage {
@@ -138,6 +191,7 @@ impl std::ops::AddAssign for Usage {
         self.output_tokens = self.output_tokens.saturating_add(more.output_tokens);
         self.cache_read_tokens = self.cache_read_tokens.saturating_add(more.cache_read_tokens);
         self.cache_write_tokens = self.cache_write_tokens.saturating_add(more.cache_write_tokens);
+        self.estimated_tokens = self.estimated_tokens.saturating_add(more.estimated_tokens);
         self.cost_usd = self.cost_usd.into_iter().chain(more.cost_usd).reduce(|a, b| a + b);
         self.seconds += more.seconds;
     }

@@ -21,7 +21,7 @@ pub struct Claimed {
     pub glob: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum Evidence {
     Quote(Citation),
@@ -33,7 +33,7 @@ pub enum Evidence {
 }
 
 /// Text that is in the audited tree, at this line.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Citation {
     path: String,
     line: usize,
@@ -41,7 +41,7 @@ pub struct Citation {
 }
 
 /// A search that covered at least one file, all of each, and found nothing.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Absence {
     pattern: String,
     glob: String,

@@ -8,16 +8,21 @@ pub mod fragment;
 mod journal;
 mod plan;
 mod run;
+mod shards;
 mod tally;
 
 pub use claim::{Alleged, Answer, Finding, Item, Rejected, Status};
 pub use doubt::{Doubt, DoubtCode};
-pub use event::{CommandRecord, Event, Stop, StopKind, Usage};
+pub use event::{BudgetRecord, CommandRecord, Event, Stop, StopKind, Usage};
 pub use evidence::{Citation, Evidence};
 pub use journal::{Journal, JournalWriter};
 pub use plan::{Job, Plan, PlannedRule, Role, Unit};
 pub use run::Run;
+pub use shards::Record;
 pub use tally::Tally;
 
 /// The version of the run directory's formats, and of the JSON report.
 pub const SCHEMA: u32 = 1;
+
+/// Why a unit ran, when there was no question of its not running.
+pub const NOT_REUSING: &str = "--reuse was not given";

@@ -9,7 +9,7 @@ use crate::config::Waiver;
 use crate::spec::Tier;
 use crate::tree::NotRead;
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Plan {
     pub schema: u32,
     pub version: String,
@@ -31,6 +31,8 @@ pub struct Plan {
     pub left_out: Vec<String>,
     pub rules: Vec<PlannedRule>,
     pub units: Vec<Unit>,
+    /// 0 for a run that one process planned and carried out.
+    pub shards: usize,
     pub waivers: Vec<Waiver>,
     /// What was already in doubt before any work began.
     pub doubts: Vec<Doubt>,
@@ -69,6 +71,8 @@ pub struct Unit {
     /// `None` for the checks, which serve every domain.
     pub domain: Option<String>,
     pub tier: Tier,
+    /// From 1.
+    pub shard: usize,
     pub owes: Vec<Item>,
     /// What a qualitative pass is about, and the part of it that must be read to the end.
     pub scope: Vec<String>,
@@ -89,6 +93,14 @@ pub enum Role {
 impl Plan {
     pub fn rule(&self, id: &str) -> Option<&PlannedRule> {
         self.rules.iter().find(|rule| rule.id == id)
+    }
+
+    /// The plan for only these units, which can never gate.
+    pub fn narrowed(&self, units: &[&Unit], part: String) -> Self {
+        let mut plan = Self { units: units.iter().copied().cloned().collect(), part: Some(part), ..self.clone() };
+        plan.rules.retain(|rule| units.iter().flat_map(|unit| &unit.owes).any(|item| item.rule == rule.id));
+        plan.not_eligible.push("it is one shard; `failif report` joins them".into());
+        plan
     }
 
     /// In order of first appearance.
@@ -116,7 +128,17 @@ impl PlannedRule {
 impl Unit {
     pub fn new(id: String, role: Role, domain: Option<&str>) -> Self {
         let (domain, qualitative) = (domain.map(str::to_owned), role == Role::Qualitative);
-        Self { id, role, domain, tier: Tier::Deep, owes: Vec::new(), scope: Vec::new(), files: Vec::new(), qualitative }
+        Self {
+            id,
+            role,
+            domain,
+            tier: Tier::Deep,
+            shard: 1,
+            owes: Vec::new(),
+            scope: Vec::new(),
+            files: Vec::new(),
+            qualitative,
+        }
     }
 
     pub fn needs_agent(&self) -> bool {

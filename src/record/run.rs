@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
 use super::journal::Origin;
-use super::{Event, Journal, JournalWriter, Plan, SCHEMA, Unit};
+use super::{CommandRecord, Event, Journal, JournalWriter, Plan, SCHEMA, Tally, Unit};
 use crate::tree::Git;
 use crate::{digest, state_dir};
 
@@ -17,7 +17,7 @@ pub struct Run {
     pub path: PathBuf,
     pub plan: Plan,
     /// Of `plan.json` as it is on disk, so that no journal fits an edited plan.
-    plan_digest: String,
+    pub(super) plan_digest: String,
 }
 
 impl Run {
@@ -78,9 +78,29 @@ impl Run {
         Ok(Self { path: resolve(path)?, plan, plan_digest: digest::sha256(bytes) })
     }
 
-    /// One for each of the plan's units, in order; `None` where there is none.
-    pub fn journals(&self) -> Vec<Option<Journal>> {
-        self.plan.units.iter().map(|unit| self.journal(unit)).collect()
+    /// Every command that the chosen units ran, or were shown.
+    pub fn commands(&self, of: impl Fn(&Unit) -> bool) -> Vec<CommandRecord> {
+        let journals = self.plan.units.iter().filter(|unit| of(unit)).filter_map(|unit| self.journal(unit));
+        journals.flat_map(|journal| Tally::of(&journal.events).commands).collect()
+    }
+
+    /// Whether some process has one of its units.
+    pub fn is_running(&self) -> bool {
+        let opened = self.plan.units.iter().filter_map(|unit| std::fs::File::open(self.journal_path(unit)).ok());
+        opened.into_iter().any(|journal| matches!(journal.try_lock_shared(), Err(std::fs::TryLockError::WouldBlock)))
+    }
+
+    /// Removes a report that further work would leave out of date.
+    pub fn forget_report(&self) -> Result<()> {
+        for path in ["report.json", "report.md"].map(|name| self.path.join(name)) {
+            match std::fs::remove_file(&path) {
+                Err(error) if error.kind() != ErrorKind::NotFound => {
+                    bail!("cannot remove {}: {error}; make the run writable", path.display())
+                }
+                _ => {}
+            }
+        }
+        Ok(())
     }
 
     pub fn journal(&self, unit: &Unit) -> Option<Journal> {

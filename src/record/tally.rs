@@ -1,16 +1,23 @@
 //! What a journal adds up to. The tools and the verdict read the same tally, so they agree on what is owed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Alleged, Answer, CommandRecord, Doubt, Event, Finding, Item, Rejected, Status, Stop, Unit, Usage};
+use indexmap::IndexSet;
+
+use super::{
+    Alleged, Answer, BudgetRecord, CommandRecord, Doubt, Event, Finding, Item, Rejected, Status, Stop, Unit, Usage,
+};
+use crate::config::Severity;
 
 #[derive(Debug, Default)]
 pub struct Tally {
     /// Nothing recorded later takes one of these away.
-    pub failures: Vec<Answer>,
+    pub failures: IndexSet<Answer>,
     /// For each item, its last PASS, or the UNVERIFIABLEs since.
     pub others: BTreeMap<Item, Vec<Answer>>,
-    pub findings: Vec<Finding>,
+    /// UNVERIFIABLE items that are being asked again. They keep that result until another is given.
+    reopened: BTreeSet<Item>,
+    pub findings: IndexSet<Finding>,
     /// Rejected claims that nothing has corrected, each with its reason once withdrawn.
     pub rejected: Vec<(Rejected, Option<String>)>,
     pub rejections: usize,
@@ -23,7 +30,13 @@ pub struct Tally {
     /// The last record is the closing one.
     pub closed: bool,
     pub stop: Option<Stop>,
-    pub drift: Vec<String>,
+    /// Once seen, it stays: a command or an engine may have seen the other version.
+    pub drift: BTreeSet<String>,
+    pub why: Option<String>,
+    /// The commit and the time of the audit whose answer this is.
+    pub reused: Option<(Option<String>, jiff::Timestamp)>,
+    pub model: Option<String>,
+    pub budget: Option<BudgetRecord>,
 }
 
 #[derive(Debug, Default)]
@@ -43,7 +56,19 @@ impl Tally {
     pub fn add(&mut self, event: Event) {
         self.closed = matches!(event, Event::Closed { .. });
         match event {
-            Event::AttemptStarted { .. } => {
+            Event::Chosen { why } => self.why = Some(why),
+            Event::Reused { commit, audited } => self.reused = Some((commit, audited)),
+            Event::Reopened => {
+                let unverifiable =
+                    self.others.values().flatten().filter(|answer| answer.status == Status::Unverifiable);
+                self.reopened = unverifiable.map(|answer| answer.item.clone()).collect();
+                self.covered = None;
+            }
+            Event::Budget(budget) => self.budget = Some(budget),
+            Event::AttemptStarted { model, .. } => {
+                self.model = model;
+                // Having been shown a file is not having thought about it: whoever finishes must read it themselves.
+                self.reads.values_mut().for_each(|coverage| coverage.ranges.clear());
                 self.usage.attempts += 1;
                 self.covered = None;
             }
@@ -52,14 +77,14 @@ impl Tally {
                 coverage.lines = lines;
                 coverage.ranges.entry(first).and_modify(|end| *end = last.max(*end)).or_insert(last);
             }
-            Event::Searched { .. } | Event::Listed { .. } | Event::Kept { .. } => {}
+            Event::Missed { .. } | Event::Searched { .. } | Event::Listed { .. } | Event::Kept { .. } => {}
             Event::Ran(command) => self.commands.push(command),
             Event::Result(answer) => self.add_answer(answer),
             Event::Finding(finding) => {
                 self.correct(|claimed| {
                     matches!(claimed, Alleged::Finding { severity, path, .. } if is_same_file(path, finding.path()) && *severity <= finding.severity)
                 });
-                self.findings.push(finding);
+                self.findings.insert(finding);
             }
             Event::Rejected(rejected) => {
                 self.rejections += 1;
@@ -73,11 +98,17 @@ impl Tally {
             Event::Doubt(doubt) => self.doubts.push(doubt),
             Event::Finished { covered } => self.covered = Some(covered),
             Event::AttemptEnded { usage } => self.usage += usage,
-            Event::Closed { stop, drift } => (self.stop, self.drift) = (stop, drift),
+            Event::Closed { stop, drift } => {
+                self.stop = stop;
+                self.drift.extend(drift);
+            }
         }
     }
 
     fn add_answer(&mut self, answer: Answer) {
+        if self.reopened.remove(&answer.item) {
+            self.others.remove(&answer.item);
+        }
         if answer.status == Status::Fail {
             // Another clause's failure may be waived, and must not carry this one away with it.
             let is_same = |item: &Item| {
@@ -85,7 +116,8 @@ impl Tally {
                     && (item.clause.is_none() || answer.item.clause.is_none() || *item == answer.item)
             };
             self.correct(|claimed| matches!(claimed, Alleged::Failure { item } if is_same(item)));
-            return self.failures.push(answer);
+            self.failures.insert(answer);
+            return;
         }
         let earlier = self.others.entry(answer.item.clone()).or_default();
         earlier.retain(|earlier| {
@@ -107,7 +139,25 @@ impl Tally {
     }
 
     pub fn is_answered(&self, item: &Item) -> bool {
-        self.others.contains_key(item) || self.has_failed(item)
+        (self.others.contains_key(item) && !self.reopened.contains(item)) || self.has_failed(item)
+    }
+
+    pub fn has_begun(&self) -> bool {
+        self.usage.attempts > 0 || self.reused.is_some()
+    }
+
+    pub fn has_unverifiable(&self) -> bool {
+        self.answers().any(|answer| answer.status == Status::Unverifiable)
+    }
+
+    /// Nothing is left to ask, so nothing more is ever written to its journal.
+    pub fn is_settled(&self) -> bool {
+        self.closed && self.stop.is_none() && !self.has_unverifiable()
+    }
+
+    pub fn alleges_failure(&self) -> bool {
+        let blocked = self.findings.iter().any(|finding| finding.severity == Severity::Blocker);
+        blocked || !self.failures.is_empty() || self.rejected.iter().any(|(claim, _)| claim.alleges_failure())
     }
 
     /// Rejected claims that are neither corrected nor withdrawn.

@@ -1,8 +1,8 @@
 //! The private report as Markdown.
 
-use super::{counts, notes, suggested};
+use super::{counts, notes, suggested, usage};
 use crate::config::Severity;
-use crate::record::Evidence;
+use crate::record::{Evidence, Usage};
 use crate::text::escape::{code, markdown};
 use crate::verdict::{FindingReport, Report, ResultReport, RuleReport};
 
@@ -21,6 +21,7 @@ pub fn render(report: &Report) -> String {
         ("For information", findings(Severity::Info)),
         ("Notes", notes(report).iter().map(|note| format!("- {}\n", markdown(note))).collect()),
         ("Rules", rules(report)),
+        ("Agents", agents(report)),
     ];
     let sections = sections
         .into_iter()
@@ -83,6 +84,17 @@ fn rules(report: &Report) -> String {
     } else {
         format!("| Rule | Status | Decided by | Domain | Written at |\n|---|---|---|---|---|\n{rows}")
     }
+}
+
+fn agents(report: &Report) -> String {
+    let row = |name: &str, used: &Usage, why: &str| {
+        format!("| {} | {} | {} |\n", markdown(name), markdown(&usage(used)), markdown(why))
+    };
+    let units = report.units.iter().filter(|unit| unit.reused || unit.usage.attempts > 0);
+    let units: String = units.map(|unit| row(&unit.id, &unit.usage, unit.why.as_deref().unwrap_or("reused"))).collect();
+    let domains: String =
+        report.domains.iter().map(|domain| row(&format!("All of {}", domain.name), &domain.usage, "")).collect();
+    if units.is_empty() { units } else { format!("| Unit | Used | Why it ran |\n|---|---|---|\n{units}{domains}") }
 }
 
 fn shown(evidence: &Evidence) -> String {

@@ -5,7 +5,7 @@ pub mod markdown;
 pub mod terminal;
 
 use crate::config::{self, Severity, Waived, Waiver};
-use crate::record::Job;
+use crate::record::{Job, NOT_REUSING, Usage};
 use crate::text::{self, count};
 use crate::verdict::{Report, RuleStatus, WaiverState};
 
@@ -82,16 +82,46 @@ fn notes(report: &Report) -> Vec<String> {
     if report.job == Job::Audit && !report.gate_eligible && !report.baseline_only {
         notes.push(format!("This run cannot gate a release: {}.", report.not_eligible.join("; ")));
     }
-    let usage = report.usage;
-    if usage.attempts > 0 {
-        let tokens = (usage.tokens() > 0).then(|| format!(", {} tokens", usage.tokens()));
-        let cost = usage.cost_usd.map(|cost| format!(", ${cost:.2}"));
-        notes.push(format!(
-            "Agents: {}{}{}.",
-            count(usage.attempts as usize, "attempt"),
-            tokens.unwrap_or_default(),
-            cost.unwrap_or_default()
-        ));
+    notes.extend(reuse_notes(report));
+    if report.usage.attempts > 0 {
+        notes.push(format!("Agents: {}.", usage(&report.usage)));
+    }
+    if let Some(budget) = report.budget {
+        let cost =
+            budget.max_cost_usd.map(|cap| format!("${cap}, with a possible overshoot of ${:.4}", budget.overshoot_usd));
+        let tokens = budget
+            .max_tokens
+            .map(|cap| format!("{cap} tokens, with a possible overshoot of {}", budget.overshoot_tokens));
+        notes.push(format!("Budget: {}.", cost.into_iter().chain(tokens).collect::<Vec<_>>().join("; ")));
     }
     notes
+}
+
+fn reuse_notes(report: &Report) -> Vec<String> {
+    let date = report.descends_from.map(|audited| audited.strftime("%Y-%m-%d"));
+    let reused = count(report.units.iter().filter(|unit| unit.reused).count(), "unit");
+    let summary = date.map(|date| match report.skipped {
+        true => format!("The agents were skipped: nothing that they depended on has changed since the audit of {date}. The checks ran."),
+        false => format!("Reused {reused}, the oldest from the audit of {date}."),
+    });
+    let mut ran = indexmap::IndexMap::<&str, Vec<&str>>::new();
+    for unit in &report.units {
+        unit.why.iter().filter(|why| *why != NOT_REUSING).for_each(|why| ran.entry(why).or_default().push(&unit.id));
+    }
+    summary
+        .into_iter()
+        .chain(ran.iter().map(|(why, units)| format!("Ran {}: {why}.", text::some_of(units, 6))))
+        .collect()
+}
+
+/// Such as "3 attempts, 41200 tokens, $0.18, 95 s".
+pub fn usage(usage: &Usage) -> String {
+    let parts = [
+        Some(count(usage.attempts as usize, "attempt")),
+        (usage.tokens() > 0).then(|| format!("{} tokens", usage.tokens())),
+        (usage.estimated_tokens > 0).then(|| format!("about {} tokens unreported", usage.estimated_tokens)),
+        usage.cost_usd.map(|cost| format!("${cost:.2}")),
+        Some(format!("{:.0} s", usage.seconds)),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }

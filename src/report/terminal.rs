@@ -130,7 +130,7 @@ fn doubts(report: &Report) -> Vec<String> {
         say(
             titled(Level::WARNING, "DOUBT", &doubt.code.name(), message),
             "help",
-            &doubt.mend.replace(" RUN`", &format!(" {}`", report.run.as_deref().unwrap_or("RUN"))),
+            &doubt.mend.replace("--run RUN", &format!("--run {}", report.run.as_deref().unwrap_or("RUN"))),
         )
     };
     let keyed = |doubt: &&Doubt| match doubt.code.can_be_waived() {

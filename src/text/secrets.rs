@@ -5,6 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use aho_corasick::AhoCorasick;
+use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC};
 use serde_json::Value;
 
 use crate::digest;
@@ -50,7 +52,9 @@ impl Secrets {
             }
         }
         let credentials = CREDENTIALS.iter().filter_map(|name| std::env::var(name).ok());
-        masks.extend(credentials.map(|value| (value.trim().to_owned(), "[secret]".to_owned())));
+        masks.extend(
+            credentials.flat_map(|value| spellings(value.trim())).map(|spelling| (spelling, "[secret]".to_owned())),
+        );
         masks.retain(|secret, _| secret.len() >= SHORTEST);
         let finder = (!masks.is_empty()).then(|| AhoCorasick::new(masks.keys())).transpose()?;
         Ok(Self { finder, masks: masks.into_values().collect(), short })
@@ -116,6 +120,25 @@ impl Secrets {
         });
         long.chain(words.map(|(at, secret)| (at..at + secret.len(), Self::mask_of(secret)))).collect()
     }
+}
+
+/// A credential as it is, and in hex, percent-encoding, JSON and base64.
+fn spellings(secret: &str) -> Vec<String> {
+    if secret.len() < SHORTEST {
+        return Vec::new();
+    }
+    let (hex, json) = (digest::hex(secret.as_bytes()), Value::from(secret).to_string());
+    let mut spellings = vec![secret.to_owned(), hex.to_uppercase(), hex, json[1..json.len() - 1].to_owned()];
+    const IN_URLS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+    spellings
+        .extend([NON_ALPHANUMERIC, IN_URLS].map(|set| percent_encoding::utf8_percent_encode(secret, set).to_string()));
+    // Inside a longer text it may start at any of three offsets, and its first and last digits mix with its neighbours.
+    for offset in 0..3 {
+        let encoded = BASE64_STANDARD_NO_PAD.encode([&[0; 2][..offset], secret.as_bytes()].concat());
+        let own = &encoded[(offset * 8).div_ceil(6)..(offset + secret.len()) * 8 / 6];
+        spellings.extend([own.to_owned(), own.replace('+', "-").replace('/', "_")]);
+    }
+    spellings
 }
 
 fn render(text: &str, window: Range<usize>, mut spans: Vec<(Range<usize>, String)>) -> String {

@@ -31,9 +31,16 @@ impl Tree {
     }
 
     /// Takes what a command left behind, such as a test runner's caches, as no part of the audited tree.
-    pub fn ignore_added_since(&self, before: &BTreeSet<String>) {
+    pub fn ignore_added_since(&self, before: &BTreeSet<String>) -> Vec<String> {
         let left: Vec<_> = self.added().difference(before).cloned().collect();
-        self.byproducts.lock().unwrap_or_else(PoisonError::into_inner).extend(left);
+        self.byproducts.lock().unwrap_or_else(PoisonError::into_inner).extend(left.clone());
+        left
+    }
+
+    /// The same, for what the commands of an earlier process left.
+    pub fn forget(&mut self, left: BTreeSet<String>) {
+        self.walk.files.retain(|file| !left.contains(&file.path));
+        self.byproducts = left.into();
     }
 
     /// The paths that a new walk would add, drop, or read from somewhere else.

@@ -16,7 +16,7 @@ pub use report::{
 };
 
 use crate::config::Severity;
-use crate::record::{Doubt, DoubtCode, Journal, Plan, SCHEMA, Tally, Unit, Usage};
+use crate::record::{Doubt, DoubtCode, Journal, Plan, Record, SCHEMA, Tally, Unit, Usage};
 use waivers::Waivers;
 
 /// A unit of the plan, and what its journal adds up to.
@@ -29,16 +29,19 @@ struct Heard<'h> {
 /// A doubt, and the domain that it is about when it is about one.
 type Doubted<'d> = (Doubt, Option<&'d str>);
 
-/// `journals` follows the order of the plan's units; one that is left off the end is missing.
-pub fn judge(plan: &Plan, journals: &[Option<Journal>], today: Date) -> Report {
+pub fn judge(plan: &Plan, record: &Record, today: Date) -> Report {
     let heard = plan.units.iter().enumerate().map(|(index, unit)| {
-        let journal = journals.get(index).and_then(Option::as_ref);
+        let journal = record.journals.get(index).and_then(Option::as_ref);
         Heard { unit, journal, tally: journal.map(|journal| Tally::of(&journal.events)).unwrap_or_default() }
     });
     let heard: Vec<_> = heard.collect();
     let mut waivers = Waivers::new(&plan.waivers, today);
-    let mut doubts: Vec<Doubted> = plan.doubts.iter().map(|doubt| (doubt.clone(), None)).collect();
-    if plan.units.iter().all(|unit| unit.owes.is_empty() && !unit.qualitative) {
+    let mut doubts: Vec<Doubted> =
+        plan.doubts.iter().chain(&record.doubts).map(|doubt| (doubt.clone(), None)).collect();
+    // A shard may be left with nothing to do; it is the joined run that must not be empty.
+    if plan.units.iter().all(|unit| unit.owes.is_empty() && !unit.qualitative)
+        && !(plan.shards > 1 && plan.part.is_some())
+    {
         doubts.push((units::no_rules(plan), None));
     }
     let units = heard.iter().map(|heard| units::judge(heard, &mut doubts)).collect();
@@ -49,6 +52,12 @@ pub fn judge(plan: &Plan, journals: &[Option<Journal>], today: Date) -> Report {
 
     let mut not_eligible = plan.not_eligible.clone();
     not_eligible.extend((!drift.is_empty()).then(|| "files changed during the run".to_owned()));
+    let reused = || heard.iter().filter_map(|heard| heard.tally.reused.as_ref());
+    not_eligible.extend(
+        reused().any(|(commit, _)| *commit != plan.commit).then(|| "it reused units from another commit".to_owned()),
+    );
+    let agents = || heard.iter().filter(|heard| heard.unit.needs_agent());
+    let descends_from = reused().map(|(_, audited)| *audited).min();
     let mut report = Report {
         schema: SCHEMA,
         verdict: Verdict::Inconclusive,
@@ -60,6 +69,11 @@ pub fn judge(plan: &Plan, journals: &[Option<Journal>], today: Date) -> Report {
         baseline_only: plan.baseline_only,
         left_out: plan.left_out.clone(),
         run: None,
+        root: plan.root.clone(),
+        skipped: descends_from.is_some()
+            && agents().all(|heard| heard.tally.reused.is_some() && heard.tally.usage.attempts == 0),
+        descends_from,
+        budget: agents().filter_map(|heard| heard.tally.budget).max_by_key(|budget| budget.overshoot_tokens),
         rules,
         unplaced,
         findings,
@@ -99,9 +113,7 @@ fn verdict(report: &Report, domain: Option<&str>) -> Verdict {
 }
 
 fn total<'h>(heard: impl Iterator<Item = &'h Heard<'h>>) -> Usage {
-    let mut total = Usage::default();
-    heard.for_each(|heard| total += heard.tally.usage);
-    total
+    heard.map(|heard| heard.tally.usage).sum()
 }
 
 /// The files in a qualitative pass's scope that no agent read to the end.

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::config::{Severity, Waived, Waiver};
-use crate::record::{Doubt, Evidence, Job, Role, Status, Stop, Usage};
+use crate::record::{BudgetRecord, Doubt, Evidence, Job, Role, Status, Stop, Usage};
 use crate::tree::NotRead;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -27,6 +27,12 @@ pub struct Report {
     pub left_out: Vec<String>,
     /// The run's directory, when it has one.
     pub run: Option<String>,
+    pub root: String,
+    /// Every agent's unit was reused.
+    pub skipped: bool,
+    /// When the oldest reused answer was given.
+    pub descends_from: Option<jiff::Timestamp>,
+    pub budget: Option<BudgetRecord>,
     pub rules: Vec<RuleReport>,
     /// Failures that name no rule of the plan. They fail the run all the same.
     pub unplaced: Vec<ResultReport>,
@@ -150,6 +156,10 @@ pub struct UnitReport {
     pub in_doubt: bool,
     pub stop: Option<Stop>,
     pub covered: Option<String>,
+    pub reused: bool,
+    /// Why an agent was asked.
+    pub why: Option<String>,
+    pub model: Option<String>,
     pub usage: Usage,
 }
 

@@ -137,7 +137,11 @@ fn judge_rule<'p>(
     RuleReport {
         id: rule.id.clone(),
         status,
-        decided_by: if by_agent { "agent" } else { "check" },
+        decided_by: match (by_agent, owed.iter().any(|(heard, _)| heard.tally.reused.is_some())) {
+            (false, _) => "check",
+            (true, false) => "agent",
+            (true, true) => "reused",
+        },
         domain: rule.domain.clone(),
         spec: rule.spec.clone(),
         heading: rule.heading.clone(),

@@ -6,7 +6,7 @@ use super::{Doubted, Heard, UnitReport};
 use crate::record::{Doubt, DoubtCode, Job, Plan, Stop, StopKind};
 use crate::text;
 
-pub(super) const AGAIN: &str = "`failif audit --failed RUN` asks again for what did not pass";
+pub(super) const AGAIN: &str = "`failif audit --run RUN` carries on with what is unfinished";
 
 pub(super) fn judge<'h>(heard: &'h Heard, doubts: &mut Vec<Doubted<'h>>) -> UnitReport {
     let Heard { unit, tally, .. } = heard;
@@ -49,6 +49,9 @@ pub(super) fn judge<'h>(heard: &'h Heard, doubts: &mut Vec<Doubted<'h>>) -> Unit
         in_doubt: doubts.len() > doubts_before,
         stop: tally.stop.clone(),
         covered,
+        reused: tally.reused.is_some(),
+        why: tally.why.clone(),
+        model: tally.model.clone(),
         usage: tally.usage,
     }
 }
@@ -99,18 +102,21 @@ fn explain(kind: StopKind) -> (&'static str, &'static str) {
         StopKind::EngineUnusable => ("", "install a supported version of the engine, or mend --engine-command; then "),
         StopKind::BadKey => ("the key is missing or was refused: ", "set a valid key; then "),
         StopKind::Quota => ("the quota is spent: ", "add credit, or wait for the quota to renew; then "),
-        StopKind::RetiredModel => {
-            ("the model is unknown or retired: ", "name a current one with --deep-model or --fast-model; then ")
-        }
+        StopKind::RetiredModel => (
+            "the model is unknown or retired: ",
+            "name a current one with --deep-model or --fast-model, and check --base-url; then ",
+        ),
         StopKind::RateLimit => ("the provider is rate limiting or overloaded: ", "wait, or lower --jobs; then "),
-        StopKind::Overflow => {
-            ("the context overflowed: ", "use a model with a longer context, or lower --rules-per-unit; then ")
-        }
+        StopKind::Overflow => (
+            "the context overflowed: ",
+            "use a model with a longer context, or give its size as --context-tokens; then ",
+        ),
         StopKind::Refusal => ("the model refused: ", "try another model, or reword the rule; then "),
         StopKind::Crash => ("", "see the unit's transcript in the run; then "),
         StopKind::GaveUp => ("", "raise --attempts, or use a model that follows the tools better; then "),
         StopKind::Timeout => ("", "raise --unit-timeout, or lower --rules-per-unit; then "),
         StopKind::Deadline => ("", "raise --deadline or --jobs; then "),
+        StopKind::Budget => ("the budget is spent: ", "allow more, if you want it; then "),
         StopKind::NoEngine | StopKind::Interrupt => ("", ""),
     }
 }

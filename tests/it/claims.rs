@@ -86,6 +86,6 @@ fn a_failure_whose_json_is_broken_does_not_vanish() {
     ] {
         let script =
             format!("subprocess.run([os.environ['FAILIF_BIN'], 'tool', '{name}'], input=b'{cut}'); pass_all()");
-        repo.audit(&script).with("--rule S1").exits(FAIL);
+        repo.audit(&script).with("--rule S1").exits(INCONCLUSIVE);
     }
 }

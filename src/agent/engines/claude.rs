@@ -5,8 +5,9 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
+use super::anthropic::usage;
 use super::program::Program;
-use super::{Attempt, Choice, Engine, Running};
+use super::{Attempt, Choice, Engine, Needs, Running, classify};
 use crate::agent::mcp::SERVER_NAME;
 use crate::record::{Stop, StopKind, Usage};
 use crate::spec::Tier;
@@ -14,21 +15,11 @@ use crate::text;
 
 pub struct Claude(pub Choice);
 
-const ISOLATION: [&str; 13] = [
-    "--restricted",
-    "--strict-mcp-config",
-    "--disable-slash-commands",
-    "--no-session-persistence",
-    "--setting-sources",
-    "",
-    "--tools",
-    "",
-    "--permission-mode",
-    "dontAsk",
-    "--output-format",
-    "stream-json",
-    "--verbose",
-];
+const ISOLATION: &str =
+    "-p --restricted --strict-mcp-config --disable-slash-commands --no-session-persistence --permission-mode dontAsk";
+const NOTHING_OF_ITS_OWN: [&str; 4] = ["--setting-sources", "", "--tools", ""];
+/// Partial messages carry each request's usage, which the budget needs before the attempt ends.
+const OUTPUT: &str = "--output-format stream-json --verbose --include-partial-messages";
 
 const ENVIRONMENT: [(&str, &str); 4] = [
     // An `@file` in a rule's text would otherwise be read and inlined.
@@ -40,8 +31,12 @@ const ENVIRONMENT: [(&str, &str); 4] = [
 ];
 
 impl Engine for Claude {
-    fn name(&self) -> &'static str {
-        "claude"
+    fn needs(&self) -> Needs {
+        Needs {
+            program: Some("claude".into()),
+            keys: &["ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN"],
+            can_do_without_key: true,
+        }
     }
 
     fn model(&self, tier: Tier) -> Option<&str> {
@@ -55,7 +50,12 @@ impl Engine for Claude {
                 json!({ "command": program.link[0].1, "args": ["mcp"], "env": BTreeMap::from(program.link.clone()) });
             let servers = program.file("mcp.json", &json!({ "mcpServers": { SERVER_NAME: server } }).to_string())?;
             let standing = program.file("system.md", &attempt.prompt.standing)?;
-            let command = program.command.arg("-p").args(ISOLATION).envs(ENVIRONMENT);
+            let command = program
+                .command
+                .args(ISOLATION.split(' '))
+                .args(NOTHING_OF_ITS_OWN)
+                .args(OUTPUT.split(' '))
+                .envs(ENVIRONMENT);
             command.arg("--mcp-config").arg(servers).arg("--system-prompt-file").arg(standing);
             command
                 .args(["--allowedTools", &format!("mcp__{SERVER_NAME}")])
@@ -73,6 +73,9 @@ impl Engine for Claude {
 struct Stream {
     /// The kind of the last API error, which the result does not repeat.
     error: String,
+    /// The usage before the request that is under way, and that request's own counts so far.
+    earlier: Usage,
+    current: serde_json::Map<String, Value>,
     ending: Option<Result<(), Stop>>,
 }
 
@@ -82,8 +85,12 @@ impl Stream {
         match event["type"].as_str() {
             Some("system") if event["subtype"] == "init" => return confined(&event),
             Some("assistant") => self.error = event["error"].as_str().unwrap_or_default().to_owned(),
+            Some("stream_event") => self.count(&event["event"], attempt),
             Some("result") => {
-                attempt.usage.set(usage(&event));
+                let total = Usage { cost_usd: event["total_cost_usd"].as_f64(), ..usage(&event["usage"]) };
+                if total.tokens() >= attempt.meter.usage().tokens() {
+                    attempt.meter.settle(total);
+                }
                 self.ending = Some(self.ending_of(&event));
             }
             _ => {}
@@ -91,23 +98,34 @@ impl Stream {
         Ok(())
     }
 
+    fn count(&mut self, event: &Value, attempt: &Attempt) {
+        if event["type"] == "message_start" {
+            self.earlier += usage(&std::mem::take(&mut self.current).into());
+        }
+        let counts = event["message"]["usage"].as_object().or(event["usage"].as_object());
+        self.current.extend(
+            counts
+                .into_iter()
+                .flatten()
+                .filter(|(_, count)| count.is_u64())
+                .map(|(name, count)| (name.clone(), count.clone())),
+        );
+        if counts.is_some() {
+            attempt.meter.settle([self.earlier, usage(&self.current.clone().into())].into_iter().sum());
+        }
+    }
+
     /// `subtype` says `success` for most failures, so it is not trusted.
     fn ending_of(&self, result: &Value) -> Result<(), Stop> {
         let said = result["result"].as_str().or(result["subtype"].as_str()).unwrap_or_default();
-        let kind = match (self.error.as_str(), result["api_error_status"].as_u64()) {
+        let kind = match self.error.as_str() {
             _ if result["stop_reason"] == "refusal" => StopKind::Refusal,
             _ if result["is_error"] != true => return Ok(()),
-            ("authentication_failed", _) | (_, Some(401 | 403)) => {
-                return Err(Stop::new(
-                    StopKind::BadKey,
-                    format!("{said} (it reads ANTHROPIC_API_KEY, CLAUDE_CODE_OAUTH_TOKEN or its own login)"),
-                ));
-            }
-            ("billing_error", _) => StopKind::Quota,
-            ("model_not_found", _) | (_, Some(404)) => StopKind::RetiredModel,
-            ("rate_limit", _) | (_, Some(429 | 529)) => StopKind::RateLimit,
             _ if result["terminal_reason"] == "prompt_too_long" => StopKind::Overflow,
-            _ => StopKind::Crash,
+            error => classify(
+                result["api_error_status"].as_u64().and_then(|status| status.try_into().ok()),
+                &format!("{error} {said}"),
+            ),
         };
         Err(Stop::new(kind, said))
     }
@@ -128,16 +146,4 @@ fn confined(init: &Value) -> Result<(), Stop> {
         StopKind::EngineUnusable,
         format!("Claude Code kept tools of its own on ({})", text::some_of(&others, 5)),
     ))
-}
-
-fn usage(result: &Value) -> Usage {
-    let tokens = |name: &str| result["usage"][name].as_u64().unwrap_or(0);
-    Usage {
-        input_tokens: tokens("input_tokens"),
-        output_tokens: tokens("output_tokens"),
-        cache_read_tokens: tokens("cache_read_input_tokens"),
-        cache_write_tokens: tokens("cache_creation_input_tokens"),
-        cost_usd: result["total_cost_usd"].as_f64(),
-        ..Usage::default()
-    }
 }

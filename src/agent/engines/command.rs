@@ -5,13 +5,20 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::program::Program;
-use super::{Attempt, Choice, Engine, Running};
+use super::{Attempt, Choice, Engine, Needs, Running};
+use crate::record::Usage;
 use crate::spec::Tier;
 
 pub struct UserCommand {
     program: PathBuf,
     arguments: Vec<PathBuf>,
     choice: Choice,
+}
+
+/// A line of the program's output that gives its usage so far.
+#[derive(serde::Deserialize)]
+struct Reported {
+    usage: Usage,
 }
 
 impl UserCommand {
@@ -36,8 +43,8 @@ impl UserCommand {
 }
 
 impl Engine for UserCommand {
-    fn name(&self) -> &'static str {
-        "command"
+    fn needs(&self) -> Needs {
+        Needs { program: Some(self.program.clone()), keys: &[], can_do_without_key: true }
     }
 
     fn model(&self, tier: Tier) -> Option<&str> {
@@ -58,7 +65,14 @@ impl Engine for UserCommand {
             let mut program = Program::new(&self.program).await?;
             program.command.args(&self.arguments).env("FAILIF_UNIT", &attempt.session.unit.id);
             program.command.envs(attempt.model.map(|model| ("FAILIF_MODEL", model)));
-            let exit = program.run(attempt, &attempt.prompt.whole(), |_| Ok(())).await?;
+            let read = |line: &str| {
+                if let Ok(Reported { usage }) = serde_json::from_str(line) {
+                    let cost_usd = usage.cost_usd.filter(|cost| *cost >= 0.0);
+                    attempt.meter.settle(Usage { attempts: 0, estimated_tokens: 0, cost_usd, ..usage });
+                }
+                Ok(())
+            };
+            let exit = program.estimating_usage().run(attempt, &attempt.prompt.whole(), read).await?;
             if exit.status.success() { Ok(()) } else { Err(exit.crash()) }
         })
     }

@@ -8,9 +8,10 @@ use tokio::process::Command;
 use tokio::sync::Notify;
 
 use super::Attempt;
+use crate::agent::budget::tokens_in;
 use crate::agent::link::Server;
 use crate::process;
-use crate::record::{Stop, StopKind};
+use crate::record::{Stop, StopKind, Usage};
 
 /// No job holds more than its task needs, and an engine needs none of these.
 const WITHHELD: [&str; 9] = [
@@ -33,6 +34,7 @@ pub struct Program {
     pub link: [(&'static str, String); 3],
     server: Server,
     scratch: tempfile::TempDir,
+    estimating: bool,
 }
 
 pub struct Exit {
@@ -56,7 +58,7 @@ impl Program {
                 command.env_remove(name);
             }
             command.envs(link.clone()).env("PWD", &empty).current_dir(empty);
-            Ok(Self { command, link, server, scratch })
+            Ok(Self { command, link, server, scratch, estimating: false })
         };
         prepare().await.map_err(|error| Stop::new(StopKind::EngineUnusable, format!("{error:#}")))
     }
@@ -67,6 +69,11 @@ impl Program {
         crate::state_dir::write(&path, content.as_bytes())
             .map_err(|error| Stop::new(StopKind::EngineUnusable, format!("{error:#}")))?;
         Ok(path)
+    }
+
+    /// For a program that reports its usage late or never: until it does, the text that it is given counts.
+    pub fn estimating_usage(self) -> Self {
+        Self { estimating: true, ..self }
     }
 
     /// Runs it to its end, serving the tools. An error from `on_line` ends it at once.
@@ -80,7 +87,10 @@ impl Program {
         let (objection, objected) = (RefCell::new(None), Notify::new());
         let mut handle = |line: &[u8]| {
             let line = String::from_utf8_lossy(line);
-            attempt.session.transcript.add("engine", line.trim_end().into());
+            // Claude Code streams each reply in pieces, and then again whole.
+            if !line.starts_with(r#"{"type":"stream_event""#) {
+                attempt.session.transcript.add("engine", line.trim_end().into());
+            }
             if let Err(stop) = on_line(&line) {
                 objection.borrow_mut().get_or_insert(stop);
                 objected.notify_one();
@@ -95,10 +105,17 @@ impl Program {
                 }
             }
         };
+        let passed = |bytes| {
+            if self.estimating && attempt.meter.usage().tokens() == 0 {
+                attempt.meter.add(Usage { estimated_tokens: tokens_in(bytes), ..Usage::default() });
+            }
+        };
+        passed(attempt.prompt.standing.len() + attempt.prompt.task.len());
         let status = tokio::select! {
             status = process::run(self.command, input.as_bytes(), stdout, process::keep_tail(&mut stderr, 8000)) => Some(status),
             () = objected.notified() => None,
-            error = self.server.serve(attempt.session) => return Err(Stop::new(StopKind::Crash, format!("the tools stopped answering: {error}"))),
+            stop = attempt.meter.spent() => return Err(stop),
+            error = self.server.serve(attempt.session, passed) => return Err(Stop::new(StopKind::Crash, format!("the tools stopped answering: {error}"))),
         };
         if !pending.is_empty() {
             handle(&pending);

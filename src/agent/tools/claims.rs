@@ -127,9 +127,7 @@ impl Session<'_> {
         }
         let text = self.workspace.text(file).map_err(|error| format!("{path} cannot be quoted: {error}"))?;
         let citation = Citation::of_quote(&file.path, &text, line, quote)?;
-        if self.kept.borrow_mut().insert(file.path.clone()) {
-            self.note(self.workspace.run.keep(&file.path, &text).map_err(|error| format!("{error:#}"))?)?;
-        }
+        self.keep(&file.path).map_err(|error| format!("{error:#}"))?;
         Ok(citation)
     }
 

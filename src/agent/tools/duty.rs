@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Rejection, Session};
-use crate::record::{Event, Item, Plan, Tally, Unit};
+use crate::record::{Event, Item, Plan, Stop, StopKind, Tally, Unit};
 use crate::text;
 
 #[derive(Deserialize)]
@@ -58,12 +58,32 @@ impl Session<'_> {
     pub fn assignment(&self) -> Value {
         let workspace = self.workspace;
         let mut assignment = assignment(&workspace.run.plan, self.unit, &self.tally.borrow());
-        let runnable = workspace.commands.allowed().into_iter().filter(|_| !crate::console::in_actions());
-        let commands: std::collections::BTreeSet<_> =
-            workspace.recorded.iter().map(|record| record.name.as_str()).chain(runnable).collect();
-        assignment["commands"] = json!(commands);
+        assignment["commands"] = json!(workspace.runnable());
         workspace.secrets.mask_json(&mut assignment, &super::NAMES_NOT_TEXT);
         assignment
+    }
+
+    /// What an attempt that is about to start will owe.
+    pub fn next_assignment(&self) -> Value {
+        let mut assignment = self.assignment();
+        assignment["files"] = json!(self.unit.files);
+        assignment
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.tally.borrow().covered.is_some() && self.still_owed().is_none()
+    }
+
+    /// For an engine that ended without an error and without finishing.
+    pub fn gave_up(&self) -> Stop {
+        let detail = match self.still_owed() {
+            _ if self.accepted.get() == 0 => {
+                "the model did not use the tools: it answered in prose, or made no valid call".into()
+            }
+            Some(owed) => format!("the agent ended its turn: {owed}"),
+            None => "the agent ended its turn: `finish` was never called".into(),
+        };
+        Stop::new(StopKind::GaveUp, detail)
     }
 
     pub(super) fn withdraw(&self, Withdraw { claim, reason }: Withdraw) -> Result<Value, Rejection> {

@@ -4,7 +4,7 @@ mod claims;
 mod duty;
 mod reading;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
@@ -13,6 +13,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 pub use duty::assignment;
+pub use reading::listing_digest;
 
 use super::Workspace;
 use super::transcript::Transcript;
@@ -63,6 +64,8 @@ pub struct Session<'s> {
     pub tally: RefCell<Tally>,
     journal: RefCell<JournalWriter>,
     kept: RefCell<HashSet<String>>,
+    /// How many calls have been accepted, over all attempts of this process.
+    accepted: Cell<usize>,
 }
 
 impl<'s> Session<'s> {
@@ -81,6 +84,7 @@ impl<'s> Session<'s> {
             tally: RefCell::new(Tally::of(&journal.events)),
             journal: RefCell::new(writer),
             kept: RefCell::default(),
+            accepted: Cell::new(0),
         })
     }
 
@@ -89,6 +93,14 @@ impl<'s> Session<'s> {
         self.journal.borrow_mut().append(&event)?;
         self.tally.borrow_mut().add(event);
         Ok(())
+    }
+
+    /// Keeps a cited file in the run, once.
+    pub fn keep(&self, path: &str) -> Result<()> {
+        match self.workspace.file(path).filter(|_| self.kept.borrow_mut().insert(path.to_owned())) {
+            Some(file) => self.record(self.workspace.run.keep(path, &self.workspace.text(file)?)?),
+            None => Ok(()),
+        }
     }
 
     fn note(&self, event: Event) -> Result<(), Rejection> {
@@ -109,6 +121,7 @@ impl<'s> Session<'s> {
             Ok(body) => Reply { accepted: true, body },
             Err(rejection) => Reply { accepted: false, body: self.keep_rejected(name, &arguments, rejection, garbled) },
         };
+        self.accepted.set(self.accepted.get() + usize::from(reply.accepted));
         let shown = if name == "read_file" && reply.accepted { json!("(the file's text)") } else { reply.body.clone() };
         self.transcript
             .add("tool", json!({ "name": name, "arguments": arguments, "accepted": reply.accepted, "reply": shown }));

@@ -6,13 +6,11 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Rejection, Session};
+use crate::digest;
 use crate::record::Event;
 use crate::record::evidence::Search;
 use crate::text::{self, Lines};
 use crate::tree::{File, Globs};
-use crate::{console, digest};
-
-const MOST_MATCHES: usize = 200;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -45,6 +43,9 @@ impl<'s> Session<'s> {
     /// A path is looked up in the listing and never on disk, so no spelling of it can leave the tree.
     pub(super) fn find(&self, path: &str) -> Result<&'s File, Rejection> {
         let path = path.trim_start_matches("./");
+        if self.workspace.file(path).is_none() {
+            self.note(Event::Missed { path: self.workspace.secrets.mask(&text::clip(path, 4096)).into_owned() })?;
+        }
         self.workspace.file(path).ok_or_else(|| {
             match self.workspace.tree.not_read().iter().find(|entry| entry.path == path) {
                 Some(entry) => format!("{path} is {}, and is not part of the audit", entry.reason.words()),
@@ -58,6 +59,12 @@ impl<'s> Session<'s> {
 
     pub(super) fn read_file(&self, ReadFile { path, offset, limit }: ReadFile) -> Result<Value, Rejection> {
         let file = self.find(&path)?;
+        let shown = self.page_of(file, offset, limit);
+        shown.or_else(|rejection| self.note(Event::Missed { path: file.path.clone() }).and(Err(rejection)))
+    }
+
+    fn page_of(&self, file: &File, offset: Option<usize>, limit: Option<usize>) -> Result<Value, Rejection> {
+        let path = &file.path;
         let text = self.workspace.text(file).map_err(|error| format!("{path} cannot be shown: {error}"))?;
         let lines = Lines::new(&text);
         let (first, total) = (offset.unwrap_or(1).max(1), lines.count());
@@ -102,40 +109,25 @@ impl<'s> Session<'s> {
     }
 
     pub(super) fn run_search(&self, pattern: &str, glob: &str) -> Result<Search, Rejection> {
-        let workspace = self.workspace;
-        let search = Search::run(workspace.tree, &workspace.visible, pattern, glob, MOST_MATCHES, workspace.secrets)?;
+        let search = self.workspace.search(pattern, glob)?;
         self.note(Event::Searched { pattern: pattern.to_owned(), glob: glob.to_owned(), digest: search.digest() })?;
         Ok(search)
     }
 
     pub(super) fn list_files(&self, ListFiles { glob }: ListFiles) -> Result<Value, Rejection> {
         let glob = glob.unwrap_or_else(|| "**".into());
-        let globs = Globs::one(&glob)?;
-        let paths: Vec<_> =
-            self.workspace.visible.iter().map(|file| file.path.as_str()).filter(|path| globs.matches(path)).collect();
-        self.note(Event::Listed { glob, digest: digest::sha256(paths.join("\0")) })?;
+        let paths = self.workspace.list(&Globs::one(&glob)?);
+        self.note(Event::Listed { glob, digest: listing_digest(&paths) })?;
         let shown = self.page(&paths, |path| path.len() + 4);
         Ok(json!({ "total": paths.len(), "cut": shown.len() < paths.len(), "files": shown }))
     }
 
     pub(super) async fn run_command(&self, RunCommand { name }: RunCommand) -> Result<Value, Rejection> {
-        let record = match self.workspace.recorded.iter().find(|record| record.name == name) {
-            Some(record) => record.clone(),
-            // In Actions this job holds the model's key, so the tree's code must not run in it.
-            None if console::in_actions() => {
-                return Err(format!("`{name}` was not run for this audit; answer from the code"));
-            }
-            None => self
-                .workspace
-                .commands
-                .run(&name)
-                .await
-                .map_err(|why| format!("no result: {why}. Answer from the code"))?
-                .record
-                .clone(),
-        };
-        self.note(Event::Ran(record.clone()))?;
-        Ok(json!(record))
+        let record =
+            self.workspace.command(&name).await.map_err(|why| format!("no result: {why}. Answer from the code"))?;
+        let reply = json!({ "name": record.name, "exit": record.exit, "output": record.output });
+        self.note(Event::Ran(record))?;
+        Ok(reply)
     }
 
     /// As many items as fit in a reply.
@@ -146,4 +138,8 @@ impl<'s> Session<'s> {
         });
         &items[..totals.take_while(|total| *total <= self.page_bytes).count()]
     }
+}
+
+pub fn listing_digest(paths: &[&str]) -> String {
+    digest::sha256(paths.join("\0"))
 }

@@ -1,0 +1,49 @@
+//! Who does the agents' work, and within what limits. All of it is the user's choice.
+
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+
+use super::budget::{Caps, Prices};
+use super::engines::{Choice, Engine};
+use crate::record::Unit;
+use crate::spec::Tier;
+
+pub struct Crew {
+    pub choice: Choice,
+    pub engine: Option<Box<dyn Engine>>,
+    pub prices: Prices,
+    pub caps: Caps,
+    pub jobs: usize,
+    pub attempts: u32,
+    /// For each attempt.
+    pub unit_timeout: Duration,
+    pub reuse: bool,
+    /// Progress may say nothing about findings.
+    pub public: bool,
+}
+
+impl Crew {
+    pub fn model(&self, unit: &Unit) -> Option<&str> {
+        self.engine.as_ref()?.model(unit.tier)
+    }
+
+    /// A cost cap on a model whose price is unknown would be no cap at all.
+    pub fn require_prices(&self, tiers: impl Iterator<Item = Tier>) -> Result<()> {
+        let Some(engine) = self.engine.as_ref().filter(|_| self.caps.cost_usd.is_some()) else { return Ok(()) };
+        for tier in tiers {
+            match engine.model(tier) {
+                None => bail!(
+                    "--max-cost needs a model with a price, and none is named; pass --{}-model, or use --max-tokens",
+                    tier.name()
+                ),
+                Some(model) if self.prices.of(Some(model)).is_none() => bail!(
+                    "--max-cost cannot hold: `{model}` has no price in the table of {}; give it one with --prices FILE, or use --max-tokens",
+                    self.prices.date
+                ),
+                Some(_) => {}
+            }
+        }
+        Ok(())
+    }
+}

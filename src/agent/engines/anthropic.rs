@@ -1,0 +1,165 @@
+//! `--engine anthropic`: the Messages API.
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::http::{self, Call, Dialect, Endpoint, Fault, Said, Turn};
+use super::{Attempt, Choice, Engine, Needs, Running};
+use crate::agent::tools::DEFINITIONS;
+use crate::record::{Stop, StopKind, Usage};
+use crate::spec::Tier;
+
+const KEY: &str = "ANTHROPIC_API_KEY";
+
+pub struct Anthropic {
+    choice: Choice,
+    endpoint: Endpoint,
+}
+
+impl Anthropic {
+    pub fn new(choice: &Choice) -> Result<Self> {
+        Ok(Self {
+            endpoint: Endpoint::new(choice.base_url.as_deref().unwrap_or("https://api.anthropic.com"))?,
+            choice: choice.clone(),
+        })
+    }
+}
+
+impl Engine for Anthropic {
+    fn model(&self, tier: Tier) -> Option<&str> {
+        self.choice.model(tier, Some(("claude-opus-5-6", "claude-sonnet-5-6")))
+    }
+
+    fn needs(&self) -> Needs {
+        Needs { program: None, keys: &[KEY], can_do_without_key: false }
+    }
+
+    fn page_bytes(&self) -> usize {
+        self.choice.page_bytes()
+    }
+
+    fn run<'a>(&'a self, attempt: &'a Attempt<'a>) -> Running<'a> {
+        Box::pin(http::converse(self, &self.choice, attempt))
+    }
+}
+
+impl Dialect for Anthropic {
+    fn endpoint(&self) -> &Endpoint {
+        &self.endpoint
+    }
+
+    fn post(&self, client: &reqwest::Client) -> Result<reqwest::RequestBuilder, Stop> {
+        let request = client.post(self.endpoint.url("/messages", true)).header("anthropic-version", "2023-06-01");
+        Ok(request.header("x-api-key", Endpoint::key(KEY, "")?))
+    }
+
+    /// One cache mark ends what all units share, the tools and the standing prompt; another follows the last turn.
+    fn body(&self, model: &str, standing: &str, turns: &[Turn], longest_reply: u64) -> Value {
+        let mark = json!({ "type": "ephemeral" });
+        let mut messages: Vec<_> = turns.iter().map(message).collect();
+        if let Some(block) = messages.last_mut().and_then(|message| message["content"].as_array_mut()?.last_mut()) {
+            block["cache_control"] = mark.clone();
+        }
+        let tool = |tool: &Value| json!({ "name": tool["name"], "description": tool["description"], "input_schema": tool["inputSchema"] });
+        json!({
+            "model": model, "max_tokens": longest_reply, "stream": true,
+            "tools": DEFINITIONS.iter().map(tool).collect::<Value>(),
+            "system": [{ "type": "text", "text": standing, "cache_control": mark }],
+            "messages": messages,
+        })
+    }
+
+    fn read(&self, body: &str) -> Result<Said, Fault> {
+        let mut reply = match http::events(body) {
+            Some(events) => assemble(events)?,
+            None => serde_json::from_str(body).map_err(|_| Fault::cut_off())?,
+        };
+        if reply["type"] == "error" {
+            return Err(Fault::reported(None, body));
+        }
+        let reason = reply["stop_reason"].as_str().ok_or_else(Fault::cut_off)?.to_owned();
+        if reason == "model_context_window_exceeded" {
+            return Err(Stop::new(StopKind::Overflow, reason).into());
+        }
+        let mut said = Said {
+            usage: usage(&reply["usage"]),
+            refused: reason == "refusal",
+            cut: reason == "max_tokens",
+            ..Said::default()
+        };
+        let Value::Array(mut blocks) = reply["content"].take() else { return Err(Fault::cut_off()) };
+        // The API refuses to be handed back an empty block, an empty turn or input that is not an object.
+        blocks.retain(|block| block.is_object() && block["text"] != "");
+        for block in &mut blocks {
+            said.text.push_str(block["text"].as_str().unwrap_or_default());
+            if block["type"] == "tool_use" {
+                let text = |name: &str| block[name].as_str().map_or_else(|| block[name].to_string(), str::to_owned);
+                said.calls.push(Call { id: text("id"), name: text("name"), arguments: text("input") });
+                block["input"] = block["input"].as_object().cloned().unwrap_or_default().into();
+            }
+        }
+        blocks.extend(blocks.is_empty().then(|| json!({ "type": "text", "text": "(nothing)" })));
+        Ok(Said { message: json!({ "role": "assistant", "content": blocks }), ..said })
+    }
+}
+
+fn message(turn: &Turn) -> Value {
+    match turn {
+        Turn::User(text) => json!({ "role": "user", "content": [{ "type": "text", "text": text }] }),
+        Turn::Model(message) => message.clone(),
+        Turn::Tools(replies) => {
+            let results = replies.iter().map(|reply| {
+                json!({ "type": "tool_result", "tool_use_id": reply.id, "content": reply.text, "is_error": !reply.accepted })
+            });
+            json!({ "role": "user", "content": results.collect::<Value>() })
+        }
+    }
+}
+
+/// A stream as the document that it stands for. Tool input that does not parse is left as a string.
+fn assemble<'e>(events: impl Iterator<Item = &'e str>) -> Result<Value, Fault> {
+    let (mut blocks, mut usage, mut reason) = (Vec::<Value>::new(), serde_json::Map::new(), Value::Null);
+    for data in events {
+        let event: Value = serde_json::from_str(data).map_err(|_| Fault::cut_off())?;
+        let counts = [&event["message"]["usage"], &event["usage"]].into_iter().filter_map(Value::as_object).flatten();
+        usage.extend(counts.filter(|(_, count)| count.is_u64()).map(|(name, count)| (name.clone(), count.clone())));
+        match event["type"].as_str().unwrap_or_default() {
+            "error" => return Err(Fault::reported(None, data)),
+            "content_block_start" if event["content_block"].is_object() => blocks.push(event["content_block"].clone()),
+            "content_block_delta" => {
+                let block = event["index"]
+                    .as_u64()
+                    .and_then(|index| blocks.get_mut(index as usize))
+                    .ok_or_else(Fault::cut_off)?;
+                for (from, to) in
+                    [("text", "text"), ("thinking", "thinking"), ("signature", "signature"), ("partial_json", "input")]
+                {
+                    if let Some(more) = event["delta"][from].as_str().filter(|more| !more.is_empty()) {
+                        super::append(&mut block[to], more);
+                    }
+                }
+            }
+            "message_delta" => reason = event["delta"]["stop_reason"].clone(),
+            "message_stop" => {
+                for input in blocks.iter_mut().filter_map(|block| block.get_mut("input")) {
+                    *input =
+                        input.as_str().and_then(|text| serde_json::from_str(text).ok()).unwrap_or_else(|| input.take());
+                }
+                return Ok(json!({ "content": blocks, "usage": usage, "stop_reason": reason }));
+            }
+            _ => {}
+        }
+    }
+    Err(Fault::cut_off())
+}
+
+pub fn usage(counts: &Value) -> Usage {
+    let tokens = |name: &str| counts[name].as_u64().unwrap_or(0);
+    Usage {
+        input_tokens: tokens("input_tokens"),
+        output_tokens: tokens("output_tokens"),
+        cache_read_tokens: tokens("cache_read_input_tokens"),
+        cache_write_tokens: tokens("cache_creation_input_tokens"),
+        ..Usage::default()
+    }
+}

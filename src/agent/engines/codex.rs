@@ -1,0 +1,163 @@
+//! `--engine codex`: the Codex CLI, with its shell and settings off and failif's tools over MCP.
+
+use std::path::Path;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::http::Endpoint;
+use super::program::Program;
+use super::{Attempt, Choice, Engine, Needs, Running, classify};
+use crate::agent::mcp::SERVER_NAME;
+use crate::record::{Stop, StopKind, Usage};
+use crate::spec::Tier;
+
+const KEYS: [&str; 2] = ["CODEX_API_KEY", "OPENAI_API_KEY"];
+
+const ISOLATION: &str =
+    "exec --json -s read-only --ephemeral --skip-git-repo-check --strict-config --ignore-user-config --ignore-rules";
+
+const DISABLED: &str = "shell_tool shell_snapshot code_mode_host view_image image_generation sleep_tool hooks plugins apps goals unbounded_connection_retries";
+
+const SETTINGS: [&str; 10] = [
+    r#"approval_policy="never""#,
+    "project_doc_max_bytes=0",
+    "project_root_markers=[]",
+    "skills.include_instructions=false",
+    "skills.bundled.enabled=false",
+    r#"web_search="disabled""#,
+    "agents.enabled=false",
+    "analytics.enabled=false",
+    "tools.experimental_request_user_input.enabled=false",
+    // Codex would otherwise cut a page without a sign, and failif would count it as read.
+    "tool_output_token_limit=100000",
+];
+
+pub struct Codex {
+    choice: Choice,
+    base_url: Option<String>,
+}
+
+impl Codex {
+    pub fn new(choice: &Choice) -> Result<Self> {
+        let endpoint = choice.base_url.as_deref().map(Endpoint::new).transpose()?;
+        Ok(Self { base_url: endpoint.map(|endpoint| endpoint.url("", false)), choice: choice.clone() })
+    }
+
+    /// JSON strings and lists are TOML too.
+    fn settings(&self, program: &Program, standing: &Path) -> Vec<String> {
+        let server = [
+            ("command", json!(program.link[0].1)),
+            ("args", json!(["mcp"])),
+            ("env_vars", json!(program.link.each_ref().map(|(name, _)| name))),
+            ("required", json!(true)),
+            ("default_tools_approval_mode", json!("approve")),
+            // A script could read a page and never show it to the model.
+            ("omit_tools_from", json!(["code_mode", "deferred"])),
+            ("startup_timeout_sec", json!(60)),
+            ("tool_timeout_sec", json!(3600)),
+        ];
+        let mut settings = Vec::from(SETTINGS.map(str::to_owned));
+        settings.extend(server.map(|(key, value)| format!("mcp_servers.{SERVER_NAME}.{key}={value}")));
+        settings.push(format!("model_instructions_file={}", json!(standing.to_string_lossy())));
+        if let Some(url) = &self.base_url {
+            let key = self.needs().key_in_use().map(|_| format!(r#",env_key="{}""#, KEYS[0])).unwrap_or_default();
+            let retries = "request_max_retries=1,stream_max_retries=1";
+            settings.push(r#"model_provider="failif""#.into());
+            settings.push(format!(
+                r#"model_providers.failif={{name="failif",wire_api="responses",{retries},base_url={}{key}}}"#,
+                json!(url)
+            ));
+        }
+        settings
+    }
+}
+
+impl Engine for Codex {
+    fn model(&self, tier: Tier) -> Option<&str> {
+        self.choice.model(tier, None)
+    }
+
+    fn needs(&self) -> Needs {
+        Needs { program: Some("codex".into()), keys: &KEYS, can_do_without_key: true }
+    }
+
+    fn run<'a>(&'a self, attempt: &'a Attempt<'a>) -> Running<'a> {
+        Box::pin(async move {
+            let mut program = Program::new(Path::new("codex")).await?;
+            let standing = program.file(
+                "system.md",
+                &format!("{}\n\nCall failif's tools directly, never through `exec`.\n", attempt.prompt.standing),
+            )?;
+            let settings = self.settings(&program, &standing);
+            let command = program
+                .command
+                .args(ISOLATION.split(' '))
+                .args(DISABLED.split(' ').flat_map(|feature| ["--disable", feature]));
+            command
+                .args(settings.iter().flat_map(|setting| ["-c", setting]))
+                .args(attempt.model.map(|model| format!("--model={model}")))
+                .arg("-");
+            if let Some(key) = self.needs().key_in_use().and_then(std::env::var_os) {
+                // With a key it needs no login, and a home of its own keeps the user's AGENTS.md out.
+                command.env(KEYS[0], key).envs(standing.parent().map(|scratch| ("CODEX_HOME", scratch)));
+            }
+            let mut stream = Stream::default();
+            let exit = program
+                .estimating_usage()
+                .run(attempt, &attempt.prompt.task, |line| stream.read(line, attempt))
+                .await?;
+            match stream.ending {
+                // A refusal has no event of its own: the turn just ends without a word.
+                Some(Ok(())) if !stream.spoke => {
+                    Err(Stop::new(StopKind::Refusal, "Codex ended its turn without a reply"))
+                }
+                Some(ending) => ending,
+                None => Err(exit.crash()),
+            }
+        })
+    }
+}
+
+#[derive(Default)]
+struct Stream {
+    /// The last thing that the model did was to say something.
+    spoke: bool,
+    ending: Option<Result<(), Stop>>,
+}
+
+impl Stream {
+    fn read(&mut self, line: &str, attempt: &Attempt) -> Result<(), Stop> {
+        let event: Value = serde_json::from_str(line).unwrap_or_default();
+        match (event["type"].as_str().unwrap_or_default(), event["item"]["type"].as_str()) {
+            (_, Some(own @ ("command_execution" | "web_search"))) => {
+                return Err(Stop::new(StopKind::EngineUnusable, format!("Codex used a tool of its own ({own})")));
+            }
+            (_, Some(item @ ("agent_message" | "mcp_tool_call"))) => self.spoke = item == "agent_message",
+            ("turn.completed", _) => {
+                let tokens = |name: &str| event["usage"][name].as_u64().unwrap_or(0);
+                let (cache_read_tokens, cache_write_tokens) =
+                    (tokens("cached_input_tokens"), tokens("cache_write_input_tokens"));
+                let input_tokens =
+                    tokens("input_tokens").saturating_sub(cache_read_tokens).saturating_sub(cache_write_tokens);
+                attempt.meter.settle(Usage {
+                    input_tokens,
+                    cache_read_tokens,
+                    cache_write_tokens,
+                    output_tokens: tokens("output_tokens"),
+                    ..Usage::default()
+                });
+                self.ending = Some(Ok(()));
+            }
+            ("turn.failed", _) => {
+                let message = event["error"]["message"].as_str().unwrap_or_default();
+                let status = message
+                    .split_once("status")
+                    .and_then(|(_, rest)| rest.trim_start_matches([':', ' ']).get(..3)?.parse().ok());
+                self.ending = Some(Err(Stop::new(classify(status, message), message)));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,44 @@
+//! What the engines that speak HTTP have in common: the endpoint, the retries and the tool loop.
+
+mod conversation;
+mod endpoint;
+mod transport;
+
+use serde_json::Value;
+
+pub use conversation::{Call, Turn, converse};
+pub use endpoint::Endpoint;
+pub use transport::{Fault, events};
+
+use crate::record::{Stop, Usage};
+
+/// One API's way of asking and answering.
+pub trait Dialect {
+    fn endpoint(&self) -> &Endpoint;
+
+    /// A request with its address and its key.
+    fn post(&self, client: &reqwest::Client) -> Result<reqwest::RequestBuilder, Stop>;
+
+    fn body(&self, model: &str, standing: &str, turns: &[Turn], longest_reply: u64) -> Value;
+
+    /// Reads a whole reply, streamed or not.
+    fn read(&self, body: &str) -> Result<Said, Fault>;
+
+    /// Whether a rejected request would be worded differently if it were made again.
+    fn adapt(&self, _complaint: &str) -> bool {
+        false
+    }
+}
+
+/// One turn of the model.
+#[derive(Default)]
+pub struct Said {
+    /// As the API wants it handed back.
+    pub message: Value,
+    pub text: String,
+    pub calls: Vec<Call>,
+    pub usage: Usage,
+    pub refused: bool,
+    /// It ran into the limit on its length.
+    pub cut: bool,
+}

@@ -1,0 +1,101 @@
+//! Sends one request, and tells its failures apart.
+
+use std::time::Duration;
+
+use reqwest::header::{CONTENT_TYPE, HeaderMap};
+use serde_json::Value;
+
+use super::{Dialect, Said};
+use crate::agent::engines::classify;
+use crate::record::{Stop, StopKind};
+
+const LARGEST_REPLY: usize = 64 << 20;
+
+/// A request that gave no turn.
+pub struct Fault {
+    pub stop: Stop,
+    /// The same request may well work later.
+    pub passing: bool,
+    pub retry_after: Option<Duration>,
+    /// The model had begun to answer, so the request was probably paid for.
+    pub begun: bool,
+}
+
+impl Fault {
+    fn new(kind: StopKind, detail: String, passing: bool) -> Self {
+        Self { stop: Stop::new(kind, detail), passing, retry_after: None, begun: false }
+    }
+
+    pub fn cut_off() -> Self {
+        Self { begun: true, ..Self::new(StopKind::Crash, "the reply was cut off, or is not this API's".into(), true) }
+    }
+
+    /// From an error document, which may have come inside a stream that began with status 200.
+    pub fn reported(status: Option<u16>, body: &str) -> Self {
+        let document: Value = serde_json::from_str(body).unwrap_or_default();
+        let error = &document["error"];
+        let message = error["message"].as_str().or(error.as_str()).or(document["message"].as_str()).unwrap_or(body);
+        let status = status.or(error["code"].as_u64().and_then(|code| code.try_into().ok()));
+        let kind = classify(status, &format!("{} {} {message}", error["type"], error["code"]));
+        let passing = kind == StopKind::RateLimit
+            || (kind == StopKind::Crash && matches!(status, None | Some(408 | 409 | 500..)));
+        Self::new(
+            kind,
+            status.map_or_else(|| message.to_owned(), |status| format!("HTTP {status}: {message}")),
+            passing,
+        )
+    }
+}
+
+impl From<Stop> for Fault {
+    fn from(stop: Stop) -> Self {
+        Self::new(stop.kind, stop.detail, false)
+    }
+}
+
+pub async fn send(dialect: &dyn Dialect, body: &Value) -> Result<Said, Fault> {
+    let request =
+        dialect.post(dialect.endpoint().client()?)?.header(CONTENT_TYPE, "application/json").body(body.to_string());
+    let unreachable =
+        |error| Fault::new(StopKind::Crash, format!("cannot reach the API: {:#}", anyhow::Error::from(error)), true);
+    let mut response = request.send().await.map_err(unreachable)?;
+    let (status, retry_after) = (response.status(), retry_after(response.headers()));
+    if status.is_redirection() {
+        let detail = format!(
+            "the API answered with a redirect (HTTP {}), which a key never follows; give its final address as --base-url",
+            status.as_u16()
+        );
+        return Err(Fault::new(StopKind::EngineUnusable, detail, false));
+    }
+    let mut bytes = Vec::new();
+    let whole = loop {
+        match response.chunk().await {
+            Ok(Some(chunk)) if bytes.len() < LARGEST_REPLY => bytes.extend_from_slice(&chunk),
+            ended => break matches!(ended, Ok(None)),
+        }
+    };
+    let text = String::from_utf8_lossy(&bytes);
+    match (status.is_success(), whole) {
+        (true, true) => dialect.read(&text),
+        (true, false) => Err(Fault::cut_off()),
+        (false, _) => Err(Fault { retry_after, ..Fault::reported(Some(status.as_u16()), &text) }),
+    }
+}
+
+/// In seconds or as a date.
+fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let value = headers.get("retry-after")?.to_str().ok()?.trim();
+    match value.parse::<f64>() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds.min(86_400.0)).ok(),
+        Err(_) => {
+            let moment = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(value).ok()?;
+            jiff::Timestamp::now().duration_until(moment).try_into().ok()
+        }
+    }
+}
+
+/// The data of each server-sent event; `None` for a reply that is one JSON document.
+pub fn events(body: &str) -> Option<impl Iterator<Item = &str>> {
+    let data = body.lines().filter_map(|line| line.strip_prefix("data:")).map(str::trim);
+    (!body.trim_start().starts_with('{')).then_some(data.filter(|data| !data.is_empty()))
+}

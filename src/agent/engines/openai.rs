@@ -1,0 +1,190 @@
+//! `--engine openai`: Chat Completions, from OpenAI or from any server that speaks it.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::http::{self, Call, Dialect, Endpoint, Fault, Said, Turn};
+use super::{Attempt, Choice, Engine, Needs, Running, append};
+use crate::agent::tools::DEFINITIONS;
+use crate::record::{Stop, Usage};
+use crate::spec::Tier;
+
+const KEY: &str = "OPENAI_API_KEY";
+
+pub struct OpenAi {
+    choice: Choice,
+    endpoint: Endpoint,
+    /// OpenAI's models refuse `max_tokens`, and some other servers ignore its successor.
+    newer_limit: AtomicBool,
+}
+
+impl OpenAi {
+    pub fn new(choice: &Choice) -> Result<Self> {
+        let endpoint = Endpoint::new(choice.base_url.as_deref().unwrap_or("https://api.openai.com/v1"))?;
+        Ok(Self { endpoint, newer_limit: choice.base_url.is_none().into(), choice: choice.clone() })
+    }
+}
+
+impl Engine for OpenAi {
+    fn model(&self, tier: Tier) -> Option<&str> {
+        self.choice.model(tier, Some(("gpt-6.2-astra", "gpt-6.2-sol")))
+    }
+
+    fn needs(&self) -> Needs {
+        Needs { program: None, keys: &[KEY], can_do_without_key: self.choice.base_url.is_some() }
+    }
+
+    fn page_bytes(&self) -> usize {
+        self.choice.page_bytes()
+    }
+
+    fn run<'a>(&'a self, attempt: &'a Attempt<'a>) -> Running<'a> {
+        Box::pin(http::converse(self, &self.choice, attempt))
+    }
+}
+
+impl Dialect for OpenAi {
+    fn endpoint(&self) -> &Endpoint {
+        &self.endpoint
+    }
+
+    fn post(&self, client: &reqwest::Client) -> Result<reqwest::RequestBuilder, Stop> {
+        let (request, needs) = (client.post(self.endpoint.url("/chat/completions", false)), self.needs());
+        if needs.can_do_without_key && needs.key_in_use().is_none() {
+            return Ok(request);
+        }
+        Ok(request.header("authorization", Endpoint::key(KEY, "Bearer ")?))
+    }
+
+    /// The API caches a shared prefix by itself, so the standing prompt only has to come first.
+    fn body(&self, model: &str, standing: &str, turns: &[Turn], longest_reply: u64) -> Value {
+        let mut messages = vec![json!({ "role": "system", "content": standing })];
+        for turn in turns {
+            match turn {
+                Turn::User(text) => messages.push(json!({ "role": "user", "content": text })),
+                Turn::Model(message) => messages.push(message.clone()),
+                Turn::Tools(replies) => {
+                    messages.extend(
+                        replies
+                            .iter()
+                            .map(|reply| json!({ "role": "tool", "tool_call_id": reply.id, "content": reply.text })),
+                    );
+                }
+            }
+        }
+        let tool = |tool: &Value| {
+            let function =
+                json!({ "name": tool["name"], "description": tool["description"], "parameters": tool["inputSchema"] });
+            json!({ "type": "function", "function": function })
+        };
+        let limit = if self.newer_limit.load(Ordering::Relaxed) { "max_completion_tokens" } else { "max_tokens" };
+        json!({
+            "model": model, limit: longest_reply, "stream": true, "stream_options": { "include_usage": true },
+            "tools": DEFINITIONS.iter().map(tool).collect::<Value>(), "messages": messages,
+        })
+    }
+
+    fn read(&self, body: &str) -> Result<Said, Fault> {
+        let mut reply = Reply::default();
+        match http::events(body) {
+            Some(events) => {
+                events.take_while(|data| *data != "[DONE]").try_for_each(|data| reply.add(data, "delta"))?
+            }
+            None => reply.add(body, "message")?,
+        }
+        reply.into_said()
+    }
+
+    fn adapt(&self, complaint: &str) -> bool {
+        let wants_newer = complaint.contains("max_completion_tokens");
+        self.newer_limit.fetch_or(wants_newer, Ordering::Relaxed);
+        wants_newer
+    }
+}
+
+/// A reply, gathered from its chunks or from its one document.
+#[derive(Default)]
+struct Reply {
+    text: String,
+    refusal: String,
+    calls: Vec<Value>,
+    reason: Option<String>,
+    usage: Usage,
+}
+
+impl Reply {
+    fn add(&mut self, data: &str, part: &str) -> Result<(), Fault> {
+        let chunk: Value = serde_json::from_str(data).map_err(|_| Fault::cut_off())?;
+        if !chunk["error"].is_null() {
+            return Err(Fault::reported(None, data));
+        }
+        let (choice, counts) = (&chunk["choices"][0], &chunk["usage"]);
+        self.text.push_str(choice[part]["content"].as_str().unwrap_or_default());
+        self.refusal.push_str(choice[part]["refusal"].as_str().unwrap_or_default());
+        self.reason = choice["finish_reason"].as_str().map(str::to_owned).or(self.reason.take());
+        choice[part]["tool_calls"].as_array().into_iter().flatten().for_each(|piece| self.add_call(piece));
+        if let Some(prompt) = counts["prompt_tokens"].as_u64() {
+            let cache_read_tokens = counts["prompt_tokens_details"]["cached_tokens"].as_u64().unwrap_or(0).min(prompt);
+            let output_tokens = counts["completion_tokens"].as_u64().unwrap_or(0);
+            self.usage = Usage {
+                input_tokens: prompt - cache_read_tokens,
+                cache_read_tokens,
+                output_tokens,
+                ..Usage::default()
+            };
+        }
+        Ok(())
+    }
+
+    /// Some servers give every call the index 0, or no ID, so a new name also starts a new call.
+    fn add_call(&mut self, piece: &Value) {
+        let (name, arguments) =
+            (piece["function"]["name"].as_str().unwrap_or_default(), &piece["function"]["arguments"]);
+        let continues = |call: &Value| {
+            call["index"] == piece["index"]
+                && (name.is_empty()
+                    || (piece["id"].is_string() && call["id"] == piece["id"] && piece["index"].is_u64()))
+        };
+        let at = self.calls.iter().rposition(continues).unwrap_or_else(|| {
+            self.calls.push(json!({ "index": piece["index"], "id": piece["id"], "name": name }));
+            self.calls.len() - 1
+        });
+        if !arguments.is_null() {
+            append(
+                &mut self.calls[at]["arguments"],
+                &arguments.as_str().map_or_else(|| arguments.to_string(), str::to_owned),
+            );
+        }
+    }
+
+    fn into_said(self) -> Result<Said, Fault> {
+        let reason = self.reason.ok_or_else(Fault::cut_off)?;
+        let call = |call: &Value| {
+            let text = |name: &str| call[name].as_str().unwrap_or_default().to_owned();
+            let id =
+                Some(text("id")).filter(|id| !id.is_empty()).unwrap_or_else(|| format!("call{:05}", fastrand::u16(..)));
+            Call { id, name: text("name"), arguments: text("arguments") }
+        };
+        let calls: Vec<_> = self.calls.iter().map(call).collect();
+        let mut message = json!({ "role": "assistant", "content": self.text });
+        if !calls.is_empty() {
+            let handed_back = calls.iter().map(|call| {
+                // Servers parse the history, and fail the whole request on arguments that are not JSON.
+                let valid = serde_json::from_str::<Value>(&call.arguments).is_ok_and(|arguments| arguments.is_object());
+                json!({ "id": call.id, "type": "function", "function": { "name": call.name, "arguments": if valid { &call.arguments } else { "{}" } } })
+            });
+            message["tool_calls"] = handed_back.collect();
+        }
+        let refused = !self.refusal.is_empty() || reason == "content_filter";
+        Ok(Said {
+            message,
+            text: self.text + &self.refusal,
+            calls,
+            usage: self.usage,
+            refused,
+            cut: reason == "length",
+        })
+    }
+}

@@ -1,0 +1,78 @@
+//! Everything that a unit's answer depended on, so that it can be told whether any of it has changed.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use serde_json::json;
+
+use crate::agent::tools::listing_digest;
+use crate::agent::{Crew, Prompt, Workspace};
+use crate::digest::sha256;
+use crate::record::evidence::Search;
+use crate::record::{Event, Unit};
+use crate::tree::Globs;
+
+/// What is known before the unit runs. Each digest is under the words for its having changed.
+pub fn settings(workspace: &Workspace, crew: &Crew, unit: &Unit) -> Result<Vec<(String, String)>> {
+    let plan = &workspace.run.plan;
+    let rules: Vec<_> = unit.rule_ids().into_iter().filter_map(|id| plan.rule(id)).collect();
+    let domain = workspace.domains.all.iter().find(|domain| Some(&domain.name) == unit.domain.as_ref());
+    let specs: Vec<_> = match domain.filter(|_| unit.qualitative) {
+        Some(domain) => domain.specs.iter().collect(),
+        None => rules.iter().map(|rule| &rule.spec).collect(),
+    };
+    let by_command = crew.engine.as_ref().is_some_and(|engine| engine.calls_tools_by_command());
+    let settings = [
+        ("failif's version", json!(env!("CARGO_PKG_VERSION"))),
+        ("the engine", json!(crew.choice)),
+        ("the model", json!(crew.model(unit))),
+        ("its rules", json!([unit.id, unit.owes, rules.iter().map(|rule| &rule.text).collect::<Vec<_>>()])),
+        ("its spec", json!(specs.into_iter().map(|spec| plan.files.get(spec)).collect::<Vec<_>>())),
+        ("the configuration", json!(workspace.config.digest)),
+        ("the commands that it may run", json!(workspace.runnable())),
+        ("which files are in its scope", json!([unit.scope, unit.files])),
+        (
+            "its prompt",
+            json!([
+                Prompt::first(workspace.domains, plan, unit, by_command)?.whole(),
+                *crate::agent::tools::DEFINITIONS
+            ]),
+        ),
+    ];
+    Ok(settings.into_iter().map(|(name, value)| (name.to_owned(), sha256(value.to_string()))).collect())
+}
+
+/// The hash of each file that the unit read, asked for in vain, or has in its scope.
+pub fn files(workspace: &Workspace, unit: &Unit, events: &[Event]) -> BTreeMap<String, Option<String>> {
+    let asked = events.iter().filter_map(|event| match event {
+        Event::Read { path, .. } | Event::Missed { path } => Some(path),
+        _ => None,
+    });
+    asked.chain(&unit.scope).map(|path| (path.clone(), hash(workspace, path))).collect()
+}
+
+pub fn hash(workspace: &Workspace, path: &str) -> Option<String> {
+    workspace.file(path).and_then(|_| workspace.run.plan.files.get(path)).cloned()
+}
+
+/// Asks a search, a listing or a command again, and says so if its result is no longer what the agent saw.
+pub async fn changed(workspace: &Workspace<'_>, event: &Event) -> Option<String> {
+    match event {
+        Event::Searched { pattern, glob, digest } => {
+            let now = workspace.search(pattern, glob).ok().as_ref().map(Search::digest);
+            (now.as_ref() != Some(digest)).then(|| format!("its search for `{pattern}` has another result"))
+        }
+        Event::Listed { glob, digest } => {
+            let now = Globs::one(glob).ok().map(|globs| listing_digest(&workspace.list(&globs)));
+            (now.as_ref() != Some(digest)).then(|| format!("the files in `{glob}` have changed"))
+        }
+        Event::Ran(seen) => {
+            let same = workspace
+                .command(&seen.name)
+                .await
+                .is_ok_and(|now| (now.exit, &now.output) == (seen.exit, &seen.output));
+            (!same).then(|| format!("the command `{}` has another result", seen.name))
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,103 @@
+//! `--reuse`: a passing answer stands while everything that it depended on is unchanged.
+
+mod inputs;
+mod store;
+
+use anyhow::Result;
+use jiff::{SignedDuration, Timestamp};
+
+pub use store::Store;
+
+use super::Crew;
+use super::tools::Session;
+use crate::config::Severity;
+use crate::record::{Event, Status, Tally};
+use store::{Entry, Subject};
+
+const LONGEST: SignedDuration = SignedDuration::from_hours(7 * 24);
+
+/// Puts the unit's earlier answer on the record if it still stands. Otherwise says why the unit must run.
+pub async fn replay(store: &Store, crew: &Crew, session: &Session<'_>) -> Result<Result<(), String>> {
+    let entry = match store.load(session.unit) {
+        Ok(entry) => entry,
+        Err(why) => return Ok(Err(why)),
+    };
+    if let Some(why) = what_changed(&entry, crew, session).await? {
+        return Ok(Err(why));
+    }
+    // First, so that a kill can never leave borrowed results looking like fresh ones.
+    session.record(Event::Reused { commit: entry.commit, audited: entry.audited })?;
+    for event in entry.events {
+        event.citations().into_iter().try_for_each(|at| session.keep(at.path()))?;
+        session.record(event)?;
+    }
+    Ok(Ok(()))
+}
+
+async fn what_changed(entry: &Entry, crew: &Crew, session: &Session<'_>) -> Result<Option<String>> {
+    let workspace = session.workspace;
+    if !(SignedDuration::from_mins(-5)..=LONGEST).contains(&Timestamp::now().duration_since(entry.audited)) {
+        return Ok(Some("its earlier answer is more than seven days old".into()));
+    }
+    let settings = inputs::settings(workspace, crew, session.unit)?;
+    if let Some((name, _)) = settings.iter().find(|setting| !entry.settings.contains(setting)) {
+        return Ok(Some(format!("{name} changed")));
+    }
+    if let Some((path, _)) = entry.files.iter().find(|(path, hash)| inputs::hash(workspace, path) != **hash) {
+        return Ok(Some(format!("{path} changed")));
+    }
+    for event in &entry.events {
+        if let Some(why) = inputs::changed(workspace, event).await {
+            return Ok(Some(why));
+        }
+    }
+    Ok(None)
+}
+
+/// Keeps a closed unit's answer if it passed with nothing in doubt, and otherwise makes sure that none is kept.
+pub fn remember(store: &Store, crew: &Crew, session: &Session) -> Result<()> {
+    let (workspace, unit) = (session.workspace, session.unit);
+    let Some(journal) = workspace.run.journal(unit).filter(|journal| journal.is_sound()) else {
+        return store.evict(unit);
+    };
+    let tally = Tally::of(&journal.events);
+    if !passed(&tally) {
+        return store.evict(unit);
+    }
+    // A resumed unit may have been begun by another model, or from a borrowed answer.
+    let by_another = |event: &Event| match event {
+        Event::AttemptStarted { engine, model } => {
+            Some(engine) != crew.choice.engine.as_ref() || model.as_deref() != crew.model(unit)
+        }
+        other => matches!(other, Event::Reused { .. }),
+    };
+    if journal.events.iter().any(by_another) {
+        return Ok(());
+    }
+    let seen = journal.events.iter().filter(|event| {
+        matches!(event, Event::Read { .. } | Event::Searched { .. } | Event::Listed { .. } | Event::Ran(_))
+    });
+    let findings = tally.findings.iter().cloned().map(Event::Finding);
+    let results = tally.answers().cloned().map(Event::Result);
+    let finished = tally.covered.clone().map(|covered| Event::Finished { covered });
+    let entry = Entry {
+        subject: Subject::of(unit),
+        audited: workspace.run.plan.created,
+        commit: workspace.run.plan.commit.clone(),
+        settings: inputs::settings(workspace, crew, unit)?,
+        files: inputs::files(workspace, unit, &journal.events),
+        events: seen.cloned().chain(findings).chain(results).chain(finished).collect(),
+    };
+    store.save(unit, &entry);
+    Ok(())
+}
+
+/// Before any waiver: a waived failure is still looked at afresh.
+fn passed(tally: &Tally) -> bool {
+    tally.closed
+        && tally.stop.is_none()
+        && tally.drift.is_empty()
+        && tally.answers().all(|answer| answer.status == Status::Pass)
+        && tally.findings.iter().all(|finding| finding.severity < Severity::Blocker)
+        && tally.rejected.iter().all(|(claim, withdrawn)| withdrawn.is_some() && !claim.alleges_failure())
+}

@@ -1,0 +1,148 @@
+//! The cache on disk: one file for each answer, opening with its HMAC.
+
+use std::collections::BTreeMap;
+use std::io::{ErrorKind, Write};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use hmac::{Hmac, KeyInit, Mac};
+use serde::{Deserialize, Serialize};
+use sha2::Sha256;
+
+use crate::record::{Event, Unit};
+use crate::{console, digest, state_dir};
+
+const KEY_VARIABLE: &str = "FAILIF_REUSE_KEY";
+
+#[derive(Serialize, Deserialize)]
+pub struct Entry {
+    pub subject: Subject,
+    /// Of the audit that made it. Reuse never renews them.
+    pub audited: jiff::Timestamp,
+    pub commit: Option<String>,
+    pub settings: Vec<(String, String)>,
+    pub files: BTreeMap<String, Option<String>>,
+    pub events: Vec<Event>,
+}
+
+/// What an answer is about, however the work was cut into units.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Subject {
+    rules: Vec<String>,
+    domain: Option<String>,
+    scope: Vec<String>,
+}
+
+impl Subject {
+    pub fn of(unit: &Unit) -> Self {
+        Self {
+            rules: unit.rule_ids().into_iter().map(str::to_owned).collect(),
+            domain: unit.domain.clone(),
+            scope: unit.scope.clone(),
+        }
+    }
+
+    /// A fragment's pass has no scope of its own, and stands for its whole domain.
+    fn overlaps(&self, unit: &Unit) -> bool {
+        let shares_files =
+            || (unit.qualitative && unit.scope.is_empty()) || self.scope.iter().any(|path| unit.scope.contains(path));
+        unit.owes.iter().any(|item| self.rules.contains(&item.rule))
+            || (self.domain == unit.domain && !self.scope.is_empty() && shares_files())
+    }
+}
+
+/// Deliberately not `Debug`.
+pub struct Store {
+    root: String,
+    folder: Option<PathBuf>,
+    /// The error says why there is none.
+    key: Result<Vec<u8>, String>,
+    /// Each entry that was there at the start. What cannot be read can never be a hit, so it needs no evicting.
+    index: Vec<(PathBuf, Subject)>,
+}
+
+impl Store {
+    pub fn open(root: &str) -> Self {
+        #[derive(Deserialize)]
+        struct Head {
+            subject: Subject,
+        }
+        let folder = state_dir::path().ok().map(|state| state.join("cache").join(state_dir::name_for(root)));
+        let paths = folder
+            .iter()
+            .filter_map(|folder| std::fs::read_dir(folder).ok())
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path());
+        let index = paths.filter_map(|path| {
+            let Head { subject } =
+                serde_json::from_str(std::fs::read_to_string(&path).ok()?.split_once('\n')?.1).ok()?;
+            Some((path, subject))
+        });
+        Self { root: root.to_owned(), index: index.collect(), folder, key: key().map_err(|error| format!("{error:#}")) }
+    }
+
+    fn path(&self, unit: &Unit) -> Option<PathBuf> {
+        Some(self.folder.as_ref()?.join(format!("{}-{}", unit.id, digest::key(&unit.rule_ids()))))
+    }
+
+    /// The root is in it, so that one repository's answer cannot be moved to another.
+    fn mac(&self, body: &str) -> Result<String, String> {
+        let mac = Hmac::<Sha256>::new_from_slice(self.key.as_ref()?).map_err(|error| error.to_string())?;
+        Ok(digest::hex(&mac.chain_update(&self.root).chain_update([0]).chain_update(body).finalize().into_bytes()))
+    }
+
+    /// The error says why it is a miss.
+    pub fn load(&self, unit: &Unit) -> Result<Entry, String> {
+        self.key.as_ref()?;
+        let bytes =
+            self.path(unit).and_then(|path| std::fs::read(path).ok()).ok_or("it has no earlier passing answer")?;
+        let text = String::from_utf8_lossy(&bytes);
+        let (mac, body) = text.split_once('\n').unwrap_or_default();
+        // Comparing hashes takes the same time however much of the HMAC was right.
+        let authentic = digest::sha256(mac) == digest::sha256(self.mac(body)?);
+        authentic
+            .then(|| serde_json::from_str(body).ok())
+            .flatten()
+            .ok_or_else(|| "its cache entry is not authentic".into())
+    }
+
+    /// Failing to save only makes the next audit dearer.
+    pub fn save(&self, unit: &Unit, entry: &Entry) -> Option<()> {
+        let (body, path) = (serde_json::to_string(entry).ok()?, self.path(unit)?);
+        let mac = self.mac(&body).ok()?;
+        state_dir::folder("cache").and_then(|_| state_dir::create_dir(path.parent().unwrap_or(&path))).ok()?;
+        state_dir::write(&path, format!("{mac}\n{body}").as_bytes()).ok()
+    }
+
+    /// Removes every answer about any of the unit's rules or files.
+    pub fn evict(&self, unit: &Unit) -> Result<()> {
+        let overlapping = self.index.iter().filter(|(_, subject)| subject.overlaps(unit)).map(|(path, _)| path.clone());
+        for path in overlapping.chain(self.path(unit)).filter(|path| path.exists()) {
+            let removed = std::fs::remove_file(&path)
+                .or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) });
+            removed.with_context(|| {
+                format!("cannot remove {}, which could outlive a failure; make it writable", path.display())
+            })?;
+        }
+        Ok(())
+    }
+}
+
+fn key() -> Result<Vec<u8>> {
+    if let Some(key) = std::env::var(KEY_VARIABLE).ok().filter(|key| !key.trim().is_empty()) {
+        return Ok(key.trim().into());
+    }
+    // A key made on a runner would travel with the cache that it is meant to vouch for.
+    anyhow::ensure!(!console::in_actions(), "{KEY_VARIABLE} is not set");
+    let path = state_dir::folder("keys")?.join("reuse");
+    if !path.exists() {
+        let mut draft = tempfile::NamedTempFile::new_in(state_dir::folder("keys")?)?;
+        draft.write_all((digest::nonce()? + &digest::nonce()?).as_bytes())?;
+        // If another process got there first, its key stands.
+        let _ = draft.persist_noclobber(&path);
+    }
+    let key = std::fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
+    anyhow::ensure!(key.len() >= 32, "{} is damaged; delete it", path.display());
+    Ok(key)
+}

@@ -1,0 +1,91 @@
+//! The tree as agents see it, shared by all the units of a run.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use crate::checks::Commands;
+use crate::config::Config;
+use crate::console;
+use crate::record::evidence::Search;
+use crate::record::{CommandRecord, Run};
+use crate::spec::Domains;
+use crate::text::Secrets;
+use crate::tree::{File, Globs, ReadError, Tree};
+
+const MOST_MATCHES: usize = 200;
+
+pub struct Workspace<'w> {
+    pub run: &'w Run,
+    pub tree: &'w Tree,
+    pub config: &'w Config,
+    pub domains: &'w Domains,
+    pub secrets: &'w Secrets,
+    commands: &'w Commands<'w>,
+    /// What the checks already ran, which agents are shown rather than run again.
+    recorded: Vec<CommandRecord>,
+    /// Sorted by path.
+    visible: Vec<&'w File>,
+    /// The version of each file that agents have been shown, whatever happens to it on disk.
+    shown: Mutex<HashMap<String, Arc<str>>>,
+}
+
+impl<'w> Workspace<'w> {
+    pub fn new(
+        run: &'w Run,
+        tree: &'w Tree,
+        config: &'w Config,
+        domains: &'w Domains,
+        commands: &'w Commands<'w>,
+        secrets: &'w Secrets,
+    ) -> Self {
+        let recorded = run.commands(|unit| !unit.needs_agent());
+        Self {
+            run,
+            tree,
+            config,
+            domains,
+            secrets,
+            commands,
+            recorded,
+            visible: tree.visible_to_agents(),
+            shown: Mutex::default(),
+        }
+    }
+
+    pub(super) fn file(&self, path: &str) -> Option<&'w File> {
+        self.visible.binary_search_by(|file| file.path.as_str().cmp(path)).ok().map(|index| self.visible[index])
+    }
+
+    /// A file's text, with its secrets masked.
+    pub(super) fn text(&self, file: &File) -> Result<Arc<str>, ReadError> {
+        let shown = || self.shown.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(text) = shown().get(&file.path) {
+            return Ok(text.clone());
+        }
+        let text: Arc<str> = self.secrets.mask_file(&file.path, &self.tree.text(file)?).into();
+        Ok(shown().entry(file.path.clone()).or_insert(text).clone())
+    }
+
+    pub(super) fn search(&self, pattern: &str, glob: &str) -> Result<Search, String> {
+        Search::run(self.tree, &self.visible, pattern, glob, MOST_MATCHES, self.secrets)
+    }
+
+    pub(super) fn list(&self, globs: &Globs) -> Vec<&'w str> {
+        self.visible.iter().map(|file| file.path.as_str()).filter(|path| globs.matches(path)).collect()
+    }
+
+    pub(super) fn runnable(&self) -> BTreeSet<&str> {
+        let allowed = self.commands.allowed().into_iter().filter(|_| !console::in_actions());
+        self.recorded.iter().map(|record| record.name.as_str()).chain(allowed).collect()
+    }
+
+    /// The error says why there is no result.
+    pub(super) async fn command(&self, name: &str) -> Result<CommandRecord, String> {
+        match self.recorded.iter().rfind(|record| record.name == name) {
+            Some(record) => Ok(record.clone()),
+            // In Actions this job holds the model's key, so the tree's code must not run in it.
+            None if console::in_actions() => Err(format!("`{name}` was not run for this audit")),
+            None => Ok(self.commands.run(name).await?.record.clone()),
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! Finds stored runs: by path, by name, or the latest.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::record::Run;
+use crate::state_dir;
+use crate::tree::{self, Git};
+
+/// The last run of one root, wherever it was stored.
+#[derive(Serialize, Deserialize)]
+struct Latest {
+    root: PathBuf,
+    run: PathBuf,
+    created: jiff::Timestamp,
+}
+
+/// A run in `--out` needs no state directory, so failing to note it is no error.
+pub fn note_latest(run: &Run) {
+    let latest = Latest { root: run.plan.root.clone().into(), run: run.path.clone(), created: run.plan.created };
+    if let (Ok(folder), Ok(bytes)) = (state_dir::folder("latest"), serde_json::to_vec(&latest)) {
+        let _ = state_dir::write(&folder.join(state_dir::name_for(&run.plan.root)), &bytes);
+    }
+}
+
+/// `latest` is that of the repository at `directory`, or of one below it; outside any repository, of any at all.
+pub fn open(name: &Path, directory: &Path) -> Result<Run> {
+    if name != Path::new("latest") {
+        let stored = state_dir::path()
+            .ok()
+            .map(|state| state.join("runs").join(name))
+            .filter(|path| !name.exists() && path.exists());
+        return Run::open(stored.as_deref().unwrap_or(name));
+    }
+    let (root, here) = (tree::find_root(directory)?, directory.canonicalize()?);
+    let noted = entries("latest")
+        .into_iter()
+        .filter_map(|path| serde_json::from_slice::<Latest>(&std::fs::read(path).ok()?).ok());
+    let anywhere = !is_repository(&root);
+    let near = |latest: &Latest| latest.root == root || latest.root.starts_with(&here);
+    let latest = noted.filter(|latest| anywhere || near(latest)).max_by_key(|latest| (near(latest), latest.created));
+    let latest = latest.with_context(|| format!("{} has no run yet; run `failif audit`", root.display()))?;
+    Run::open(&latest.run).context("the latest run is gone")
+}
+
+pub fn is_repository(root: &Path) -> bool {
+    Git::open(root).is_some() || root.join(tree::CONFIG_PATH).exists()
+}
+
+/// The directories of the runs under the state directory.
+pub fn stored() -> Vec<PathBuf> {
+    entries("runs").into_iter().filter(|path| path.symlink_metadata().is_ok_and(|found| found.is_dir())).collect()
+}
+
+fn entries(folder: &str) -> Vec<PathBuf> {
+    let listed = state_dir::path().ok().and_then(|state| std::fs::read_dir(state.join(folder)).ok());
+    listed.into_iter().flatten().flatten().map(|entry| entry.path()).collect()
+}

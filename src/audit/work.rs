@@ -1,0 +1,114 @@
+//! Does the units of a stored run that are not yet settled, whether the run is new, resumed or a shard.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+use super::checking::Checking;
+use super::{Project, fragments};
+use crate::agent::reuse::Store;
+use crate::agent::{Crew, Scheduler, Workspace};
+use crate::checks::Commands;
+use crate::process::{Clock, Reaper};
+use crate::record::fragment::Sources;
+use crate::record::{Citation, Event, JournalWriter, Role, Run, Status, Tally, Unit};
+use crate::text::Secrets;
+
+/// The runtime and the clock of one process.
+pub struct Shift {
+    pub runtime: tokio::runtime::Runtime,
+    pub clock: Clock,
+    _reaper: Reaper,
+}
+
+impl Shift {
+    pub fn start(time_left: Duration) -> Result<Self> {
+        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+        let clock = runtime.block_on(async { Clock::start(time_left) }).context("cannot listen for Ctrl-C")?;
+        Ok(Self { runtime, clock, _reaper: Reaper::start() })
+    }
+}
+
+pub struct Work<'w> {
+    pub project: &'w Project,
+    pub run: &'w Run,
+    pub secrets: &'w Secrets,
+    pub shift: &'w Shift,
+    pub allow_commands: bool,
+    pub fragments: Option<&'w Path>,
+}
+
+impl Work<'_> {
+    pub fn carry_out(&self, units: &[&Unit], mut checking: Checking, crew: Option<&Crew>) -> Result<()> {
+        let Self { project, run, secrets, shift, .. } = *self;
+        let commands =
+            Commands::new(&project.tree, &project.config.commands, self.allow_commands, shift.clock.clone(), secrets);
+        for unit in units {
+            match (unit.role, self.fragments) {
+                (Role::Checks, _) => shift.runtime.block_on(self.checks(unit, &mut checking, &commands))?,
+                (Role::Fragment, Some(folder)) => self.fragment(unit, folder)?,
+                _ => {}
+            }
+        }
+        let agents: Vec<_> = units.iter().copied().filter(|unit| unit.needs_agent()).collect();
+        let Some(crew) = crew.filter(|_| !agents.is_empty()) else { return Ok(()) };
+        let workspace = Workspace::new(run, &project.tree, &project.config, &project.domains, &commands, secrets);
+        Scheduler::run(&workspace, crew, &shift.clock, agents, shift.runtime.handle())
+    }
+
+    async fn checks(&self, unit: &Unit, checking: &mut Checking<'_>, commands: &Commands<'_>) -> Result<()> {
+        let (mut writer, journal) = loop {
+            match self.run.take(unit)? {
+                Some(taken) => break taken,
+                None if self.shift.clock.cutoff().is_some() => return Ok(()),
+                None => tokio::time::sleep(Duration::from_millis(50)).await,
+            }
+        };
+        let tally = Tally::of(&journal.events);
+        if !journal.is_sound() || tally.is_settled() {
+            return Ok(());
+        }
+        // Of a journal that was cut off, nobody can say which rules are complete.
+        let undecided = |rule: &str| {
+            tally.answers().any(|answer| answer.item.rule == rule && answer.status == Status::Unverifiable)
+        };
+        checking.retain(|rule| !tally.closed || undecided(rule));
+        let events = checking.finish(self.project, commands, self.secrets).await;
+        if !journal.events.is_empty() {
+            writer.append(&Event::Reopened)?;
+        }
+        self.record(writer, &events)
+    }
+
+    fn fragment(&self, unit: &Unit, folder: &Path) -> Result<()> {
+        let events = fragments::events(
+            folder,
+            unit,
+            &Sources { plan: &self.run.plan, tree: &self.project.tree, secrets: self.secrets },
+        );
+        if Tally::of(&events).alleges_failure() {
+            Store::open(&self.run.plan.root).evict(unit)?;
+        }
+        let (writer, _) = self.run.take(unit)?.with_context(|| format!("another process has taken {}", unit.id))?;
+        self.record(writer, &events)
+    }
+
+    /// Writes and closes the journal of a unit that needed no agent, keeping each file that it cites.
+    fn record(&self, mut journal: JournalWriter, events: &[Event]) -> Result<()> {
+        let tree = &self.project.tree;
+        events.iter().try_for_each(|event| journal.append(event))?;
+        // A file with a secret in it is not kept at all: a check may have matched only a part of the secret.
+        let (secret, plain): (Vec<_>, Vec<_>) =
+            events.iter().flat_map(Event::citations).partition(|at| Secrets::is_in(at.quote()));
+        let paths =
+            |citations: Vec<&Citation>| citations.into_iter().map(|at| at.path().to_owned()).collect::<BTreeSet<_>>();
+        for file in paths(plain).difference(&paths(secret)).filter_map(|path| tree.file(path)) {
+            if let Ok(text) = tree.text(file) {
+                journal.append(&self.run.keep(&file.path, &self.secrets.mask_file(&file.path, &text))?)?;
+            }
+        }
+        journal.append(&Event::Closed { stop: None, drift: tree.drift() })
+    }
+}

@@ -1,0 +1,46 @@
+//! `failif doctor`.
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::Exit;
+use super::crew::{Agents, Limits};
+use super::options::Target;
+use super::output::ListFormat;
+use crate::console;
+use crate::doctor::{self, Diagnosis, Health};
+use crate::text::escape;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    target: Target,
+    /// Have the model audit one rule of a two-line file; this spends a few thousand tokens
+    #[arg(long)]
+    probe: bool,
+    #[arg(long, value_enum, default_value = "terminal")]
+    format: ListFormat,
+    #[command(flatten)]
+    agents: Agents,
+    #[command(flatten)]
+    limits: Limits,
+}
+
+pub fn run(args: &Args) -> Result<Exit> {
+    let crew = args.agents.crew(&args.limits, false, console::in_actions())?;
+    let diagnoses = doctor::examine(&args.target.directory, &crew, args.probe)?;
+    let ready = diagnoses.iter().all(|diagnosis| diagnosis.status != Health::Problem);
+    let line = |Diagnosis { name, status, message }: &Diagnosis| {
+        let status = match status {
+            Health::Ok => "ok",
+            Health::Note => "note",
+            Health::Problem => "PROBLEM",
+        };
+        format!("{status:8}{name:12}{}\n", escape::line(message))
+    };
+    match args.format {
+        ListFormat::Json => console::json(&json!({ "ready": ready, "checks": diagnoses }))?,
+        ListFormat::Terminal => console::out(&diagnoses.iter().map(line).collect::<String>())?,
+    }
+    Ok(if ready { Exit::Done } else { Exit::Failed })
+}
