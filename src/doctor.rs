@@ -161,7 +161,12 @@ fn ask(crew: &Crew) -> Result<Seen> {
     let report = audit::resume(
         &run,
         project,
-        &Means { crew: Some(crew), allow_commands: false, deadline: Duration::from_secs(300) },
+        &Means {
+            crew: Some(crew),
+            allow_commands: false,
+            login: crate::state::Login::Audit,
+            deadline: Duration::from_secs(300),
+        },
         None,
     )?;
     match report.open_doubts().next() {

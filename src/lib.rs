@@ -9,6 +9,8 @@ mod config;
 mod console;
 mod digest;
 mod document;
+mod github;
+mod net;
 mod problem;
 mod process;
 mod spec;
@@ -22,6 +24,7 @@ mod record;
 // Producers
 mod agent;
 mod checks;
+mod state;
 
 // Judgement
 mod verdict;

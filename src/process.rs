@@ -4,6 +4,7 @@ use std::io;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
+use anyhow::Context;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 use tokio::sync::watch;
@@ -11,6 +12,21 @@ use tokio::time::Instant;
 
 /// How long a pipe may stay open after its process has ended, held by something that escaped the group.
 const PIPE_GRACE: Duration = Duration::from_secs(2);
+
+/// The runtime and the clock of one process.
+pub struct Shift {
+    pub runtime: tokio::runtime::Runtime,
+    pub clock: Clock,
+    _reaper: Reaper,
+}
+
+impl Shift {
+    pub fn start(time_left: Duration) -> anyhow::Result<Self> {
+        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+        let clock = runtime.block_on(async { Clock::start(time_left) }).context("cannot listen for Ctrl-C")?;
+        Ok(Self { runtime, clock, _reaper: Reaper::start() })
+    }
+}
 
 /// Why work must stop now.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,6 +57,10 @@ impl Clock {
         #[cfg(not(unix))]
         tokio::spawn(async move { tokio::signal::ctrl_c().await.map(|()| sender.send(true)) });
         Ok(Self { deadline: Instant::now() + time_left, interrupted })
+    }
+
+    pub fn time_left(&self) -> Duration {
+        if self.cutoff().is_some() { Duration::ZERO } else { self.deadline - Instant::now() }
     }
 
     pub fn cutoff(&self) -> Option<Cutoff> {

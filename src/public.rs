@@ -5,8 +5,10 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use crate::config::Severity;
-use crate::record::DoubtCode;
+use crate::record::{DoubtCode, SCHEMA, StateRecord, Status};
 use crate::verdict::{Report, RuleStatus, Verdict, WaiverState};
+
+const NO_TOKEN: &str = "AUDIT_PAT is not set.\n";
 
 #[derive(Serialize)]
 pub struct Summary {
@@ -67,6 +69,7 @@ impl Summary {
         let Counts { rules, failed, blockers, warnings, doubts, waivers } = self.counts;
         let codes: String =
             self.doubt_codes.iter().map(|(code, number)| format!("- {}: {number}\n", code.name())).collect();
+        let token = if self.doubt_codes.contains_key(&DoubtCode::NoToken) { NO_TOKEN } else { "" };
         let engine =
             if self.doubt_codes.contains_key(&DoubtCode::NoEngine) { "Choose a model with --engine.\n" } else { "" };
         let skipped = self
@@ -76,9 +79,43 @@ impl Summary {
         let skipped = skipped.unwrap_or_default();
         format!(
             "{}{}: rules {rules}, failed {failed}, blockers {blockers}, warnings {warnings}, doubts {doubts}, active waivers {waivers}\n\
-             {codes}\n{engine}{skipped}Details are withheld from this log, which may be public. --show-details prints them.\n",
+             {codes}\n{token}{engine}{skipped}Details are withheld from this log, which may be public. --show-details prints them.\n",
             self.verdict.word(),
             if self.part { " (a part of the audit)" } else { "" },
+        )
+    }
+}
+
+/// What anyone may see of `state check`.
+#[derive(Serialize)]
+pub struct StateSummary {
+    schema: u32,
+    verdict: Verdict,
+    /// Computed by failif, and so only hex digits.
+    hash: String,
+    counts: BTreeMap<&'static str, usize>,
+    #[serde(skip)]
+    had_token: bool,
+}
+
+impl StateSummary {
+    pub fn of(state: &StateRecord, verdict: Verdict, had_token: bool) -> Self {
+        let counts = [("failed", Status::Fail), ("unverifiable", Status::Unverifiable), ("passed", Status::Pass)];
+        let counts = counts
+            .map(|(name, status)| (name, state.count(status)))
+            .into_iter()
+            .chain([("warnings", state.warnings.len())]);
+        Self { schema: SCHEMA, verdict, hash: state.hash.clone(), counts: counts.collect(), had_token }
+    }
+
+    pub fn text(&self) -> String {
+        let counts: Vec<_> = self.counts.iter().map(|(name, number)| format!("{name} {number}")).collect();
+        format!(
+            "{}: {}\nHash: {}\n{}",
+            self.verdict.word(),
+            counts.join(", "),
+            self.hash,
+            if self.had_token { "" } else { NO_TOKEN }
         )
     }
 }

@@ -35,6 +35,7 @@ impl<'s> Scheduler<'s> {
         crew: &'s Crew,
         clock: &'s Clock,
         mut units: Vec<&Unit>,
+        halt: Option<Stop>,
         runtime: &tokio::runtime::Handle,
     ) -> Result<()> {
         let root = workspace.tree.root().display().to_string();
@@ -46,7 +47,7 @@ impl<'s> Scheduler<'s> {
             history: History::load(&root),
             store: Store::open(&root),
             progress: Progress::new(if crew.engine.is_some() { units.len() } else { 0 }, crew.public),
-            halted: OnceLock::new(),
+            halted: halt.map(OnceLock::from).unwrap_or_default(),
         };
         // The longest first, so that none is left to run alone at the end.
         units.sort_by_cached_key(|unit| {

@@ -7,7 +7,7 @@ use crate::checks::Commands;
 use crate::config::Config;
 use crate::console;
 use crate::record::evidence::Search;
-use crate::record::{CommandRecord, Run};
+use crate::record::{CommandRecord, Run, StateRecord};
 use crate::spec::Domains;
 use crate::text::Secrets;
 use crate::tree::{File, Globs, ReadError, Tree};
@@ -23,6 +23,7 @@ pub struct Workspace<'w> {
     commands: &'w Commands<'w>,
     /// What the checks already ran, which agents are shown rather than run again.
     recorded: Vec<CommandRecord>,
+    pub(super) state: Option<StateRecord>,
     /// Sorted by path.
     visible: Vec<&'w File>,
     /// The version of each file that agents have been shown, whatever happens to it on disk.
@@ -47,6 +48,7 @@ impl<'w> Workspace<'w> {
             secrets,
             commands,
             recorded,
+            state: run.state(),
             visible: tree.visible_to_agents(),
             shown: Mutex::default(),
         }

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::Project;
 use crate::checks::{self, Commands, Outcome, RuleChecks, Scanned};
-use crate::record::Event;
+use crate::record::{Event, StateRecord};
 use crate::text::Secrets;
 
 /// The outcome of each check, by rule.
@@ -31,21 +31,37 @@ impl<'c> Checking<'c> {
         Ok((Self { rules }, secrets))
     }
 
+    /// The sections of the expected state that these rules are about.
+    pub fn sections(&self) -> Vec<&'c str> {
+        self.rules.iter().flat_map(|(rule, _)| &rule.checks).filter_map(|check| check.section()).collect()
+    }
+
     pub fn retain(&mut self, wanted: impl Fn(&str) -> bool) {
         self.rules.retain(|(rule, _)| wanted(&rule.rule));
     }
 
     /// Settles the checks that read no files, commands among them, and returns every rule's records.
-    pub async fn finish(&mut self, project: &Project, commands: &Commands<'_>, secrets: &Secrets) -> Vec<Event> {
+    pub async fn finish(
+        &mut self,
+        project: &Project,
+        commands: &Commands<'_>,
+        state: Option<StateRecord>,
+        secrets: &Secrets,
+    ) -> Vec<Event> {
         for (rule, outcomes) in &mut self.rules {
             for (check, outcome) in rule.checks.iter().zip(outcomes) {
-                if let Some(settled) = check.evaluate(&project.tree, commands).await {
+                if let Some(settled) = check.evaluate(&project.tree, commands, state.as_ref()).await {
                     *outcome = settled;
                 }
             }
         }
         let results = self.rules.iter().flat_map(|(rule, outcomes)| rule.events(outcomes, secrets));
-        commands.records().into_iter().map(Event::Ran).chain(results).collect()
+        state
+            .map(Event::State)
+            .into_iter()
+            .chain(commands.records().into_iter().map(Event::Ran))
+            .chain(results)
+            .collect()
     }
 
     /// What each check of each rule looked at.

@@ -27,19 +27,22 @@ pub use selection::Selection;
 use crate::agent::Crew;
 use crate::agent::budget::History;
 use crate::checks::Commands;
+use crate::process::Shift;
 use crate::record::{Doubt, DoubtCode, Event, Journal, Plan, Record, Role, Run, Unit, fragment};
+use crate::state::Login;
 use crate::text::{self, Secrets, escape};
 use crate::verdict::{self, Report};
 use crate::{config, report};
 use checking::Checking;
 use shards::Shard;
-use work::{Shift, Work};
+use work::Work;
 
 /// How the planned work is to be done.
 pub struct Means<'m> {
     /// `None` for the checks alone.
     pub crew: Option<&'m Crew>,
     pub allow_commands: bool,
+    pub login: Login,
     pub deadline: Duration,
 }
 
@@ -57,6 +60,7 @@ pub fn run(planner: &Planner, means: &Means, out: Option<&Path>) -> Result<Repor
         secrets: &secrets,
         shift: &shift,
         allow_commands: means.allow_commands,
+        login: means.login,
         fragments: planner.fragments,
     };
     work.carry_out(&run.plan.units.iter().collect::<Vec<_>>(), checking, means.crew)?;
@@ -95,6 +99,7 @@ pub fn resume(run: &Run, mut project: Project, means: &Means, shard: Option<Shar
         secrets: &secrets,
         shift: &shift,
         allow_commands: means.allow_commands,
+        login: means.login,
         fragments: None,
     };
     work.carry_out(&units, checking, means.crew)?;
@@ -125,7 +130,7 @@ pub fn check(planner: &Planner, means: &Means, explain: bool) -> Result<(Report,
     let (mut checking, secrets) = Checking::scan(project, &planner.rule_ids(), explain)?;
     let (plan, shift) = (masked_plan(planner, &secrets)?, Shift::start(means.deadline)?);
     let commands = Commands::new(tree, &project.config.commands, means.allow_commands, shift.clock.clone(), &secrets);
-    let mut events = shift.runtime.block_on(checking.finish(project, &commands, &secrets));
+    let mut events = shift.runtime.block_on(checking.finish(project, &commands, None, &secrets));
     // Each read has made sure of its own file; only a command gives the tree time to change after that.
     events.push(Event::Closed { stop: None, drift: if tree.is_fingerprinting() { tree.drift() } else { Vec::new() } });
     let record = Record { journals: vec![Some(Journal::of(events))], doubts: Vec::new() };

@@ -8,8 +8,10 @@ use rayon::prelude::*;
 
 use crate::checks::RuleChecks;
 use crate::config::{self, Config};
-use crate::problem::Problems;
+use crate::problem::{Problems, Weight};
 use crate::spec::{self, Domains, Rule, Spec};
+use crate::state::{self, Expected};
+use crate::text;
 use crate::tree::{self, Tree};
 
 pub struct Project {
@@ -17,6 +19,9 @@ pub struct Project {
     pub config: Config,
     pub specs: Vec<Spec>,
     pub baseline: Option<Spec>,
+    pub expected: Option<Expected>,
+    /// A rule for each section of the expected state.
+    state_rules: Option<Spec>,
     pub domains: Domains,
     /// By rule ID.
     checks: HashMap<String, RuleChecks>,
@@ -39,7 +44,10 @@ impl Project {
         let unwritten = config.specs.is_none() && specs.iter().all(|spec| spec.rules.is_empty());
         let baseline = (unwritten || config.baseline.is_some()).then(|| spec::baseline(&tree, &config, &mut problems));
         let domains = Domains::load(&tree, &specs, &mut problems);
-        let mut project = Self { tree, config, specs, baseline, domains, checks: HashMap::new() };
+        let expected = Expected::load(&tree, &mut problems);
+        let state_rules = expected.as_ref().map(Expected::spec);
+        let mut project =
+            Self { tree, config, specs, baseline, expected, state_rules, domains, checks: HashMap::new() };
 
         spec::report_repeated_ids(project.rules(), &mut problems);
         // Compiling regexes is most of what a small repository's check costs.
@@ -51,6 +59,7 @@ impl Project {
             project.checks.extend(checks.map(|checks| (checks.rule.clone(), checks)));
             problems.absorb(found);
         }
+        project.report_unknown_sections(&mut problems);
         let for_agents: Vec<_> = project.rules().filter(|rule| project.needs_agent(rule)).collect();
         project
             .domains
@@ -60,8 +69,35 @@ impl Project {
         Ok((project, problems))
     }
 
+    fn report_unknown_sections(&self, problems: &mut Problems) {
+        for rule in self.rules() {
+            for check in self.checks_of(&rule.id).into_iter().flat_map(|checks| &checks.checks) {
+                let Some(section) = check.section() else { continue };
+                if !state::sections().contains(&section) {
+                    let message = format!("the expected state has no section `{section}`");
+                    problems.add(
+                        Weight::Malformed,
+                        &rule.spec,
+                        check.line,
+                        message,
+                        text::suggest(section, &state::sections()),
+                    );
+                } else if self.expected.as_ref().is_none_or(|expected| !expected.sections.contains_key(section)) {
+                    let mend = format!("add it to {}; `failif state snapshot` writes that", state::PATH);
+                    problems.add(
+                        Weight::Gap,
+                        &rule.spec,
+                        check.line,
+                        format!("the expected state leaves out `{section}`"),
+                        mend,
+                    );
+                }
+            }
+        }
+    }
+
     pub fn rules(&self) -> impl Iterator<Item = &Rule> {
-        self.specs.iter().chain(&self.baseline).flat_map(|spec| &spec.rules)
+        self.specs.iter().chain(&self.baseline).chain(&self.state_rules).flat_map(|spec| &spec.rules)
     }
 
     pub fn has_written_rules(&self) -> bool {
@@ -82,7 +118,8 @@ impl Project {
     }
 
     pub fn domain_of(&self, rule: &Rule) -> &str {
-        self.domains.of_spec(&rule.spec).filter(|_| !rule.builtin).map_or(spec::BASELINE, |domain| &domain.name)
+        let builtin = if rule.spec == spec::BASELINE { spec::BASELINE } else { spec::GITHUB };
+        self.domains.of_spec(&rule.spec).filter(|_| !rule.builtin).map_or(builtin, |domain| &domain.name)
     }
 
     /// The files that some qualitative pass should be about.

@@ -30,7 +30,11 @@ impl Selection {
             ensure!(ids.contains(&rule.as_str()), "--rule {rule} names no rule; {}", text::suggest(rule, &ids));
         }
         let written = project.domains.all.iter().map(|domain| domain.name.as_str());
-        let names: Vec<_> = written.chain(project.baseline.as_ref().map(|spec| spec.path.as_str())).collect();
+        let names: Vec<_> = written
+            .chain(project.rules().map(|rule| project.domain_of(rule)))
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .collect();
         for domain in domains {
             ensure!(
                 names.contains(&domain.as_str()),

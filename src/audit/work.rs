@@ -11,25 +11,11 @@ use super::{Project, fragments};
 use crate::agent::reuse::Store;
 use crate::agent::{Crew, Scheduler, Workspace};
 use crate::checks::Commands;
-use crate::process::{Clock, Reaper};
+use crate::process::Shift;
 use crate::record::fragment::Sources;
-use crate::record::{Citation, Event, JournalWriter, Role, Run, Status, Tally, Unit};
+use crate::record::{Citation, Event, JournalWriter, Role, Run, Status, Stop, StopKind, Tally, Unit};
+use crate::state::{self, Login};
 use crate::text::Secrets;
-
-/// The runtime and the clock of one process.
-pub struct Shift {
-    pub runtime: tokio::runtime::Runtime,
-    pub clock: Clock,
-    _reaper: Reaper,
-}
-
-impl Shift {
-    pub fn start(time_left: Duration) -> Result<Self> {
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
-        let clock = runtime.block_on(async { Clock::start(time_left) }).context("cannot listen for Ctrl-C")?;
-        Ok(Self { runtime, clock, _reaper: Reaper::start() })
-    }
-}
 
 pub struct Work<'w> {
     pub project: &'w Project,
@@ -37,6 +23,7 @@ pub struct Work<'w> {
     pub secrets: &'w Secrets,
     pub shift: &'w Shift,
     pub allow_commands: bool,
+    pub login: Login,
     pub fragments: Option<&'w Path>,
 }
 
@@ -45,9 +32,10 @@ impl Work<'_> {
         let Self { project, run, secrets, shift, .. } = *self;
         let commands =
             Commands::new(&project.tree, &project.config.commands, self.allow_commands, shift.clock.clone(), secrets);
+        let mut halt = None;
         for unit in units {
             match (unit.role, self.fragments) {
-                (Role::Checks, _) => shift.runtime.block_on(self.checks(unit, &mut checking, &commands))?,
+                (Role::Checks, _) => halt = shift.runtime.block_on(self.checks(unit, &mut checking, &commands))?,
                 (Role::Fragment, Some(folder)) => self.fragment(unit, folder)?,
                 _ => {}
             }
@@ -55,31 +43,39 @@ impl Work<'_> {
         let agents: Vec<_> = units.iter().copied().filter(|unit| unit.needs_agent()).collect();
         let Some(crew) = crew.filter(|_| !agents.is_empty()) else { return Ok(()) };
         let workspace = Workspace::new(run, &project.tree, &project.config, &project.domains, &commands, secrets);
-        Scheduler::run(&workspace, crew, &shift.clock, agents, shift.runtime.handle())
+        Scheduler::run(&workspace, crew, &shift.clock, agents, halt, shift.runtime.handle())
     }
 
-    async fn checks(&self, unit: &Unit, checking: &mut Checking<'_>, commands: &Commands<'_>) -> Result<()> {
+    /// Says why no agent should be paid, if the audit already cannot pass for want of a token.
+    async fn checks(&self, unit: &Unit, checking: &mut Checking<'_>, commands: &Commands<'_>) -> Result<Option<Stop>> {
         let (mut writer, journal) = loop {
             match self.run.take(unit)? {
                 Some(taken) => break taken,
-                None if self.shift.clock.cutoff().is_some() => return Ok(()),
+                None if self.shift.clock.cutoff().is_some() => return Ok(None),
                 None => tokio::time::sleep(Duration::from_millis(50)).await,
             }
         };
         let tally = Tally::of(&journal.events);
         if !journal.is_sound() || tally.is_settled() {
-            return Ok(());
+            return Ok(None);
         }
         // Of a journal that was cut off, nobody can say which rules are complete.
         let undecided = |rule: &str| {
             tally.answers().any(|answer| answer.item.rule == rule && answer.status == Status::Unverifiable)
         };
         checking.retain(|rule| !tally.closed || undecided(rule));
-        let events = checking.finish(self.project, commands, self.secrets).await;
+        let (mut state, mut halt, sections) = (None, None, checking.sections());
+        if let Some(expected) = self.project.expected.as_ref().filter(|_| !sections.is_empty()) {
+            // All of it, unless the audit is a part, so that the hash and the list of what is not judged are whole.
+            let chosen = |section: &str| self.run.plan.part.is_none() || sections.contains(&section);
+            state = Some(state::check(expected, chosen, &self.project.tree, self.login, &self.shift.clock).await?);
+            halt = self.login.token().is_none().then(|| Stop::new(StopKind::NoToken, self.login.missing()));
+        }
+        let events = checking.finish(self.project, commands, state, self.secrets).await;
         if !journal.events.is_empty() {
             writer.append(&Event::Reopened)?;
         }
-        self.record(writer, &events)
+        self.record(writer, &events).map(|()| halt)
     }
 
     fn fragment(&self, unit: &Unit, folder: &Path) -> Result<()> {

@@ -2,6 +2,7 @@
 
 mod command;
 mod forbid;
+mod github;
 mod jsonpath;
 mod outcome;
 mod parse;
@@ -17,7 +18,7 @@ pub use scan::{Scanned, scan};
 
 use crate::config::{Config, Severity};
 use crate::problem::Problems;
-use crate::record::{Answer, Event, Item, Status};
+use crate::record::{Answer, Event, Item, StateRecord, Status};
 use crate::spec::Rule;
 use crate::text::Secrets;
 use crate::tree::{Globs, Tree};
@@ -40,6 +41,8 @@ pub struct Check {
     pub secret: bool,
     /// What the configuration takes out of this check.
     excluded: Vec<Globs>,
+    /// The file that a built-in check stands for.
+    builtin_in: Option<String>,
 }
 
 pub enum Kind {
@@ -73,12 +76,14 @@ impl RuleChecks {
         }
         let narrowing = config.exclude.iter().map(|exclusion| &exclusion.paths).filter(|_| rule.builtin);
         let excluded: Vec<_> = narrowing.chain(config.exclusions_of(&rule.id)).cloned().collect();
-        all.checks.iter_mut().for_each(|check| check.excluded.clone_from(&excluded));
+        for check in &mut all.checks {
+            (check.excluded, check.builtin_in) = (excluded.clone(), rule.builtin.then(|| rule.spec.clone()));
+        }
         (pinned || !rule.checks.is_empty()).then_some(all)
     }
 
     pub fn needs_network(&self) -> bool {
-        self.checks.iter().any(|check| matches!(check.kind, Kind::Github { .. }))
+        self.checks.iter().any(|check| check.section().is_some())
     }
 
     /// The rule's records, from the outcome of each of its checks.
@@ -100,11 +105,24 @@ impl RuleChecks {
 
 impl Check {
     fn new(kind: Kind, line: usize) -> Self {
-        Self { kind, line, optional: false, severity: Severity::Blocker, secret: false, excluded: Vec::new() }
+        Self {
+            kind,
+            line,
+            optional: false,
+            severity: Severity::Blocker,
+            secret: false,
+            excluded: Vec::new(),
+            builtin_in: None,
+        }
     }
 
     fn excludes(&self, path: &str) -> bool {
         self.excluded.iter().any(|globs| globs.matches(path))
+    }
+
+    /// The section of the expected state that it is about.
+    pub fn section(&self) -> Option<&str> {
+        if let Kind::Github { section } = &self.kind { section.split('.').next() } else { None }
     }
 
     pub fn needs_files(&self) -> bool {
@@ -120,7 +138,7 @@ impl Check {
     }
 
     /// The outcome of a check that `scan` did not settle, since it does not read files.
-    pub async fn evaluate(&self, tree: &Tree, commands: &Commands<'_>) -> Option<Outcome> {
+    pub async fn evaluate(&self, tree: &Tree, commands: &Commands<'_>, state: Option<&StateRecord>) -> Option<Outcome> {
         Some(match &self.kind {
             Kind::Content { .. } => return None,
             Kind::Exists(globs) => presence::exists(self, globs, tree),
@@ -128,9 +146,9 @@ impl Check {
             Kind::Run { name, unchanged: None } => commands.exits_zero(name).await,
             Kind::Run { name, unchanged: Some(globs) } => commands.leaves_unchanged(name, globs).await,
             Kind::Sarif { name } => sarif::check(self, name, tree, commands).await,
-            Kind::Github { section } => Outcome::unverifiable(format!(
-                "this version of failif cannot read GitHub's settings, so `github: {section}` is not judged; restate the rule"
-            )),
+            Kind::Github { section } => {
+                github::check(section, state, self.builtin_in.as_deref().map(|path| (path, self.line)))
+            }
         })
     }
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::Exit;
 use super::crew::{Agents, Limits};
-use super::options::{Consent, Part, Target};
+use super::options::{Consent, GithubLogin, Part, Target};
 use super::output::Output;
 use crate::audit::shards::Shard;
 use crate::audit::{self, Means, Planner, Project, runs};
@@ -36,6 +36,8 @@ pub struct Args {
     #[command(flatten)]
     consent: Consent,
     #[command(flatten)]
+    login: GithubLogin,
+    #[command(flatten)]
     agents: Agents,
     #[command(flatten)]
     limits: Limits,
@@ -47,7 +49,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Exit> {
     let crew = args.agents.crew(&args.limits, args.reuse, args.output.is_public())?;
-    let means = Means { crew: Some(&crew), ..args.consent.means() };
+    let means = Means { crew: Some(&crew), login: args.login.chosen(), ..args.consent.means() };
     args.output.print(&match &args.run {
         Some(run) => resume(args, &runs::open(run, &args.target.directory)?, &means)?,
         None => start(args, &means)?,

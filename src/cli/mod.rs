@@ -11,6 +11,7 @@ mod plan;
 mod report;
 mod rules;
 mod runs;
+mod state;
 mod tool;
 mod waive;
 
@@ -61,6 +62,9 @@ enum Command {
     /// Recompute a run's verdict and render it
     #[command(after_help = "Example:\n  failif report latest --format markdown")]
     Report(report::Args),
+    /// Judge, or write down, the repository's GitHub settings
+    #[command(subcommand, after_help = "Examples:\n  failif state snapshot --local\n  failif state check")]
+    State(state::Action),
     /// List past runs, or prune old ones
     #[command(after_help = "Examples:\n  failif runs\n  failif runs prune --older-than 14d")]
     Runs(runs::Args),
@@ -124,6 +128,7 @@ fn dispatch(command: Command) -> Result<Exit> {
         Command::Lint(args) => lint::run(&args),
         Command::Plan(args) => plan::run(&args),
         Command::Report(args) => report::run(&args),
+        Command::State(action) => state::run(&action),
         Command::Runs(args) => runs::run(&args),
         Command::Doctor(args) => doctor::run(&args),
         Command::Waive(args) => waive::run(&args),

@@ -8,6 +8,7 @@ use clap::builder::{FalseyValueParser, RangedU64ValueParser};
 
 use crate::audit::{Means, Project, Selection};
 use crate::config;
+use crate::state::Login;
 
 pub fn at_least_one() -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(1..=4096)
@@ -46,6 +47,26 @@ pub struct Consent {
     /// Run the commands that the audited tree configures; only for a tree that you trust
     #[arg(long, env = "FAILIF_ALLOW_COMMANDS", value_parser = FalseyValueParser::new())]
     pub allow_commands: bool,
+    #[command(flatten)]
+    deadline: Deadline,
+}
+
+#[derive(clap::Args)]
+pub struct GithubLogin {
+    /// Read GitHub's settings with your own GH_TOKEN or `gh` login, not AUDIT_PAT
+    #[arg(long)]
+    local: bool,
+}
+
+impl GithubLogin {
+    pub fn chosen(&self) -> Login {
+        if self.local { Login::Local } else { Login::Audit }
+    }
+}
+
+#[derive(clap::Args)]
+#[group(id = "deadline-group")]
+pub struct Deadline {
     /// Stop all work after this long, and report what was reached
     #[arg(long, env = "FAILIF_DEADLINE", value_name = "SPAN", default_value = "32m", value_parser = config::duration)]
     pub deadline: Duration,
@@ -53,6 +74,6 @@ pub struct Consent {
 
 impl Consent {
     pub fn means(&self) -> Means<'static> {
-        Means { crew: None, allow_commands: self.allow_commands, deadline: self.deadline }
+        Means { crew: None, allow_commands: self.allow_commands, deadline: self.deadline.deadline, login: Login::Audit }
     }
 }

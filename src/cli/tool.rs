@@ -11,7 +11,7 @@ use crate::text::escape;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// assignment, read_file, search, list_files, run_command, record_result, record_finding, record_ruling, withdraw
+    /// assignment, read_file, search, list_files, run_command, github_state, record_result, record_finding, record_ruling, withdraw
     /// or finish. Its arguments are one JSON object on stdin
     name: String,
 }

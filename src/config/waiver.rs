@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::Severity;
 use crate::document::{Fields, Node};
 use crate::problem::FileProblems;
+use crate::text::escape;
 use crate::tree::Globs;
 
 /// In days.
@@ -77,7 +78,7 @@ impl Waiver {
 
     /// As one YAML flow mapping.
     pub fn to_yaml(&self) -> String {
-        format!("{{ {}, reason: {}, expires: {} }}", self.covers.to_yaml(), scalar(&self.reason), self.expires)
+        format!("{{ {}, reason: {}, expires: {} }}", self.covers.to_yaml(), escape::yaml(&self.reason), self.expires)
     }
 }
 
@@ -129,16 +130,17 @@ impl Waived {
     pub fn to_yaml(&self) -> String {
         match self {
             Self::Finding { finding, severity } => {
-                format!("finding: {}, severity: {}", scalar(finding), severity.word())
+                format!("finding: {}, severity: {}", escape::yaml(finding), severity.word())
             }
-            Self::Doubt { doubt } => format!("doubt: {}", scalar(doubt)),
+            Self::Doubt { doubt } => format!("doubt: {}", escape::yaml(doubt)),
             Self::Rule { rule, clause, paths, holding, exactly } => {
                 let named =
                     clause.as_ref().map_or(format!("rule: {rule}"), |clause| format!("clause: {rule}.{clause}"));
-                let list =
-                    |paths: &Globs| paths.patterns().iter().map(|path| scalar(path)).collect::<Vec<_>>().join(", ");
+                let list = |paths: &Globs| {
+                    paths.patterns().iter().map(|path| escape::yaml(path)).collect::<Vec<_>>().join(", ")
+                };
                 let paths = paths.as_ref().map(|paths| format!(", paths: [{}]", list(paths)));
-                let holding = holding.as_ref().map(|text| format!(", match: {}", scalar(text)));
+                let holding = holding.as_ref().map(|text| format!(", match: {}", escape::yaml(text)));
                 let exactly = exactly.map(|number| format!(", exactly: {number}"));
                 [Some(named), paths, holding, exactly].into_iter().flatten().collect()
             }
@@ -154,15 +156,4 @@ fn key(text: &str) -> Result<String, String> {
     let minted = text.len() == 12 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
     let known = minted || text.starts_with("manual-");
     known.then(|| text.to_ascii_lowercase()).ok_or_else(|| "copy the 12-digit key from the report".into())
-}
-
-/// Text as YAML reads it back, wherever it stands, and as a terminal shows it.
-fn scalar(text: &str) -> String {
-    let simple = |letter: char| letter.is_ascii_alphanumeric() || "._/-@ ".contains(letter);
-    let wordy = text.starts_with(|letter: char| letter.is_ascii_alphabetic() || letter == '.') && !text.ends_with(' ');
-    let typed = ["null", "true", "false", "yes", "no", "on", "off", "y", "n"].contains(&text.to_lowercase().as_str());
-    if wordy && !typed && text.chars().all(simple) {
-        return text.to_owned();
-    }
-    crate::text::escape::json(&serde_json::Value::from(text).to_string())
 }

@@ -19,6 +19,7 @@ pub enum DoubtCode {
     UnclosedJournal,
     UnreadableLedger,
     UnownedPaths,
+    NoToken,
     NoEngine,
     UnitRefused,
     UnitUnfinished,

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Answer, Citation, Doubt, Evidence, Finding, Rejected};
+use super::{Answer, Citation, Doubt, Evidence, Finding, Rejected, StateRecord};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "kebab-case")]
@@ -44,6 +44,12 @@ pub enum Event {
         digest: String,
     },
     Ran(CommandRecord),
+    /// GitHub's settings, as the checks judged them.
+    State(StateRecord),
+    /// An agent was shown the settings and their results, or that none had been read.
+    SawState {
+        digest: Option<String>,
+    },
     Result(Answer),
     Finding(Finding),
     Rejected(Rejected),
@@ -115,6 +121,9 @@ pub struct Stop {
 #[serde(rename_all = "kebab-case")]
 pub enum StopKind {
     NoEngine,
+    /// GitHub's settings must be judged, and there is no token to read them with.
+    NoToken,
+
     /// The engine's program cannot be started, or is not confined as it must be.
     EngineUnusable,
     BadKey,

@@ -9,6 +9,7 @@ mod journal;
 mod plan;
 mod run;
 mod shards;
+mod state;
 mod tally;
 
 pub use claim::{Alleged, Answer, Finding, Item, Rejected, Status};
@@ -19,6 +20,7 @@ pub use journal::{Journal, JournalWriter};
 pub use plan::{Job, Plan, PlannedRule, Role, Unit};
 pub use run::Run;
 pub use shards::Record;
+pub use state::{Clause, StateRecord, StateWarning};
 pub use tally::Tally;
 
 /// The version of the run directory's formats, and of the JSON report.

@@ -84,6 +84,12 @@ impl Run {
         journals.flat_map(|journal| Tally::of(&journal.events).commands).collect()
     }
 
+    /// GitHub's settings, if the checks have judged them.
+    pub fn state(&self) -> Option<super::StateRecord> {
+        let journals = self.plan.units.iter().filter(|unit| !unit.needs_agent()).filter_map(|unit| self.journal(unit));
+        journals.into_iter().find_map(|journal| Tally::of(&journal.events).state)
+    }
+
     /// Whether some process has one of its units.
     pub fn is_running(&self) -> bool {
         let opened = self.plan.units.iter().filter_map(|unit| std::fs::File::open(self.journal_path(unit)).ok());

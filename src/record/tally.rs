@@ -23,6 +23,7 @@ pub struct Tally {
     pub rejections: usize,
     pub doubts: Vec<Doubt>,
     pub commands: Vec<CommandRecord>,
+    pub state: Option<super::StateRecord>,
     reads: BTreeMap<String, Coverage>,
     /// What the agent says that it covered, once it has finished.
     pub covered: Option<String>,
@@ -77,7 +78,12 @@ impl Tally {
                 coverage.lines = lines;
                 coverage.ranges.entry(first).and_modify(|end| *end = last.max(*end)).or_insert(last);
             }
-            Event::Missed { .. } | Event::Searched { .. } | Event::Listed { .. } | Event::Kept { .. } => {}
+            Event::State(state) => self.state = Some(state),
+            Event::SawState { .. }
+            | Event::Missed { .. }
+            | Event::Searched { .. }
+            | Event::Listed { .. }
+            | Event::Kept { .. } => {}
             Event::Ran(command) => self.commands.push(command),
             Event::Result(answer) => self.add_answer(answer),
             Event::Finding(finding) => {

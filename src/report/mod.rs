@@ -2,6 +2,7 @@
 
 pub mod fragment;
 pub mod markdown;
+pub mod state;
 pub mod terminal;
 
 use crate::config::{self, Severity, Waived, Waiver};
@@ -67,6 +68,12 @@ fn notes(report: &Report) -> Vec<String> {
             WaiverState::OutOfScope => continue,
         };
         notes.push(format!("The waiver {{ {} }} {state}.", text::clip(&entry.waiver.covers.to_yaml(), 160)));
+    }
+    if let Some(state) = report.state.as_ref().filter(|state| !state.not_judged.is_empty()) {
+        notes.push(format!(
+            "GitHub settings that the expected state leaves out, and that are not judged: {}.",
+            text::some_of(&state.not_judged, 10)
+        ));
     }
     if !report.not_read.is_empty() {
         let named: Vec<_> =

@@ -16,6 +16,8 @@ use crate::tree::{CONFIG_PATH, Globs, Tree};
 
 pub const DEFAULT_SPECS: &str = "docs/specs/security*.md";
 pub const BASELINE: &str = "baseline";
+/// The domain of the rules that stand for the expected state.
+pub const GITHUB: &str = "github";
 
 /// Where GitHub looks for a security policy.
 const POLICIES: [&str; 3] = ["SECURITY.md", ".github/SECURITY.md", "docs/SECURITY.md"];
@@ -24,7 +26,7 @@ const POLICIES: [&str; 3] = ["SECURITY.md", ".github/SECURITY.md", "docs/SECURIT
 pub struct Spec {
     pub path: String,
     pub rules: Vec<Rule>,
-    headings: Vec<String>,
+    pub headings: Vec<String>,
 }
 
 #[derive(Debug)]

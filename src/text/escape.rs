@@ -48,6 +48,20 @@ pub fn json(serialized: &str) -> String {
     inert.replace("##[", "##\\u005b")
 }
 
+/// Text as YAML reads it back, wherever it stands, and as a terminal shows it.
+pub fn yaml(text: &str) -> String {
+    let simple = |letter: char| letter.is_ascii_alphanumeric() || "._/-@ ".contains(letter);
+    let wordy = text.starts_with(|letter: char| letter.is_ascii_alphabetic() || letter == '.')
+        && !text.ends_with(' ')
+        && text.parse::<f64>().is_err();
+    let typed = ["null", "true", "false", "yes", "no", "on", "off", "y", "n", ".inf", ".nan"]
+        .contains(&text.to_lowercase().as_str());
+    if wordy && !typed && text.chars().all(simple) {
+        return text.to_owned();
+    }
+    json(&serde_json::Value::from(text).to_string())
+}
+
 /// One line of Markdown that renders as this text: no markup, link, mention or issue reference.
 pub fn markdown(text: &str) -> String {
     let mut inert = String::new();

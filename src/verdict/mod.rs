@@ -16,7 +16,7 @@ pub use report::{
 };
 
 use crate::config::Severity;
-use crate::record::{Doubt, DoubtCode, Journal, Plan, Record, SCHEMA, Tally, Unit, Usage};
+use crate::record::{Doubt, DoubtCode, Journal, Plan, Record, SCHEMA, StateRecord, Status, Tally, Unit, Usage};
 use waivers::Waivers;
 
 /// A unit of the plan, and what its journal adds up to.
@@ -69,6 +69,7 @@ pub fn judge(plan: &Plan, record: &Record, today: Date) -> Report {
         baseline_only: plan.baseline_only,
         left_out: plan.left_out.clone(),
         run: None,
+        state: heard.iter().find_map(|heard| heard.tally.state.clone()),
         root: plan.root.clone(),
         skipped: descends_from.is_some()
             && agents().all(|heard| heard.tally.reused.is_some() && heard.tally.usage.attempts == 0),
@@ -94,6 +95,15 @@ pub fn judge(plan: &Plan, record: &Record, today: Date) -> Report {
     };
     report.domains = plan.domains().into_iter().map(domain).collect();
     report
+}
+
+/// The settings by themselves, before any waiver. With no clause at all, nothing was shown to hold.
+pub fn of_state(state: &StateRecord) -> Verdict {
+    match (state.count(Status::Fail), state.count(Status::Unverifiable), state.count(Status::Pass)) {
+        (1.., _, _) => Verdict::Fail,
+        (0, 0, 1..) => Verdict::Pass,
+        _ => Verdict::Inconclusive,
+    }
 }
 
 /// Of the whole run, or of one domain. What belongs to no domain counts against each.

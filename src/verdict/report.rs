@@ -28,6 +28,8 @@ pub struct Report {
     /// The run's directory, when it has one.
     pub run: Option<String>,
     pub root: String,
+    /// GitHub's settings, clause by clause.
+    pub state: Option<crate::record::StateRecord>,
     /// Every agent's unit was reused.
     pub skipped: bool,
     /// When the oldest reused answer was given.

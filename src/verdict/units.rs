@@ -89,6 +89,16 @@ fn unfinished<'h>(heard: &'h Heard) -> Option<Doubted<'h>> {
             let message = "some of the audit needs a model, and no --engine was chosen";
             return Some((Doubt::new(DoubtCode::NoEngine, "", message, mend), unit.domain.as_deref()));
         }
+        StopKind::NoToken => {
+            let (cause, mend) = stop.detail.split_once("; ").unwrap_or((&stop.detail, ""));
+            let doubt = Doubt::new(
+                DoubtCode::NoToken,
+                "",
+                format!("no agent was started, since {cause}"),
+                format!("{mend}; then {AGAIN}"),
+            );
+            return Some((doubt, unit.domain.as_deref()));
+        }
         StopKind::Refusal => DoubtCode::UnitRefused,
         _ => DoubtCode::UnitUnfinished,
     };
@@ -117,7 +127,7 @@ fn explain(kind: StopKind) -> (&'static str, &'static str) {
         StopKind::Timeout => ("", "raise --unit-timeout, or lower --rules-per-unit; then "),
         StopKind::Deadline => ("", "raise --deadline or --jobs; then "),
         StopKind::Budget => ("the budget is spent: ", "allow more, if you want it; then "),
-        StopKind::NoEngine | StopKind::Interrupt => ("", ""),
+        StopKind::NoEngine | StopKind::NoToken | StopKind::Interrupt => ("", ""),
     }
 }
 

@@ -9,7 +9,7 @@ use crate::agent::tools::listing_digest;
 use crate::agent::{Crew, Prompt, Workspace};
 use crate::digest::sha256;
 use crate::record::evidence::Search;
-use crate::record::{Event, Unit};
+use crate::record::{Event, StateRecord, Unit};
 use crate::tree::Globs;
 
 /// What is known before the unit runs. Each digest is under the words for its having changed.
@@ -65,6 +65,9 @@ pub async fn changed(workspace: &Workspace<'_>, event: &Event) -> Option<String>
         Event::Listed { glob, digest } => {
             let now = Globs::one(glob).ok().map(|globs| listing_digest(&workspace.list(&globs)));
             (now.as_ref() != Some(digest)).then(|| format!("the files in `{glob}` have changed"))
+        }
+        Event::SawState { digest } => {
+            (workspace.state.as_ref().map(StateRecord::digest) != *digest).then(|| "GitHub's settings changed".into())
         }
         Event::Ran(seen) => {
             let same = workspace

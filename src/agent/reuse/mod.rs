@@ -75,7 +75,10 @@ pub fn remember(store: &Store, crew: &Crew, session: &Session) -> Result<()> {
         return Ok(());
     }
     let seen = journal.events.iter().filter(|event| {
-        matches!(event, Event::Read { .. } | Event::Searched { .. } | Event::Listed { .. } | Event::Ran(_))
+        matches!(
+            event,
+            Event::Read { .. } | Event::Searched { .. } | Event::Listed { .. } | Event::Ran(_) | Event::SawState { .. }
+        )
     });
     let findings = tally.findings.iter().cloned().map(Event::Finding);
     let results = tally.answers().cloned().map(Event::Result);

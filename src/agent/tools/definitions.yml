@@ -46,6 +46,15 @@
     properties:
       name: { type: string }
 
+- name: github_state
+  description: >-
+    The repository's GitHub settings as failif has already judged them against expected-state/github.yml: each clause
+    with its result, and what that file leaves unjudged. Only for a repository that has that file.
+  inputSchema:
+    type: object
+    properties:
+      section: { type: string, description: 'Such as environments. The default is all of them.' }
+
 - name: record_result
   description: >-
     Records the result of one rule, or of one clause of a rule that has clauses. FAIL means that the thing the rule

@@ -150,6 +150,7 @@ impl<'s> Session<'s> {
             "search" => self.search(typed(arguments)?),
             "list_files" => self.list_files(typed(arguments)?),
             "run_command" => self.run_command(typed(arguments)?).await,
+            "github_state" => self.github_state(typed(arguments)?),
             "record_result" => self.record_result(typed(arguments)?),
             "record_finding" => self.record_finding(typed(arguments)?),
             "record_ruling" => {

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use super::{Rejection, Session};
 use crate::digest;
-use crate::record::Event;
 use crate::record::evidence::Search;
+use crate::record::{Event, StateRecord};
 use crate::text::{self, Lines};
 use crate::tree::{File, Globs};
 
@@ -37,6 +37,12 @@ pub struct ListFiles {
 #[serde(deny_unknown_fields)]
 pub struct RunCommand {
     name: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct GithubState {
+    section: Option<String>,
 }
 
 impl<'s> Session<'s> {
@@ -128,6 +134,21 @@ impl<'s> Session<'s> {
         let reply = json!({ "name": record.name, "exit": record.exit, "output": record.output });
         self.note(Event::Ran(record))?;
         Ok(reply)
+    }
+
+    pub(super) fn github_state(&self, GithubState { section }: GithubState) -> Result<Value, Rejection> {
+        let state = self.workspace.state.as_ref();
+        self.note(Event::SawState { digest: state.map(StateRecord::digest) })?;
+        let state = state.ok_or("GitHub's settings were not read for this unit; judge only what the files say")?;
+        let clauses: Vec<_> = state
+            .clauses
+            .iter()
+            .filter(|clause| section.as_ref().is_none_or(|section| clause.section == *section))
+            .collect();
+        let shown = self.page(&clauses, |clause| json!(clause).to_string().len());
+        Ok(
+            json!({ "total": clauses.len(), "cut": shown.len() < clauses.len(), "not_judged": text::some_of(&state.not_judged, 100), "clauses": shown }),
+        )
     }
 
     /// As many items as fit in a reply.

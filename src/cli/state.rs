@@ -1,0 +1,152 @@
+//! `failif state`.
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+
+use super::Exit;
+use super::options::{Deadline, GithubLogin, Target};
+use super::output::{Format, Output};
+use crate::github::Repository;
+use crate::problem::Problems;
+use crate::process::Shift;
+use crate::public::StateSummary;
+use crate::record::SCHEMA;
+use crate::state::{self, Expected, Snapshot};
+use crate::text::{self, escape};
+use crate::tree::{self, Tree};
+use crate::{console, digest, report, state_dir, verdict};
+
+#[derive(clap::Subcommand)]
+pub enum Action {
+    /// Compare GitHub's settings with expected-state/github.yml
+    Check(Common),
+    /// Write today's settings to expected-state/github.yml
+    Snapshot {
+        /// The repository [default: the file's, GITHUB_REPOSITORY, or the origin remote's]
+        #[arg(long, value_name = "OWNER/NAME", value_parser = Repository::parse)]
+        repository: Option<Repository>,
+        /// Print it, and write nothing
+        #[arg(long, conflicts_with = "format")]
+        stdout: bool,
+        #[command(flatten)]
+        common: Common,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Common {
+    #[command(flatten)]
+    target: Target,
+    #[command(flatten)]
+    login: GithubLogin,
+    #[command(flatten)]
+    deadline: Deadline,
+    #[command(flatten)]
+    output: Output,
+}
+
+pub fn run(action: &Action) -> Result<Exit> {
+    let (Action::Check(common) | Action::Snapshot { common, .. }) = action;
+    ensure!(common.output.format != Format::Markdown, "`state` has no Markdown form; use --format terminal or json");
+    let (tree, mut problems) = (Tree::open(tree::find_root(&common.target.directory)?, false)?, Problems::default());
+    let expected = Expected::load(&tree, &mut problems);
+    match action {
+        Action::Check(_) => {
+            problems.refuse_if_blocking()?;
+            check(
+                common,
+                &tree,
+                &expected.with_context(|| format!("there is no {}; `failif state snapshot` writes it", state::PATH))?,
+            )
+        }
+        Action::Snapshot { repository, stdout, .. } => {
+            let mut earlier = expected.unwrap_or_default();
+            // A file that cannot be understood is about to be replaced, and makes no promises.
+            problems.refuse_if_blocking().unwrap_or_else(|_| earlier.sections.clear());
+            let repository = state::repository(repository.as_ref().or(earlier.repository.as_ref()), &tree)?;
+            snapshot(common, &tree, &repository, &earlier, *stdout)
+        }
+    }
+}
+
+fn check(common: &Common, tree: &Tree, expected: &Expected) -> Result<Exit> {
+    let shift = Shift::start(common.deadline.deadline)?;
+    let record = shift.runtime.block_on(state::check(expected, |_| true, tree, common.login.chosen(), &shift.clock))?;
+    let verdict = verdict::of_state(&record);
+    let summary = || StateSummary::of(&record, verdict, common.login.chosen().token().is_some());
+    match (common.output.format, common.output.is_public()) {
+        (Format::Json, true) => console::json(&summary())?,
+        (_, true) => console::out(&summary().text())?,
+        (Format::Json, false) => console::json(&with(json!({ "schema": SCHEMA, "verdict": verdict }), &record)?)?,
+        (_, false) => console::out(&report::state::render(&record, verdict))?,
+    }
+    Ok(verdict.into())
+}
+
+fn snapshot(common: &Common, tree: &Tree, repository: &Repository, earlier: &Expected, stdout: bool) -> Result<Exit> {
+    let public = common.output.is_public();
+    ensure!(
+        !(public && stdout),
+        "--stdout would put the settings in a log that may be public; add --show-details if you mean to"
+    );
+    let shift = Shift::start(common.deadline.deadline)?;
+    let taken =
+        shift.runtime.block_on(Snapshot::take(repository, &earlier.sections, common.login.chosen(), &shift.clock))?;
+    let notes = taken
+        .left_out
+        .iter()
+        .map(|why| format!("Left out {why}"))
+        .chain(taken.warnings.iter().map(|concern| format!("Looks unsafe: {concern}")));
+    notes.filter(|_| !public).for_each(|note| console::err(&escape::line(&note)));
+    if !taken.is_worth_writing() || shift.clock.cutoff().is_some() {
+        console::err("Nothing was written: no setting could be read, or the reading was cut short.");
+        return Ok(Exit::Inconclusive);
+    }
+    if stdout {
+        return console::out(&taken.to_yaml(repository)).map(|()| Exit::Done);
+    }
+    let path = if earlier.path.is_empty() { state::PATH } else { &earlier.path };
+    let text = match path {
+        state::PATH => taken.to_yaml(repository),
+        _ => {
+            serde_json::to_string_pretty(&with(json!({ "repository": repository.to_string() }), &taken.sections)?)?
+                + "\n"
+        }
+    };
+    replace(tree, path, &text)?;
+    let (left_out, warnings) = (taken.left_out.len(), taken.warnings.len());
+    match (common.output.format, public) {
+        (Format::Json, true) => {
+            console::json(&json!({ "path": path, "counts": { "left_out": left_out, "warnings": warnings } }))?
+        }
+        (Format::Json, false) => console::json(&with(json!({ "path": path }), &taken)?)?,
+        _ => console::out(&format!(
+            "Wrote {path}, with {left_out} left out and {}. Read it before you commit it: it discloses these settings.\n",
+            text::count(warnings, "warning")
+        ))?,
+    }
+    Ok(Exit::Done)
+}
+
+/// The old file may have comments and edits that were never committed, so a copy is kept.
+fn replace(tree: &Tree, path: &str, text: &str) -> Result<()> {
+    let file = tree.root().join(path);
+    let inside =
+        file.ancestors().find_map(|above| above.canonicalize().ok()).is_some_and(|real| real.starts_with(tree.root()));
+    ensure!(inside, "{path} is reached by a link that leaves the tree; remove the link");
+    if let Some(old) = std::fs::read(&file).ok().filter(|old| old != text.as_bytes()) {
+        let copy =
+            state_dir::folder("replaced")?.join(format!("{}-{}", &digest::sha256(&old)[..12], path.replace('/', "-")));
+        state_dir::write(&copy, &old)?;
+        console::err(&escape::line(&format!("The old file is kept at {}", copy.display())));
+    }
+    state_dir::rewrite(&file, text.as_bytes())
+}
+
+/// One JSON object with the fields of both.
+fn with(mut head: Value, rest: &impl serde::Serialize) -> Result<Value> {
+    if let (Some(head), Value::Object(rest)) = (head.as_object_mut(), serde_json::to_value(rest)?) {
+        head.extend(rest);
+    }
+    Ok(head)
+}

@@ -1,0 +1,165 @@
+//! The one GitHub client. It reads every page, waits out rate limits within the deadline, and retries only reads.
+
+mod names;
+mod reply;
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use anyhow::Context;
+use http::{HeaderMap, Method};
+use octocrab::Octocrab;
+use serde_json::{Value, json};
+use tokio::sync::Semaphore;
+
+pub use names::{Repository, Token, segment};
+pub use reply::{Error, Trouble};
+
+use crate::net;
+use crate::process::Clock;
+use reply::Retry;
+
+const TRIES: u32 = 3;
+const MOST_RATE_LIMITS: u32 = 10;
+const TIMEOUT: Duration = Duration::from_secs(30);
+const MOST_PAGES: usize = 1000;
+
+/// Well under the hundred at once that GitHub allows.
+const USUAL_JOBS: usize = 16;
+
+pub struct Client {
+    /// Built without its own retries, which would resend a write.
+    octocrab: Octocrab,
+    graphql: String,
+    permits: Semaphore,
+    clock: Clock,
+}
+
+impl Client {
+    /// For `$GITHUB_API_URL`. Without a token it sees what anyone can.
+    pub fn new(token: Option<&Token>, clock: &Clock) -> anyhow::Result<Self> {
+        let api = names::api()?;
+        let base = api.as_str().trim_end_matches('/');
+        let graphql = match std::env::var("GITHUB_GRAPHQL_URL").ok().filter(|url| !url.is_empty()) {
+            Some(url) => net::address(&url, "GITHUB_GRAPHQL_URL")?.into(),
+            None => format!("{}/graphql", base.strip_suffix("/v3").unwrap_or(base)),
+        };
+        let jobs = std::env::var("FAILIF_GITHUB_JOBS")
+            .ok()
+            .map(|jobs| jobs.parse().ok().filter(|jobs| (1..=100).contains(jobs)));
+        let jobs = jobs.unwrap_or(Some(USUAL_JOBS)).context("FAILIF_GITHUB_JOBS is not a number from 1 to 100")?;
+        let builder = Octocrab::builder().base_uri(base)?;
+        let builder = match token {
+            Some(token) => builder.personal_token(token.expose()),
+            None => builder,
+        };
+        Ok(Self {
+            octocrab: builder.build_with_reqwest(net::client(&api)?)?,
+            graphql,
+            permits: Semaphore::new(jobs),
+            clock: clock.clone(),
+        })
+    }
+
+    pub async fn get(&self, route: &str) -> Result<Value, Error> {
+        Ok(self.read(route, None).await?.1)
+    }
+
+    /// Every item of a list. `envelope` names the field that holds them, beside `total_count`.
+    pub async fn list(&self, route: &str, envelope: Option<&str>) -> Result<Vec<Value>, Error> {
+        let (path, filter) =
+            route.split_once('?').map_or((route, String::new()), |(path, filter)| (path, format!("{filter}&")));
+        let per_page = if envelope == Some("variables") { 30 } else { 100 };
+        let incomplete = |why: String| Error::new(path, Trouble::Other(why));
+        let (mut items, mut query) = (Vec::new(), format!("{filter}per_page={per_page}"));
+        let mut totals = HashSet::new();
+        for number in 1..=MOST_PAGES {
+            let (headers, mut body) = self.read(&format!("{path}?{query}"), None).await?;
+            totals.extend(envelope.map(|_| body["total_count"].as_u64()));
+            let page = match envelope {
+                Some(field) => body.get_mut(field).map(Value::take),
+                None => Some(body),
+            };
+            let Some(Value::Array(page)) = page else {
+                return Err(incomplete("the reply is not the list that was asked for".into()));
+            };
+            // A full page with no link onward may only mean that a proxy dropped the header.
+            let may_go_on = page.len() == per_page && !totals.contains(&Some((items.len() + page.len()) as u64));
+            items.extend(page);
+            match reply::next_query(&headers)
+                .or(may_go_on.then(|| format!("{filter}per_page={per_page}&page={}", number + 1)))
+            {
+                Some(next) => query = next,
+                None => return complete(items, &totals).map_err(incomplete),
+            }
+        }
+        Err(incomplete(format!("it has more than {MOST_PAGES} pages")))
+    }
+
+    /// A GraphQL query, which is a read although it is a POST.
+    pub async fn query(&self, query: &str, variables: Value) -> Result<Value, Error> {
+        let (_, mut body) = self.read(&self.graphql, Some(&json!({ "query": query, "variables": variables }))).await?;
+        match body.get_mut("data").map(Value::take).filter(|_| body["errors"].is_null()) {
+            Some(data) => Ok(data),
+            None => Err(Error::new(
+                "graphql",
+                Trouble::Other(body["errors"][0]["message"].as_str().unwrap_or("it gave no data").into()),
+            )),
+        }
+    }
+
+    async fn read(&self, route: &str, body: Option<&Value>) -> Result<(HeaderMap, Value), Error> {
+        let (mut failures, mut limits) = (0, 0);
+        // The permit is kept while waiting, so that a rate limit holds the whole client back.
+        let _permit = self.permits.acquire().await;
+        loop {
+            let (trouble, retry) = match self.clock.within(tokio::time::timeout(TIMEOUT, self.send(route, body))).await
+            {
+                Ok(Ok(Ok(reply))) => return Ok(reply),
+                Ok(Ok(Err(failure))) => failure,
+                Ok(Err(_)) => (Trouble::Other(format!("it did not answer in {TIMEOUT:?}")), Retry::Soon),
+                Err(_) => (Trouble::Other("the run was stopped before it answered".into()), Retry::Never),
+            };
+            let wait = match retry {
+                Retry::Soon => (failures + 1 < TRIES).then(|| net::backoff(failures)).inspect(|_| failures += 1),
+                Retry::After(wait) => {
+                    (limits < MOST_RATE_LIMITS).then(|| wait + net::backoff(0)).inspect(|_| limits += 1)
+                }
+                Retry::Never => None,
+            };
+            match wait.filter(|wait| *wait < self.clock.time_left()) {
+                Some(wait) => drop(self.clock.within(tokio::time::sleep(wait)).await),
+                None => return Err(Error::new(route, trouble)),
+            }
+        }
+    }
+
+    async fn send(&self, route: &str, body: Option<&Value>) -> Result<(HeaderMap, Value), (Trouble, Retry)> {
+        let lost = |error: octocrab::Error| {
+            let cause = anyhow::Error::from(error).root_cause().to_string();
+            (
+                Trouble::Other(format!("the connection failed ({})", cause.lines().next().unwrap_or_default())),
+                Retry::Soon,
+            )
+        };
+        let request =
+            http::Request::builder().method(if body.is_some() { Method::POST } else { Method::GET }).uri(route);
+        let request =
+            self.octocrab.build_request(request.header("accept", "application/vnd.github+json"), body).map_err(lost)?;
+        let response = self.octocrab.execute(request).await.map_err(lost)?;
+        let (status, headers) = (response.status(), response.headers().clone());
+        let text = self.octocrab.body_to_string(response).await.map_err(lost)?;
+        reply::read(status, &headers, &text).map(|body| (headers, body))
+    }
+}
+
+/// A list that shifts while it is paged repeats one item and loses another.
+fn complete(items: Vec<Value>, totals: &HashSet<Option<u64>>) -> Result<Vec<Value>, String> {
+    let distinct: HashSet<_> = items.iter().map(Value::to_string).collect();
+    match totals.iter().find(|total| **total != Some(items.len() as u64)) {
+        Some(Some(total)) => Err(format!("its total_count is {total}, and {} were listed", items.len())),
+        Some(None) => Err("the reply has no total_count".into()),
+        None if distinct.len() < items.len() => Err("the list changed while it was being read".into()),
+        None => Ok(items),
+    }
+}

@@ -1,0 +1,79 @@
+//! Repositories, tokens and the API's address, each checked before it goes into a request.
+
+use std::process::{Command, Stdio};
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use reqwest::Url;
+
+use crate::net;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Repository {
+    pub owner: String,
+    pub name: String,
+}
+
+impl Repository {
+    /// The error is a mend.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let plain = |part: &str| {
+            !matches!(part, "" | "." | "..")
+                && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
+        };
+        let parts = text.split_once('/').filter(|(owner, name)| plain(owner) && plain(name));
+        parts
+            .map(|(owner, name)| Self { owner: owner.into(), name: name.into() })
+            .ok_or_else(|| "write it as OWNER/NAME".into())
+    }
+
+    /// Such as `/repos/acme/notes/hooks`, given `/hooks`.
+    pub fn route(&self, rest: &str) -> String {
+        format!("/repos/{self}{rest}")
+    }
+}
+
+impl std::fmt::Display for Repository {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "{}/{}", self.owner, self.name)
+    }
+}
+
+/// A name as one part of a route, whatever is in it.
+pub fn segment(name: &str) -> String {
+    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+    utf8_percent_encode(name, RESERVED).to_string()
+}
+
+/// Deliberately neither `Debug` nor `Display`.
+pub struct Token(String);
+
+impl Token {
+    pub fn from_variable(name: &str) -> Option<Self> {
+        Self::new(&std::env::var(name).ok()?)
+    }
+
+    /// `GH_TOKEN`, or else the login that `gh` holds for the API's host.
+    pub fn of_user() -> Option<Self> {
+        Self::from_variable("GH_TOKEN").or_else(|| {
+            let api = api().ok()?;
+            let host = api.host_str()?.trim_start_matches("api.");
+            let output =
+                Command::new("gh").args(["auth", "token", "--hostname", host]).stdin(Stdio::null()).output().ok()?;
+            Self::new(&String::from_utf8(output.stdout).ok().filter(|_| output.status.success())?)
+        })
+    }
+
+    fn new(text: &str) -> Option<Self> {
+        let text = text.trim();
+        (!text.is_empty() && text.bytes().all(|byte| byte.is_ascii_graphic())).then(|| Self(text.to_owned()))
+    }
+
+    pub(super) fn expose(&self) -> String {
+        self.0.clone()
+    }
+}
+
+pub(super) fn api() -> anyhow::Result<Url> {
+    let chosen = std::env::var("GITHUB_API_URL").ok().filter(|url| !url.is_empty());
+    net::address(chosen.as_deref().unwrap_or("https://api.github.com"), "GITHUB_API_URL")
+}

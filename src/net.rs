@@ -1,0 +1,54 @@
+//! Where a credential may be sent, and how requests to it are retried.
+
+use std::net::IpAddr;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use reqwest::header::HeaderMap;
+use reqwest::{Client, Url};
+
+/// `source` names the flag or variable. Errors never repeat the URL, in case a key was pasted into it.
+pub fn address(text: &str, source: &str) -> Result<Url> {
+    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    let url = url.with_context(|| format!("{source} is not a URL; write it like https://host/path"))?;
+    let bare = url.username().is_empty() && url.password().is_none() && url.query().is_none();
+    ensure!(bare, "{source} has a login or a query in it; leave them out, and put the key in its own variable");
+    ensure!(
+        url.scheme() == "https" || is_loopback(&url),
+        "{source} is plain HTTP, which is for loopback only; use https://"
+    );
+    Ok(url)
+}
+
+fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default();
+    host == "localhost" || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
+}
+
+/// Honours the usual proxy variables, and follows no redirect: that would carry a key to where the user did not choose.
+pub fn client(url: &Url) -> Result<Client> {
+    let builder = Client::builder().redirect(reqwest::redirect::Policy::none());
+    let builder = if is_loopback(url) { builder.no_proxy() } else { builder };
+    // Plain HTTP needs no certificates, and a machine without any must still reach a local server.
+    let builder = if url.scheme() == "http" { builder.tls_certs_only([]) } else { builder };
+    let builder =
+        builder.connect_timeout(Duration::from_secs(30)).user_agent(concat!("failif/", env!("CARGO_PKG_VERSION")));
+    builder.build().context("cannot set up HTTP")
+}
+
+/// Doubles with each try, and is spread out so that parallel requests do not come back together.
+pub fn backoff(tries: u32) -> Duration {
+    Duration::from_millis(250 << tries.min(7)).mul_f64(0.5 + fastrand::f64() / 2.0)
+}
+
+/// The `retry-after` header, in seconds or as a date.
+pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let value = headers.get("retry-after")?.to_str().ok()?.trim();
+    match value.parse::<f64>() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds.min(86_400.0)).ok(),
+        Err(_) => {
+            let moment = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(value).ok()?;
+            jiff::Timestamp::now().duration_until(moment).try_into().ok()
+        }
+    }
+}

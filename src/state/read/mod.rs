@@ -1,0 +1,169 @@
+//! Enumerates a repository's settings from the API. Only what is wanted is asked for, so a token needs no more.
+
+mod access;
+mod environments;
+mod protection;
+mod rulesets;
+
+use serde_json::Value;
+use tokio::sync::OnceCell;
+
+use super::found::{Found, flag, text};
+use crate::github::{Client, Error, Repository};
+
+pub struct Reader<'r> {
+    pub client: &'r Client,
+    pub repository: &'r Repository,
+    about: OnceCell<Result<Value, Error>>,
+}
+
+/// The part of the expected state that is about the thing being read; everything, for a snapshot.
+#[derive(Clone, Copy)]
+pub enum Wanted<'w> {
+    All,
+    Only(&'w Value),
+    /// The same of every named thing.
+    Each(&'w Value),
+}
+
+impl Wanted<'_> {
+    fn under(self, key: &str) -> Option<Self> {
+        match self {
+            Self::All => Some(Self::All),
+            Self::Each(wanted) => Some(Self::Only(wanted)),
+            Self::Only(expected) => expected.get(key).map(Self::Only),
+        }
+    }
+
+    /// Reads a key that takes a request of its own, if it is wanted.
+    async fn read<'k>(self, key: &'k str, reading: impl Future<Output = Found>) -> Option<(&'k str, Found)> {
+        self.under(key)?;
+        Some((key, reading.await))
+    }
+}
+
+impl<'r> Reader<'r> {
+    pub fn new(client: &'r Client, repository: &'r Repository) -> Self {
+        Self { client, repository, about: OnceCell::new() }
+    }
+
+    /// `None` for a section that is a promise to be tested, not a setting to be read.
+    pub async fn section(&self, name: &str, wanted: Wanted<'_>) -> Option<Found> {
+        let found = match name {
+            "rulesets" => self.rulesets(wanted).await,
+            "branch_protection" => self.branch_protection().await,
+            "environments" => self.environments(wanted).await,
+            "secrets" => Ok(self.secrets(wanted).await),
+            "actions" => self.actions(wanted).await,
+            "workflow_permissions" => self.workflow_permissions().await,
+            "workflows" => self.workflows().await,
+            "collaborators" => self.collaborators().await,
+            "deploy_keys" => self.deploy_keys().await,
+            "webhooks" => self.webhooks().await,
+            "security" => Ok(self.security(wanted).await),
+            _ => return None,
+        };
+        Some(found.unwrap_or_else(Found::Unread))
+    }
+
+    /// The repository itself.
+    pub async fn about(&self) -> Result<&Value, Error> {
+        self.about.get_or_init(|| self.get("")).await.as_ref().map_err(Error::clone)
+    }
+
+    async fn get(&self, rest: &str) -> Result<Value, Error> {
+        self.client.get(&self.repository.route(rest)).await
+    }
+
+    pub async fn list(&self, rest: &str, envelope: Option<&str>) -> Result<Vec<Value>, Error> {
+        self.client.list(&self.repository.route(rest), envelope).await
+    }
+
+    /// Variables come with their values, which go no further than this.
+    async fn names(&self, rest: &str, envelope: &str) -> Result<Vec<String>, Error> {
+        self.list(rest, Some(envelope)).await?.iter().map(|item| Ok(text(item, "name")?.to_uppercase())).collect()
+    }
+
+    async fn secrets(&self, wanted: Wanted<'_>) -> Found {
+        let organization = async {
+            match self.names("/actions/organization-secrets", "secrets").await {
+                // GitHub refuses the question when a person owns the repository.
+                Err(_) if self.about().await.is_ok_and(|about| about["owner"]["type"] == "User") => {
+                    Found::of(Vec::<String>::new())
+                }
+                names => names.into(),
+            }
+        };
+        let parts = tokio::join!(
+            wanted.read("repository", async { self.names("/actions/secrets", "secrets").await.into() }),
+            wanted.read("organization", organization),
+            wanted.read("dependabot", async { self.names("/dependabot/secrets", "secrets").await.into() }),
+        );
+        Found::parts(<[_; 3]>::from(parts).into_iter().flatten())
+    }
+
+    async fn actions(&self, wanted: Wanted<'_>) -> Result<Found, Error> {
+        let reply = self.get("/actions/permissions").await?;
+        let allowed = if flag(&reply, "enabled")? { text(&reply, "allowed_actions")? } else { "none".into() };
+        let keys = [
+            ("github_owned", "github_owned_allowed"),
+            ("verified", "verified_allowed"),
+            ("patterns", "patterns_allowed"),
+        ];
+        let selected = match allowed.as_str() {
+            "selected" if keys.iter().any(|(key, _)| wanted.under(key).is_some()) => {
+                self.get("/actions/permissions/selected-actions").await
+            }
+            other => {
+                let all = other == "all";
+                Ok(
+                    serde_json::json!({ keys[0].1: all, keys[1].1: all, keys[2].1: if all { vec!["*"] } else { Vec::new() } }),
+                )
+            }
+        };
+        let selected = keys.map(|(key, name)| {
+            (key, selected.clone().and_then(|selected| super::found::field(&selected, name).cloned()).into())
+        });
+        let own = [
+            ("enabled", flag(&reply, "enabled").into()),
+            ("allowed", Found::of(allowed)),
+            ("sha_pinning", flag(&reply, "sha_pinning_required").into()),
+        ];
+        Ok(Found::parts(own.into_iter().chain(selected)))
+    }
+
+    async fn workflow_permissions(&self) -> Result<Found, Error> {
+        let reply = self.get("/actions/permissions/workflow").await?;
+        Ok(Found::parts([
+            ("default", text(&reply, "default_workflow_permissions").into()),
+            ("can_approve_pull_requests", flag(&reply, "can_approve_pull_request_reviews").into()),
+        ]))
+    }
+
+    /// GitHub's own, such as Dependabot's, come and go under `dynamic/`.
+    async fn workflows(&self) -> Result<Found, Error> {
+        let mut enabled = Vec::new();
+        for workflow in self.list("/actions/workflows", Some("workflows")).await? {
+            let (path, state) = (text(&workflow, "path")?, text(&workflow, "state")?);
+            enabled.extend((state == "active" && !path.starts_with("dynamic/")).then_some(path));
+        }
+        Ok(Found::of(enabled))
+    }
+
+    async fn security(&self, wanted: Wanted<'_>) -> Found {
+        let feature = async |name: &str| {
+            let status =
+                self.about().await.and_then(|about| text(about, &format!("security_and_analysis/{name}/status")));
+            Found::from(status.map(|status| status == "enabled"))
+        };
+        let reporting = async {
+            self.get("/private-vulnerability-reporting").await.and_then(|reply| flag(&reply, "enabled")).into()
+        };
+        let parts = tokio::join!(
+            wanted.read("secret_scanning", feature("secret_scanning")),
+            wanted.read("push_protection", feature("secret_scanning_push_protection")),
+            wanted.read("private_vulnerability_reporting", reporting),
+        );
+        Found::parts(<[_; 3]>::from(parts).into_iter().flatten())
+    }
+}
