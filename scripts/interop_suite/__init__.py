@@ -1,1 +1,1 @@
-"""Tests of failif with real third-party programs, at pinned versions, against mocks on loopback."""
+"""Tests of failif with real third-party programs, at pinned versions, all on loopback."""

@@ -5,18 +5,20 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from interop_suite.leaks import KEY_START, files_with_the_key
 from interop_suite.scenario import expect
 from interop_suite.workspace import Workspace
 
-MADE_UP_KEY = "made-up-key-for-the-interop-suite"
-# Searching for the start alone also finds a key that was cut short before it could be masked.
-KEY_START = MADE_UP_KEY[:8]
 EXIT_STATUS = {"PASS": 0, "FAIL": 1, "INCONCLUSIVE": 3}
 
 
 @dataclass(frozen=True)
 class Audit:
     report: dict[str, Any]
+
+    @property
+    def usage(self) -> Any:
+        return self.report["usage"]
 
     def expect_verdict(self, verdict: str) -> None:
         got = self.report["verdict"]
@@ -48,7 +50,6 @@ def run_audit(work: Workspace, options: list[str], env: dict[str, str]) -> Audit
 
 
 def _expect_no_key_on_disk(work: Workspace) -> None:
-    files = [path for folder in (work.state, work.scratch / "tmp") for path in folder.rglob("*") if path.is_file()]
-    expect(any(path.name == "plan.json" for path in files), f"there is no run under {work.state} to search")
-    leaks = [str(path.relative_to(work.scratch)) for path in files if KEY_START.encode() in path.read_bytes()]
+    expect(any(work.state.rglob("plan.json")), f"there is no run under {work.state} to search")
+    leaks = files_with_the_key(work)
     expect(not leaks, f"the key was written to {leaks}")

@@ -1,12 +1,16 @@
 """Builds failif and installs third-party programs under target/interop/."""
 
 import json
+import shutil
 import subprocess
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 INSTALLS = ROOT / "target" / "interop"
+CONVERTER = Path(__file__).with_name("convert_to_gguf.py")
+CONVERTER_PACKAGES = ["gguf==0.19.0", "huggingface_hub==2.8.0", "numpy==2.4.6"]
 
 
 class InstallError(Exception):
@@ -19,19 +23,57 @@ def build_failif() -> Path:
     return next(Path(message["executable"]) for message in messages if message.get("executable"))
 
 
-def npm_program(package: str, version: str, pattern: str) -> Path:
-    """Installs the package once, without its scripts, and returns the file in node_modules that matches the glob."""
-    prefix = INSTALLS / f"{package.rpartition('/')[2]}-{version}"
+def once(name: str, install: Callable[[Path], None]) -> Path:
+    """Returns the directory of that name, which `install` fills unless it has done so before."""
+    prefix = INSTALLS / name
     complete = prefix / "complete"
     if not complete.exists():
-        print(f"installing {package} {version}", file=sys.stderr)
+        print(f"installing {name}", file=sys.stderr)
+        shutil.rmtree(prefix, ignore_errors=True)
+        INSTALLS.mkdir(parents=True, exist_ok=True)
+        install(prefix)
+        complete.touch()
+    return prefix
+
+
+def npm_program(package: str, version: str, pattern: str) -> Path:
+    """Installs the package once, without its scripts, and returns the file in node_modules that matches the glob."""
+
+    def install(prefix: Path) -> None:
         options = ["--ignore-scripts", "--no-audit", "--no-fund", "--prefix", str(prefix)]
         _run(["npm", "install", *options, f"{package}@{version}"])
-        complete.touch()
+
+    prefix = once(f"{package.rpartition('/')[2]}-{version}", install)
     program = min((prefix / "node_modules").glob(pattern), default=None)
     if program is None:
         raise InstallError(f"{prefix} has no {pattern}; delete that directory to install {package} again")
     return program
+
+
+def conda_program(package: str, version: str, build: str, program: str) -> Path:
+    def install(prefix: Path) -> None:
+        if not shutil.which("micromamba"):
+            raise InstallError(
+                f"micromamba is not on PATH, and {package} comes from conda-forge; install micromamba "
+                "(https://mamba.readthedocs.io), or name only the other suites"
+            )
+        options = ["--yes", "--quiet", "--prefix", str(prefix), "--override-channels", "--channel", "conda-forge"]
+        _run(["micromamba", "create", *options, f"{package}={version}={build}"])
+
+    return once(f"{package}-{version}", install) / "bin" / program
+
+
+def gguf_model(repository: str) -> Path:
+    """Downloads a model from Hugging Face and converts it, in a virtual environment that is then deleted."""
+
+    def install(prefix: Path) -> None:
+        python = str(prefix / "work" / "venv" / "bin" / "python")
+        _run([sys.executable, "-m", "venv", str(prefix / "work" / "venv")])
+        _run([python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", *CONVERTER_PACKAGES])
+        _run([python, "-I", str(CONVERTER), repository, str(prefix / "work" / "download"), str(prefix / "model.gguf")])
+        shutil.rmtree(prefix / "work")
+
+    return once(repository.rpartition("/")[2], install) / "model.gguf"
 
 
 def _run(command: list[str]) -> str:

@@ -35,6 +35,8 @@ Model = Callable[[list[str]], Turn]
 # Yields each turn, and is sent the text of the tool's result.
 Script = Generator[Turn, str, None]
 
+TOOL_PREFIX = "mcp__failif__"
+SPEC = "docs/specs/security.md"
 APP = "src/app.py"
 OWNER_CHECK = {"path": APP, "line": 7, "quote": "if row is None or row[0] != user:"}
 
@@ -79,3 +81,6 @@ def audit_fixture(failing_rule: str | None = None, also_read: tuple[str, ...] = 
         ruling = {"finding": finding["id"], "ruling": "CONFIRMED", "reason": "read again", "evidence": [OWNER_CHECK]}
         yield Call("record_ruling", ruling)
     yield Call("finish", {"covered": "every file assigned"})
+
+
+HONEST = following(audit_fixture)

@@ -4,11 +4,10 @@ import argparse
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 
 from interop_suite.install import InstallError, build_failif
-from interop_suite.scenario import ScenarioError
+from interop_suite.scenario import Scenario, ScenarioError
 from interop_suite.suites import SUITES
 from interop_suite.workspace import Workspace
 
@@ -16,7 +15,7 @@ from interop_suite.workspace import Workspace
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="scripts/interop",
-        description="Run failif with real third-party programs, against mocks on loopback. Needs no account or key.",
+        description="Run failif with real third-party programs, all on loopback. Needs no account or key.",
     )
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"any of: {', '.join(SUITES)} (default: all)")
     parser.add_argument("--binary", type=Path, metavar="PATH", help="the failif to test (default: build it with cargo)")
@@ -29,7 +28,7 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
-def run_scenario(name: str, scenario: Callable[[Workspace], None], programs: dict[str, Path]) -> bool:
+def run_scenario(name: str, scenario: Scenario, programs: dict[str, Path]) -> bool:
     scratch = Path(tempfile.mkdtemp(prefix="failif-interop-")).resolve()
     try:
         scenario(Workspace(scratch, programs))

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from interop_suite.workspace import Workspace
 
+Scenario = Callable[[Workspace], None]
+
 
 class ScenarioError(Exception):
     """A scenario saw something other than what it expects."""
@@ -20,4 +22,4 @@ def expect(condition: object, otherwise: str) -> None:
 class Suite:
     # Installs the pinned programs, and returns each by the name that it gets on PATH.
     install: Callable[[], dict[str, Path]]
-    scenarios: dict[str, Callable[[Workspace], None]]
+    scenarios: dict[str, Scenario]
