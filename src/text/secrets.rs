@@ -14,6 +14,9 @@ use crate::digest;
 /// A shorter secret is masked only in its own file, and only as a whole word, or it would blot out ordinary text.
 const SHORTEST: usize = 6;
 
+/// Any stretch of a credential that is this long is masked.
+const FRAGMENT: usize = 16;
+
 /// Variables whose values are credentials.
 const CREDENTIALS: [&str; 12] = [
     "ANTHROPIC_API_KEY",
@@ -129,6 +132,8 @@ fn spellings(secret: &str) -> Vec<String> {
     }
     let (hex, json) = (digest::hex(secret.as_bytes()), Value::from(secret).to_string());
     let mut spellings = vec![secret.to_owned(), hex.to_uppercase(), hex, json[1..json.len() - 1].to_owned()];
+    // A program that shortens its own error message leaves only a part of the key in it.
+    spellings.extend((0..secret.len()).filter_map(|start| secret.get(start..start + FRAGMENT)).map(str::to_owned));
     const IN_URLS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
     spellings
         .extend([NON_ALPHANUMERIC, IN_URLS].map(|set| percent_encoding::utf8_percent_encode(secret, set).to_string()));
@@ -148,7 +153,9 @@ fn render(text: &str, window: Range<usize>, mut spans: Vec<(Range<usize>, String
     for (span, mask) in spans {
         if span.end > done {
             masked.push_str(&text[done..span.start.max(done)]);
-            masked.push_str(&mask);
+            if span.start >= done || masked.is_empty() {
+                masked.push_str(&mask);
+            }
             done = span.end;
         }
     }

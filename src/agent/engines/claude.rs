@@ -110,7 +110,8 @@ impl Stream {
                 .filter(|(_, count)| count.is_u64())
                 .map(|(name, count)| (name.clone(), count.clone())),
         );
-        if counts.is_some() {
+        // Once a request, when its reply is whole, so that the stated overshoot is of whole requests.
+        if event["type"] == "message_delta" {
             attempt.meter.settle([self.earlier, usage(&self.current.clone().into())].into_iter().sum());
         }
     }
