@@ -63,7 +63,9 @@ impl Work<'_> {
         let undecided = |rule: &str| {
             tally.answers().any(|answer| answer.item.rule == rule && answer.status == Status::Unverifiable)
         };
-        checking.retain(|rule| !tally.closed || undecided(rule));
+        // Settings are read afresh as a whole, so every rule about them is judged again.
+        let about_settings = |rule: &str| self.project.checks_of(rule).is_some_and(|checks| checks.needs_network());
+        checking.retain(|rule| !tally.closed || undecided(rule) || about_settings(rule));
         let (mut state, mut halt, sections) = (None, None, checking.sections());
         if let Some(expected) = self.project.expected.as_ref().filter(|_| !sections.is_empty()) {
             // All of it, unless the audit is a part, so that the hash and the list of what is not judged are whole.
