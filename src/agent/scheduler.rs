@@ -88,7 +88,7 @@ impl<'s> Scheduler<'s> {
             &journal,
             self.crew.engine.as_deref().map_or(0, Engine::page_bytes),
         )?;
-        let attempts_before = session.tally.borrow().usage.attempts;
+        let (attempts_before, resumed) = (session.tally.borrow().usage.attempts, session.tally.borrow().has_begun());
         let mut stop = match self.crew.engine.as_deref() {
             Some(engine) => self.answer(engine, &session).await?,
             None if session.is_finished() => None,
@@ -104,7 +104,7 @@ impl<'s> Scheduler<'s> {
         self.budget.record().map(|budget| session.record(Event::Budget(budget))).transpose()?;
         session.record(Event::Closed { stop, drift: self.workspace.tree.drift() })?;
         if session.tally.borrow().usage.attempts > attempts_before {
-            reuse::remember(&self.store, self.crew, &session)?;
+            reuse::remember(&self.store, self.crew, &session, resumed)?;
         }
         Ok(true)
     }

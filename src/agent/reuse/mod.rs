@@ -55,7 +55,7 @@ async fn what_changed(entry: &Entry, crew: &Crew, session: &Session<'_>) -> Resu
 }
 
 /// Keeps a closed unit's answer if it passed with nothing in doubt, and otherwise makes sure that none is kept.
-pub fn remember(store: &Store, crew: &Crew, session: &Session) -> Result<()> {
+pub fn remember(store: &Store, crew: &Crew, session: &Session, resumed: bool) -> Result<()> {
     let (workspace, unit) = (session.workspace, session.unit);
     let Some(journal) = workspace.run.journal(unit).filter(|journal| journal.is_sound()) else {
         return store.evict(unit);
@@ -64,14 +64,8 @@ pub fn remember(store: &Store, crew: &Crew, session: &Session) -> Result<()> {
     if !passed(&tally) {
         return store.evict(unit);
     }
-    // A resumed unit may have been begun by another model, or from a borrowed answer.
-    let by_another = |event: &Event| match event {
-        Event::AttemptStarted { engine, model } => {
-            Some(engine) != crew.choice.engine.as_ref() || model.as_deref() != crew.model(unit)
-        }
-        other => matches!(other, Event::Reused { .. }),
-    };
-    if journal.events.iter().any(by_another) {
+    // Its first results may be another model's, or borrowed, or older than a FAIL that some other run has since found.
+    if resumed {
         return Ok(());
     }
     let seen = journal.events.iter().filter(|event| {
