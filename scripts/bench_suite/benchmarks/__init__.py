@@ -1,0 +1,1 @@
+"""One module for each benchmark. The runner finds them, and calls `measure(workspace)` in each."""
