@@ -44,6 +44,10 @@ pub enum Event {
         digest: String,
     },
     Ran(CommandRecord),
+    /// A command that an agent asked for, and that gave no result.
+    NotRun {
+        name: String,
+    },
     /// GitHub's settings, as the checks judged them.
     State(StateRecord),
     /// An agent was shown the settings and their results, or that none had been read.

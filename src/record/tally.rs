@@ -79,7 +79,8 @@ impl Tally {
                 coverage.ranges.entry(first).and_modify(|end| *end = last.max(*end)).or_insert(last);
             }
             Event::State(state) => self.state = Some(state),
-            Event::SawState { .. }
+            Event::NotRun { .. }
+            | Event::SawState { .. }
             | Event::Missed { .. }
             | Event::Searched { .. }
             | Event::Listed { .. }

@@ -69,6 +69,9 @@ pub async fn changed(workspace: &Workspace<'_>, event: &Event) -> Option<String>
         Event::SawState { digest } => {
             (workspace.state.as_ref().map(StateRecord::digest) != *digest).then(|| "GitHub's settings changed".into())
         }
+        Event::NotRun { name } => {
+            workspace.command(name).await.is_ok().then(|| format!("the command `{name}` now has a result"))
+        }
         Event::Ran(seen) => {
             let same = workspace
                 .command(&seen.name)

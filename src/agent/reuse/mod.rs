@@ -71,7 +71,12 @@ pub fn remember(store: &Store, crew: &Crew, session: &Session, resumed: bool) ->
     let seen = journal.events.iter().filter(|event| {
         matches!(
             event,
-            Event::Read { .. } | Event::Searched { .. } | Event::Listed { .. } | Event::Ran(_) | Event::SawState { .. }
+            Event::Read { .. }
+                | Event::Searched { .. }
+                | Event::Listed { .. }
+                | Event::Ran(_)
+                | Event::NotRun { .. }
+                | Event::SawState { .. }
         )
     });
     let findings = tally.findings.iter().cloned().map(Event::Finding);

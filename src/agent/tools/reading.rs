@@ -129,8 +129,13 @@ impl<'s> Session<'s> {
     }
 
     pub(super) async fn run_command(&self, RunCommand { name }: RunCommand) -> Result<Value, Rejection> {
-        let record =
-            self.workspace.command(&name).await.map_err(|why| format!("no result: {why}. Answer from the code"))?;
+        let record = match self.workspace.command(&name).await {
+            Ok(record) => record,
+            Err(why) => {
+                self.note(Event::NotRun { name: self.workspace.secrets.mask(&text::clip(&name, 4096)).into_owned() })?;
+                return Err(format!("no result: {why}. Answer from the code"));
+            }
+        };
         let reply = json!({ "name": record.name, "exit": record.exit, "output": record.output });
         self.note(Event::Ran(record))?;
         Ok(reply)
