@@ -109,6 +109,8 @@ impl Budget {
                         price,
                         held: held.into(),
                         usage: Cell::default(),
+                        repeated: Cell::default(),
+                        charged: Cell::default(),
                         spent: Notify::new(),
                     });
                 }
@@ -153,6 +155,9 @@ pub struct Meter<'m> {
     price: Option<Price>,
     held: Cell<Amount>,
     usage: Cell<Usage>,
+    /// How many of the estimated tokens a provider has seen before, and so has cached.
+    repeated: Cell<u64>,
+    charged: Cell<Amount>,
     spent: Notify,
 }
 
@@ -167,10 +172,20 @@ impl Meter<'_> {
         self.settle(total);
     }
 
+    /// Counts tokens that the engine has not reported.
+    pub fn estimate(&self, fresh: u64, repeated: u64) {
+        self.repeated.set(self.repeated.get() + repeated);
+        self.add(Usage { estimated_tokens: fresh + repeated, ..Usage::default() });
+    }
+
     /// Takes the engine's word for all that the attempt has used.
     pub fn settle(&self, total: Usage) {
         let total = self.priced(total);
-        let step = amount_of(&total, self.price).minus(amount_of(&self.usage.replace(total), self.price));
+        self.usage.set(total);
+        let repeated = self.repeated.get().min(total.estimated_tokens);
+        let amount = amount_of(&Usage { estimated_tokens: total.estimated_tokens - repeated, ..total }, self.price)
+            .plus(amount_of(&Usage { cache_read_tokens: repeated, ..Usage::default() }, self.price));
+        let step = amount.minus(self.charged.replace(amount));
         let from_held = step.with(self.held.get(), f64::min);
         self.held.set(self.held.get().minus(from_held));
         let mut state = self.budget.state();

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::http::Endpoint;
-use super::program::Program;
+use super::program::{Estimate, Program};
 use super::{Attempt, Choice, Engine, Needs, Running, classify};
 use crate::agent::mcp::SERVER_NAME;
 use crate::record::{Stop, StopKind, Usage};
@@ -104,7 +104,7 @@ impl Engine for Codex {
             }
             let mut stream = Stream::default();
             let exit = program
-                .estimating_usage()
+                .estimating_usage(Estimate::Conversation)
                 .run(attempt, &attempt.prompt.task, |line| stream.read(line, attempt))
                 .await?;
             match stream.ending {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::program::Program;
+use super::program::{Estimate, Program};
 use super::{Attempt, Choice, Engine, Needs, Running};
 use crate::record::Usage;
 use crate::spec::Tier;
@@ -72,7 +72,7 @@ impl Engine for UserCommand {
                 }
                 Ok(())
             };
-            let exit = program.estimating_usage().run(attempt, &attempt.prompt.whole(), read).await?;
+            let exit = program.estimating_usage(Estimate::Text).run(attempt, &attempt.prompt.whole(), read).await?;
             if exit.status.success() { Ok(()) } else { Err(exit.crash()) }
         })
     }

@@ -1,6 +1,6 @@
 //! What the engines that are programs have in common: an empty directory, a link to the tools, and a transcript.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 
@@ -10,8 +10,9 @@ use tokio::sync::Notify;
 use super::Attempt;
 use crate::agent::budget::tokens_in;
 use crate::agent::link::Server;
+use crate::agent::tools::DEFINITIONS;
 use crate::process;
-use crate::record::{Stop, StopKind, Usage};
+use crate::record::{Stop, StopKind};
 
 /// No job holds more than its task needs, and an engine needs none of these.
 const WITHHELD: [&str; 9] = [
@@ -34,7 +35,16 @@ pub struct Program {
     pub link: [(&'static str, String); 3],
     server: Server,
     scratch: tempfile::TempDir,
-    estimating: bool,
+    estimate: Option<Estimate>,
+}
+
+/// What counts against the budget until a program reports its usage.
+#[derive(Clone, Copy)]
+pub enum Estimate {
+    /// The text that it is given, once.
+    Text,
+    /// Also all the text before, at each tool call: any call may be a request that sends the conversation again.
+    Conversation,
 }
 
 pub struct Exit {
@@ -58,7 +68,7 @@ impl Program {
                 command.env_remove(name);
             }
             command.envs(link.clone()).env("PWD", &empty).current_dir(empty);
-            Ok(Self { command, link, server, scratch, estimating: false })
+            Ok(Self { command, link, server, scratch, estimate: None })
         };
         prepare().await.map_err(|error| Stop::new(StopKind::EngineUnusable, format!("{error:#}")))
     }
@@ -71,9 +81,9 @@ impl Program {
         Ok(path)
     }
 
-    /// For a program that reports its usage late or never: until it does, the text that it is given counts.
-    pub fn estimating_usage(self) -> Self {
-        Self { estimating: true, ..self }
+    /// For a program that reports its usage late or never.
+    pub fn estimating_usage(self, estimate: Estimate) -> Self {
+        Self { estimate: Some(estimate), ..self }
     }
 
     /// Runs it to its end, serving the tools. An error from `on_line` ends it at once.
@@ -105,12 +115,20 @@ impl Program {
                 }
             }
         };
+        let context = Cell::new(0);
         let passed = |bytes| {
-            if self.estimating && attempt.meter.usage().tokens() == 0 {
-                attempt.meter.add(Usage { estimated_tokens: tokens_in(bytes), ..Usage::default() });
+            let (fresh, earlier) = (tokens_in(bytes), context.replace(context.get() + tokens_in(bytes)));
+            match self.estimate.filter(|_| attempt.meter.usage().tokens() == 0) {
+                Some(Estimate::Text) => attempt.meter.estimate(fresh, 0),
+                Some(Estimate::Conversation) => attempt.meter.estimate(fresh, earlier),
+                None => {}
             }
         };
-        passed(attempt.prompt.standing.len() + attempt.prompt.task.len());
+        let tools = match self.estimate {
+            Some(Estimate::Conversation) => DEFINITIONS.iter().map(|tool| tool.to_string().len()).sum(),
+            _ => 0,
+        };
+        passed(tools + attempt.prompt.standing.len() + attempt.prompt.task.len());
         let status = tokio::select! {
             status = process::run(self.command, input.as_bytes(), stdout, process::keep_tail(&mut stderr, 8000)) => Some(status),
             () = objected.notified() => None,
