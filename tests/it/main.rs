@@ -2,12 +2,16 @@
 #![cfg(unix)]
 #![allow(clippy::unwrap_used)]
 
+mod budgets;
 mod cases;
 mod checks;
 mod claims;
 mod claude;
 mod commands;
+mod conformance;
 mod disclosure;
+mod doctor;
+mod http;
 mod journals;
 mod lint;
 mod plans;

@@ -1,7 +1,10 @@
 //! A scratch repository, a scripted engine, and what failif answered.
 
+pub mod model;
 mod outcome;
 mod repo;
+pub mod turns;
+mod wire;
 
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
