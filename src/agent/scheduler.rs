@@ -7,14 +7,14 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::budget::{self, Budget, History};
-use super::engines::{self, Attempt, Engine};
+use super::engines::{Attempt, Engine};
 use super::progress::Progress;
 use super::reuse::{self, Store};
 use super::tools::Session;
 use super::{Crew, Prompt, Workspace};
 use crate::process::{Clock, Cutoff};
 use crate::record::{Event, NOT_REUSING, Stop, StopKind, Tally, Unit, Usage};
-use crate::text;
+use crate::{net, text};
 
 pub struct Scheduler<'s> {
     workspace: &'s Workspace<'s>,
@@ -129,7 +129,7 @@ impl<'s> Scheduler<'s> {
         let mut last: Option<Stop> = None;
         for number in 1..=self.crew.attempts {
             if last.as_ref().is_some_and(|stop| stop.kind == StopKind::RateLimit) {
-                let _ = self.clock.within(tokio::time::sleep(engines::backoff(number + 1))).await;
+                let _ = self.clock.within(tokio::time::sleep(net::backoff(number + 1))).await;
             }
             let ended = self.attempt(engine, session, number).await?;
             if session.is_finished() {

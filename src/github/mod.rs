@@ -4,6 +4,7 @@ mod names;
 mod reply;
 
 use std::collections::HashSet;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::Context;
@@ -27,11 +28,16 @@ const MOST_PAGES: usize = 1000;
 /// Well under the hundred at once that GitHub allows.
 const USUAL_JOBS: usize = 16;
 
+/// One bound for the process, however many tokens it uses.
+static PERMITS: OnceLock<Semaphore> = OnceLock::new();
+
 pub struct Client {
     /// Built without its own retries, which would resend a write.
     octocrab: Octocrab,
+    /// Such as `/api/v3` on an Enterprise Server. octocrab would put it before the GraphQL address too.
+    prefix: String,
     graphql: String,
-    permits: Semaphore,
+    permits: &'static Semaphore,
     clock: Clock,
 }
 
@@ -48,15 +54,16 @@ impl Client {
             .ok()
             .map(|jobs| jobs.parse().ok().filter(|jobs| (1..=100).contains(jobs)));
         let jobs = jobs.unwrap_or(Some(USUAL_JOBS)).context("FAILIF_GITHUB_JOBS is not a number from 1 to 100")?;
-        let builder = Octocrab::builder().base_uri(base)?;
+        let builder = Octocrab::builder().base_uri(api.origin().ascii_serialization())?;
         let builder = match token {
             Some(token) => builder.personal_token(token.expose()),
             None => builder,
         };
         Ok(Self {
             octocrab: builder.build_with_reqwest(net::client(&api)?)?,
+            prefix: api.path().trim_end_matches('/').to_owned(),
             graphql,
-            permits: Semaphore::new(jobs),
+            permits: PERMITS.get_or_init(|| Semaphore::new(jobs)),
             clock: clock.clone(),
         })
     }
@@ -142,8 +149,8 @@ impl Client {
                 Retry::Soon,
             )
         };
-        let request =
-            http::Request::builder().method(if body.is_some() { Method::POST } else { Method::GET }).uri(route);
+        let uri = if route.starts_with('/') { format!("{}{route}", self.prefix) } else { route.to_owned() };
+        let request = http::Request::builder().method(if body.is_some() { Method::POST } else { Method::GET }).uri(uri);
         let request =
             self.octocrab.build_request(request.header("accept", "application/vnd.github+json"), body).map_err(lost)?;
         let response = self.octocrab.execute(request).await.map_err(lost)?;

@@ -15,6 +15,8 @@ pub struct Error {
 
 #[derive(Clone, Debug)]
 pub enum Trouble {
+    /// The token is wrong, revoked or expired.
+    BadToken,
     /// With the permission that GitHub says would do, if it says.
     Forbidden(Option<String>),
     /// With GitHub's message. What a token may not see is not found either.
@@ -60,7 +62,7 @@ pub(super) fn read(status: StatusCode, headers: &HeaderMap, text: &str) -> Resul
         }
         403 if message.contains("Upgrade to GitHub") => other(Retry::Never),
         403 => Err((Trouble::Forbidden(header("x-accepted-github-permissions").map(str::to_owned)), Retry::Never)),
-        401 => Err((Trouble::Other("GitHub refused the token, which may have expired".into()), Retry::Never)),
+        401 => Err((Trouble::BadToken, Retry::Never)),
         404 => Err((Trouble::NotFound(message), Retry::Never)),
         300..=399 => {
             Err((Trouble::Other("it has moved, so the repository may have been renamed".into()), Retry::Never))

@@ -7,7 +7,7 @@ use super::Status;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct StateRecord {
-    /// Of the settings that were read. Neither their order nor any timestamp is in it.
+    /// Of the settings that were read, and their results. Neither their order nor any timestamp is in it.
     pub hash: String,
     pub clauses: Vec<Clause>,
     pub warnings: Vec<StateWarning>,

@@ -92,6 +92,7 @@ pub fn explain(Error { route, trouble }: &Error, section: &Section, login: Login
             let permission = named.clone().unwrap_or_else(|| format!("{} (read)", section.permission));
             format!("{who} lacks the permission {permission} for {route}; grant it")
         }
+        Trouble::BadToken => format!("GitHub refused {who}, which may have expired; replace it"),
         Trouble::NotFound(_) => format!("{route} was not found; check `repository`, and that {who} has access to it"),
         Trouble::Other(why) if route.is_empty() && why.contains("; ") => why.clone(),
         Trouble::Other(why) if route.is_empty() => {

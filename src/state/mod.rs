@@ -99,7 +99,7 @@ pub async fn check(
     let secrets = Secrets::new([])?;
     all.clauses.iter_mut().for_each(|clause| clause.summary = secrets.mask(&clause.summary).into_owned());
     let read: std::collections::BTreeMap<_, _> =
-        all.clauses.iter().map(|clause| (&clause.id, &clause.actual)).collect();
+        all.clauses.iter().map(|clause| (&clause.id, (&clause.actual, clause.status))).collect();
     all.hash = digest::sha256(json!([read, all.warnings]).to_string());
     Ok(all)
 }

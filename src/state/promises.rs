@@ -33,11 +33,13 @@ pub async fn embargo(judge: &mut Judge<'_>, expected: &Value, login: Login, cloc
         Err(Error { trouble: Trouble::NotFound(_), .. }) => {
             judge.decide(id, private, json!("absent"), Some(format!("{name} does not exist for EMBARGO_TOKEN")))
         }
-        Err(Error { trouble: Trouble::Forbidden(_), .. }) => {
+        Err(Error { trouble: Trouble::Forbidden(_) | Trouble::BadToken, .. }) => {
             judge.add(
                 id,
                 Status::Unverifiable,
-                format!("EMBARGO_TOKEN may not read {name}; grant it Metadata (read)"),
+                format!(
+                    "EMBARGO_TOKEN was refused for {name}; replace it if it has expired, or grant it Metadata (read)"
+                ),
                 private,
                 Value::Null,
             );
@@ -94,7 +96,7 @@ pub async fn secret_environments(judge: &mut Judge<'_>, reader: &Reader<'_>) {
         Ok(Found::Parts(environments)) => environments,
         other => return other.err().iter().for_each(|error| judge.unread(section, protected.clone(), error)),
     };
-    let default_branch = about.and_then(|about| text(about, "default_branch"));
+    let default_branch = about.and_then(|about| text(&about, "default_branch"));
     let admitted = |environment: &Found| -> Result<(Value, Option<String>), Error> {
         environment.part("secrets").value()?;
         let policies = environment.part("policies").value()?;

@@ -137,6 +137,18 @@ fn each_dependency_reruns_the_unit_and_is_named() {
 }
 
 #[test]
+fn a_command_that_gave_no_result_is_a_dependency_too() {
+    let repo = Repo::new();
+    repo.write(CONFIG, "qualitative: false\ncommands: { t: [../home/t] }\n");
+    let audit =
+        || repo.audit("tool('run_command', name='t'); pass_all()").with("--reuse --allow-commands").json().exits(PASS);
+    audit();
+    assert!(reruns(&audit()).is_empty());
+    std::os::unix::fs::symlink("/bin/sh", repo.scratch.join("home/t")).unwrap();
+    assert_eq!(reruns(&audit()), ["the command `t` now has a result"]);
+}
+
+#[test]
 fn a_qualitative_unit_depends_on_every_file_of_its_scope() {
     let repo = Repo::new();
     let audit = || reruns(&repo.audit("pass_all()").with("--reuse").json().exits(PASS));

@@ -10,7 +10,6 @@ mod program;
 
 use std::path::PathBuf;
 use std::pin::Pin;
-use std::time::Duration;
 
 use anyhow::{Result, bail};
 use serde_json::Value;
@@ -157,11 +156,6 @@ fn classify(status: Option<u16>, words: &str) -> StopKind {
         _ if says(&["rate limit", "overloaded"]) => StopKind::RateLimit,
         _ => StopKind::Crash,
     }
-}
-
-/// Doubles with each try, and is spread out so that parallel units do not come back together.
-pub fn backoff(tries: u32) -> Duration {
-    Duration::from_millis(250 << tries.min(7)).mul_f64(0.5 + fastrand::f64() / 2.0)
 }
 
 /// Adds to a string that is being streamed, or starts it.

@@ -5,6 +5,10 @@ mod environments;
 mod protection;
 mod rulesets;
 
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+
 use serde_json::Value;
 use tokio::sync::OnceCell;
 
@@ -14,8 +18,11 @@ use crate::github::{Client, Error, Repository};
 pub struct Reader<'r> {
     pub client: &'r Client,
     pub repository: &'r Repository,
-    about: OnceCell<Result<Value, Error>>,
+    /// By route, so that two sections about one setting ask once and judge the same answer.
+    replies: RefCell<HashMap<String, Rc<Reply>>>,
 }
+
+type Reply = OnceCell<Result<Value, Error>>;
 
 /// The part of the expected state that is about the thing being read; everything, for a snapshot.
 #[derive(Clone, Copy)]
@@ -36,7 +43,7 @@ impl Wanted<'_> {
     }
 
     /// Reads a key that takes a request of its own, if it is wanted.
-    async fn read<'k>(self, key: &'k str, reading: impl Future<Output = Found>) -> Option<(&'k str, Found)> {
+    async fn read(self, key: &str, reading: impl Future<Output = Found>) -> Option<(&str, Found)> {
         self.under(key)?;
         Some((key, reading.await))
     }
@@ -44,7 +51,7 @@ impl Wanted<'_> {
 
 impl<'r> Reader<'r> {
     pub fn new(client: &'r Client, repository: &'r Repository) -> Self {
-        Self { client, repository, about: OnceCell::new() }
+        Self { client, repository, replies: RefCell::default() }
     }
 
     /// `None` for a section that is a promise to be tested, not a setting to be read.
@@ -67,16 +74,22 @@ impl<'r> Reader<'r> {
     }
 
     /// The repository itself.
-    pub async fn about(&self) -> Result<&Value, Error> {
-        self.about.get_or_init(|| self.get("")).await.as_ref().map_err(Error::clone)
+    pub async fn about(&self) -> Result<Value, Error> {
+        self.get("").await
     }
 
     async fn get(&self, rest: &str) -> Result<Value, Error> {
-        self.client.get(&self.repository.route(rest)).await
+        self.once(rest, self.client.get(&self.repository.route(rest))).await
     }
 
     pub async fn list(&self, rest: &str, envelope: Option<&str>) -> Result<Vec<Value>, Error> {
-        self.client.list(&self.repository.route(rest), envelope).await
+        let listing = async { self.client.list(&self.repository.route(rest), envelope).await.map(Value::Array) };
+        Ok(self.once(rest, listing).await?.as_array().cloned().unwrap_or_default())
+    }
+
+    async fn once(&self, rest: &str, asking: impl Future<Output = Result<Value, Error>>) -> Result<Value, Error> {
+        let reply = self.replies.borrow_mut().entry(rest.to_owned()).or_default().clone();
+        reply.get_or_init(|| asking).await.clone()
     }
 
     /// Variables come with their values, which go no further than this.
@@ -153,7 +166,7 @@ impl<'r> Reader<'r> {
     async fn security(&self, wanted: Wanted<'_>) -> Found {
         let feature = async |name: &str| {
             let status =
-                self.about().await.and_then(|about| text(about, &format!("security_and_analysis/{name}/status")));
+                self.about().await.and_then(|about| text(&about, &format!("security_and_analysis/{name}/status")));
             Found::from(status.map(|status| status == "enabled"))
         };
         let reporting = async {

@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use reqwest::header::{CONTENT_TYPE, HeaderMap};
+use reqwest::header::CONTENT_TYPE;
 use serde_json::Value;
 
 use super::{Dialect, Said};
 use crate::agent::engines::classify;
+use crate::net;
 use crate::record::{Stop, StopKind};
 
 const LARGEST_REPLY: usize = 64 << 20;
@@ -59,7 +60,7 @@ pub async fn send(dialect: &dyn Dialect, body: &Value) -> Result<Said, Fault> {
     let unreachable =
         |error| Fault::new(StopKind::Crash, format!("cannot reach the API: {:#}", anyhow::Error::from(error)), true);
     let mut response = request.send().await.map_err(unreachable)?;
-    let (status, retry_after) = (response.status(), retry_after(response.headers()));
+    let (status, retry_after) = (response.status(), net::retry_after(response.headers()));
     if status.is_redirection() {
         let detail = format!(
             "the API answered with a redirect (HTTP {}), which a key never follows; give its final address as --base-url",
@@ -79,18 +80,6 @@ pub async fn send(dialect: &dyn Dialect, body: &Value) -> Result<Said, Fault> {
         (true, true) => dialect.read(&text),
         (true, false) => Err(Fault::cut_off()),
         (false, _) => Err(Fault { retry_after, ..Fault::reported(Some(status.as_u16()), &text) }),
-    }
-}
-
-/// In seconds or as a date.
-fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let value = headers.get("retry-after")?.to_str().ok()?.trim();
-    match value.parse::<f64>() {
-        Ok(seconds) => Duration::try_from_secs_f64(seconds.min(86_400.0)).ok(),
-        Err(_) => {
-            let moment = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(value).ok()?;
-            jiff::Timestamp::now().duration_until(moment).try_into().ok()
-        }
     }
 }
 
