@@ -1,0 +1,85 @@
+"""The table of routes, and what a route's handler is given."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import unquote, urlencode
+
+from .access import Caller
+from .messages import Json, Reply, Request, not_found
+from .shapes import number
+
+REPOSITORY = "/repos/{owner}/{repo}"
+
+
+@dataclass
+class Call:
+    request: Request
+    caller: Caller
+    base: str
+    name: str
+    repository: Json
+    parameters: dict[str, str]
+
+    @property
+    def url(self) -> str:
+        return f"{self.base}/repos/{self.name}"
+
+    @property
+    def owner(self) -> str:
+        return self.name.partition("/")[0]
+
+    def page(self, items: list[Any], envelope: str | None = None, *, default: int = 30, most: int = 100) -> Reply:
+        size, page = min(self._positive("per_page", default), most), self._positive("page", 1)
+        last = max(-(-len(items) // size), 1)
+        pages = {"prev": page - 1} if page > 1 else {}
+        pages |= {"next": page + 1, "last": last} if page < last else {}
+        pages |= {"first": 1} if page > 1 else {}
+        # GitHub's links name the repository by its ID.
+        url = f"{self.base}/repositories/{number(self.name)}/{self.request.path.split('/', 4)[4]}"
+        links = [f'<{url}?{urlencode(self.request.query | {"page": to})}>; rel="{rel}"' for rel, to in pages.items()]
+        shown = items[(page - 1) * size : page * size]
+        body = {"total_count": len(items), envelope: shown} if envelope else shown
+        return Reply(body, headers={"Link": ", ".join(links)} if links else {})
+
+    def _positive(self, name: str, default: int) -> int:
+        text = self.request.query.get(name, "")
+        return int(text) if text.isdecimal() and int(text) > 0 else default
+
+
+Handler = Callable[[Call], Reply]
+
+
+@dataclass
+class Route:
+    method: str
+    template: str  # As GitHub's OpenAPI description spells it.
+    permission: str
+    members_only: bool
+    handler: Handler
+    pattern: re.Pattern[str]
+
+
+ROUTES: list[Route] = []
+
+
+def route(method: str, suffix: str, permission: str, *, members_only: bool = False) -> Callable[[Handler], Handler]:
+    """Serves a path below a repository. With `members_only`, not even a public one shows it to outsiders."""
+
+    def register(handler: Handler) -> Handler:
+        template = REPOSITORY + suffix
+        pattern = re.sub(
+            r"{(\w+)}", lambda name: f"(?P<{name[1]}>{'.+' if name[1] == 'branch' else '[^/]+'})", template
+        )
+        ROUTES.append(Route(method, template, permission, members_only, handler, re.compile(pattern)))
+        return handler
+
+    return register
+
+
+def resolve(request: Request) -> tuple[Route, dict[str, str]]:
+    for candidate in ROUTES:
+        if candidate.method == request.method and (found := candidate.pattern.fullmatch(request.path)):
+            return candidate, {name: unquote(value) for name, value in found.groupdict().items()}
+    raise not_found()
