@@ -15,6 +15,8 @@ mod reports;
 mod scenarios;
 mod scheduler;
 mod specs;
+mod state;
+mod state_faults;
 mod support;
 mod tools;
 mod trees;

@@ -1,5 +1,6 @@
 //! A scratch repository, a scripted engine, and what failif answered.
 
+mod github;
 mod outcome;
 mod repo;
 
@@ -7,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::time::Duration;
 
+pub use github::{AUDIT_TOKEN, EMBARGO_TOKEN, EXPECTED, GitHub};
 pub use outcome::{ERROR, FAIL, INCONCLUSIVE, Outcome, PASS};
 pub use repo::{CONFIG, Repo, SPEC};
 
