@@ -2,18 +2,26 @@
 #![cfg(unix)]
 #![allow(clippy::unwrap_used)]
 
+mod budgets;
 mod cases;
 mod checks;
 mod claims;
 mod claude;
 mod commands;
+mod conformance;
 mod disclosure;
+mod doctor;
+mod http;
 mod journals;
 mod lint;
 mod plans;
+mod regressions;
 mod reports;
+mod resume;
+mod reuse;
 mod scenarios;
 mod scheduler;
+mod shards;
 mod specs;
 mod state;
 mod state_faults;

@@ -1,8 +1,11 @@
 //! A scratch repository, a scripted engine, and what failif answered.
 
 mod github;
+pub mod model;
 mod outcome;
 mod repo;
+pub mod turns;
+mod wire;
 
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
