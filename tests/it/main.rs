@@ -23,6 +23,8 @@ mod scenarios;
 mod scheduler;
 mod shards;
 mod specs;
+mod state;
+mod state_faults;
 mod support;
 mod tools;
 mod trees;
