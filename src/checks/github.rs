@@ -7,7 +7,13 @@ use crate::text;
 
 /// `named` is a section, or a part of one such as `environments.release`.
 pub fn check(named: &str, state: Option<&StateRecord>, expected_at: Option<(&str, usize)>) -> Outcome {
-    let within = |id: &str| id.strip_prefix(named).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
+    // A name may have dots in it, so `environments.release` takes one more key and never `release.old`'s.
+    let has_keys =
+        ["rulesets.", "branch_protection.", "environments."].iter().any(|section| named.starts_with(section));
+    let within = |id: &str| match id.strip_prefix(named).and_then(|rest| rest.strip_prefix('.')) {
+        Some(key) => !named.contains('.') || (has_keys && !key.contains('.')),
+        None => id == named,
+    };
     let Some(state) = state else {
         return Outcome::unverifiable(
             "there is no expected state to judge it by; `failif state snapshot` writes one".into(),

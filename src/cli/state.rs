@@ -61,8 +61,11 @@ pub fn run(action: &Action) -> Result<Exit> {
         }
         Action::Snapshot { repository, stdout, .. } => {
             let mut earlier = expected.unwrap_or_default();
-            // A file that cannot be understood is about to be replaced, and makes no promises.
-            problems.refuse_if_blocking().unwrap_or_else(|_| earlier.sections.clear());
+            // A mistake elsewhere in the file that is being replaced must not cost it its promises.
+            earlier.sections.retain(|_, section| {
+                section.is_string()
+                    || section.as_object().is_some_and(|keys| !keys.is_empty() && keys.values().all(Value::is_string))
+            });
             let repository = state::repository(repository.as_ref().or(earlier.repository.as_ref()), &tree)?;
             snapshot(common, &tree, &repository, &earlier, *stdout)
         }

@@ -87,6 +87,11 @@ pub fn run(args: &Args) -> Result<Exit> {
     if !waivers.is_empty() {
         waive::write(project.tree.root(), &waivers, today)?;
     }
+    if args.all && args.run.is_none() && !report.left_out.is_empty() {
+        console::err(
+            "Only the checks on the tree were run. To waive what agents or GitHub's settings fail, add --run RUN.",
+        );
+    }
     let added = format!("Added {} to {CONFIG_PATH}.", text::count(waivers.len(), "waiver"));
     let warning = if waivers.is_empty() {
         ""
@@ -110,8 +115,11 @@ pub fn run(args: &Args) -> Result<Exit> {
 }
 
 fn choose(args: &Args, report: &Report) -> Result<Vec<Waived>> {
-    let elsewhere =
-        if args.run.is_some() { "see `failif report RUN`" } else { "for what an agent found, add --run RUN" };
+    let elsewhere = if args.run.is_some() {
+        "see `failif report RUN`"
+    } else {
+        "for what an agent found, or GitHub's settings, add --run RUN"
+    };
     let failures: Vec<_> =
         report.failures().map(|(_, failure)| failure).filter(|failure| is_chosen(args, failure)).collect();
     let mut chosen: Vec<_> = failures.iter().flat_map(|failure| failure.remedies.clone()).collect();

@@ -40,7 +40,7 @@ fn counts(report: &Report) -> String {
         (report.open_doubts().count(), "doubt"),
     ];
     let others = others.into_iter().filter(|(number, _)| *number > 0).map(|(number, noun)| count(number, noun));
-    of_rules.chain(others).collect::<Vec<_>>().join(", ")
+    of_rules.chain(others).reduce(|all, next| format!("{all}, {next}")).unwrap_or_else(|| "no rule in this part".into())
 }
 
 /// What a reader must know to weigh the verdict, as plain sentences.

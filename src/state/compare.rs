@@ -7,7 +7,7 @@ use super::shape::{Section, Shape};
 use super::{Login, yaml};
 use crate::github::{Error, Trouble};
 use crate::record::{Clause, StateRecord, Status};
-use crate::text;
+use crate::{digest, text};
 
 /// The results of one section.
 pub struct Judge<'j> {
@@ -33,7 +33,15 @@ impl<'j> Judge<'j> {
             }
             (Shape::Named(shape), Found::Parts(parts)) => {
                 let wanted = || expected.as_object().into_iter().flatten();
-                let names = Found::of(parts.keys().cloned().collect::<Value>());
+                // A waiver matches these words, so they say what an unexpected thing is, and change when it does.
+                let described = |(name, found): (&String, &Found)| match found.known() {
+                    _ if expected.get(name).is_some() => name.clone(),
+                    Some(Value::String(role)) => format!("{name} as {role}"),
+                    settings => {
+                        format!("{name} with settings {}", &digest::key(&[&Value::from(settings).to_string()])[..8])
+                    }
+                };
+                let names = Found::of(parts.iter().map(described).collect::<Value>());
                 self.compare(id, Shape::Text, &wanted().map(|(name, _)| name.clone()).collect(), &names);
                 for (name, expected, found) in
                     wanted().filter_map(|(name, expected)| Some((name, expected, parts.get(name)?)))

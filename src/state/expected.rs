@@ -29,7 +29,11 @@ impl Expected {
             .into_iter()
             .filter_map(|path| Some((path, tree.setup_file(path, problems)?)))
             .collect::<Vec<_>>();
-        let misnamed = Some("expected-state/github.yaml").filter(|path| tree.file(path).is_some());
+        let is_near = |path: &&str| {
+            ![PATH, AS_JSON].contains(path)
+                && [PATH, AS_JSON, "expected-state/github.yaml"].iter().any(|near| near.eq_ignore_ascii_case(path))
+        };
+        let misnamed = tree.files().iter().map(|file| file.path.as_str()).find(is_near);
         if let Some(unread) = found.get(1).map(|(path, _)| *path).or(misnamed) {
             problems.add(
                 Weight::Malformed,
@@ -133,6 +137,15 @@ fn read(node: &Node, name: &str, shape: Shape, problems: &mut FileProblems) -> V
         (Shape::Text, _) => node.string(name, problems).into(),
         (Shape::Upper, _) => node.string(name, problems).map(|text| text.to_uppercase()).into(),
         (Shape::Lower, _) => node.string(name, problems).map(|text| text.to_lowercase()).into(),
+        (Shape::List(Shape::Keys(keys)), _) if node.items().iter().any(|item| item.get(keys[0].0).is_none()) => {
+            refuse(format!("give each item its `{}`, or it would stand for anything", keys[0].0))
+        }
+        (Shape::List(_), _)
+            if name == "webhooks"
+                && node.items().iter().any(|item| item.text().is_some_and(|host| host.contains('/'))) =>
+        {
+            refuse("write only each webhook's host: the rest of its URL may be a secret".into())
+        }
         (Shape::List(shape), _) => node.items().iter().map(|item| read(item, name, *shape, problems)).collect(),
         (Shape::Rule, Some(kind)) => json!({ kind: {} }),
         (Shape::Rule, None) => match (&node.data, node.get("type").and_then(Node::text)) {
@@ -156,7 +169,13 @@ fn read(node: &Node, name: &str, shape: Shape, problems: &mut FileProblems) -> V
             let entries = node.entries(&format!("`{name}`"), problems).into_iter().flatten();
             // GitHub ignores the case of a login.
             let spelt = |key: &String| if name == "collaborators" { key.to_lowercase() } else { key.clone() };
-            entries.map(|(key, node)| (spelt(key), read(node, key, *shape, problems))).collect()
+            let mut named = Map::new();
+            for (key, node) in entries {
+                if named.insert(spelt(key), read(node, key, *shape, problems)).is_some() {
+                    problems.malformed(node.key_line, format!("`{key}` is listed twice"), "list it once");
+                }
+            }
+            named.into()
         }
     }
 }

@@ -19,7 +19,7 @@ pub use snapshot::Snapshot;
 
 use crate::github::{Client, Error, Repository, Token, Trouble};
 use crate::process::Clock;
-use crate::record::StateRecord;
+use crate::record::{StateRecord, Status};
 use crate::text::Secrets;
 use crate::tree::Tree;
 use crate::{console, digest};
@@ -117,6 +117,15 @@ async fn judge_section(
         (None, "embargo") => promises::embargo(&mut judge, expected, login, clock).await,
         (None, "status_issue") => promises::status_issue(&mut judge, expected, reader).await,
         (None, _) => promises::secret_environments(&mut judge, reader).await,
+    }
+    if judge.record.clauses.is_empty() {
+        judge.add(
+            section.name,
+            Status::Unverifiable,
+            "the section has no key, so it judges nothing; fill it in or remove it".into(),
+            expected.clone(),
+            Value::Null,
+        );
     }
     judge.record
 }

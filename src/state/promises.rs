@@ -91,7 +91,7 @@ pub async fn secret_environments(judge: &mut Judge<'_>, reader: &Reader<'_>) {
     let (section, protected) = ("secret_environments", json!("protected"));
     let wanted = json!({ "policies": null, "secrets": null });
     let (environments, rulesets, about) =
-        tokio::join!(reader.environments(Wanted::Each(&wanted)), reader.rulesets(Wanted::All), reader.about());
+        tokio::join!(reader.environments(Wanted::Each(&wanted)), reader.rulesets(), reader.about());
     let environments = match environments {
         Ok(Found::Parts(environments)) => environments,
         other => return other.err().iter().for_each(|error| judge.unread(section, protected.clone(), error)),
@@ -119,7 +119,7 @@ pub async fn secret_environments(judge: &mut Judge<'_>, reader: &Reader<'_>) {
             open.extend((!safe).then(|| format!("{kind} {name}")));
         }
         let wrong = format!(
-            "it admits {}: neither the default branch nor tags whose creation a ruleset restricts",
+            "it admits {}: neither the default branch nor tags that a ruleset keeps writers from creating and moving",
             open.join(", ")
         );
         Ok((policies, (!open.is_empty()).then_some(wrong)))
@@ -138,7 +138,7 @@ pub async fn secret_environments(judge: &mut Judge<'_>, reader: &Reader<'_>) {
     }
 }
 
-/// Whether an active ruleset restricts the creation of every tag that the pattern admits.
+/// Whether an active ruleset restricts creating and moving every tag that the pattern admits.
 fn protects(rulesets: &Found, tags: &str) -> Result<bool, Error> {
     let Found::Parts(rulesets) = rulesets else { return Ok(false) };
     let covers = |ruleset: &Found| -> Result<bool, Error> {
@@ -147,7 +147,12 @@ fn protects(rulesets: &Found, tags: &str) -> Result<bool, Error> {
         Ok(part("target")? == "tag"
             && part("enforcement")? == "active"
             && part("exclude")? == json!([])
+            && !ruleset
+                .part("bypass")
+                .known()
+                .is_some_and(|actors| actors.as_array().into_iter().flatten().any(is_every_writer))
             && any("rules", &|rule| rule.get("creation").is_some())?
+            && any("rules", &|rule| rule.get("update").is_some())?
             && any("include", &|pattern| includes(pattern.as_str().unwrap_or_default(), tags))?)
     };
     let answers: Vec<_> = rulesets.values().map(covers).collect();
@@ -156,6 +161,11 @@ fn protects(rulesets: &Found, tags: &str) -> Result<bool, Error> {
     } else {
         answers.into_iter().find(Result::is_err).unwrap_or(Ok(false))
     }
+}
+
+fn is_every_writer(actor: &Value) -> bool {
+    const WRITE_ROLE: u64 = 4;
+    actor["type"] == "RepositoryRole" && actor["id"] == WRITE_ROLE
 }
 
 /// Only what is plain from the two patterns; in both, `*` does not cross `/`.

@@ -85,7 +85,8 @@ const fn section(name: &'static str, shape: Shape, permission: &'static str, abo
     Section { name, shape, permission, about }
 }
 
-pub const SECTIONS: [Section; 14] = [
+pub const SECTIONS: [Section; 15] = [
+    section("default_branch", Text, "Metadata", "What ~DEFAULT_BRANCH means."),
     section("rulesets", Named(&RULESET), "Metadata", "Every ruleset that applies, inherited ones included."),
     section("branch_protection", Named(&PROTECTION), "Administration and Contents", "Classic protection, by branch."),
     section(
@@ -137,6 +138,6 @@ pub const SECTIONS: [Section; 14] = [
     ),
 ];
 
-pub fn names() -> [&'static str; 14] {
+pub fn names() -> [&'static str; 15] {
     SECTIONS.each_ref().map(|section| section.name)
 }

@@ -11,7 +11,7 @@ impl Reader<'_> {
     pub async fn environments(&self, wanted: Wanted<'_>) -> Result<Found, Error> {
         let read = async |environment: &Value| {
             let name = text(environment, "name")?;
-            let wanted = wanted.under(&name).unwrap_or(Wanted::Only(&Value::Null));
+            let wanted = wanted.under(&name).unwrap_or(Wanted::All);
             let route = format!("/environments/{}", segment(&name));
             let names = async |kind: &str| Found::from(self.names(&format!("{route}/{kind}"), kind).await);
             let asked = tokio::join!(

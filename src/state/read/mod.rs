@@ -57,7 +57,8 @@ impl<'r> Reader<'r> {
     /// `None` for a section that is a promise to be tested, not a setting to be read.
     pub async fn section(&self, name: &str, wanted: Wanted<'_>) -> Option<Found> {
         let found = match name {
-            "rulesets" => self.rulesets(wanted).await,
+            "default_branch" => self.about().await.and_then(|about| text(&about, "default_branch")).map(Found::of),
+            "rulesets" => self.rulesets().await,
             "branch_protection" => self.branch_protection().await,
             "environments" => self.environments(wanted).await,
             "secrets" => Ok(self.secrets(wanted).await),

@@ -3,23 +3,17 @@
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 
-use super::{Reader, Wanted};
+use super::Reader;
 use crate::github::{Error, Trouble};
 use crate::state::found::{Found, each, field, omitted, text};
 
 impl Reader<'_> {
-    pub async fn rulesets(&self, wanted: Wanted<'_>) -> Result<Found, Error> {
+    pub async fn rulesets(&self) -> Result<Found, Error> {
         let listed = self.list("/rulesets?includes_parents=true", None).await?;
         let read = async |ruleset: &Value| {
             let (id, name) =
                 (field(ruleset, "id")?.as_u64().ok_or_else(|| omitted("id"))?, name_among(ruleset, &listed)?);
-            let found = match wanted.under(&name) {
-                Some(_) => {
-                    self.get(&format!("/rulesets/{id}")).await.map_or_else(Found::Unread, |reply| settings(&reply))
-                }
-                None => Found::Parts(Default::default()),
-            };
-            Ok((name, found))
+            Ok((name, self.get(&format!("/rulesets/{id}")).await.map_or_else(Found::Unread, |reply| settings(&reply))))
         };
         Ok(Found::parts(join_all(listed.iter().map(read)).await.into_iter().collect::<Result<Vec<_>, Error>>()?))
     }
