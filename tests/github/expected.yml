@@ -5,6 +5,7 @@ rulesets:
     target: branch
     source: acme/notes
     include: ["~DEFAULT_BRANCH"]
+    other_conditions: []
     rules:
       - deletion
       - non_fast_forward
@@ -15,12 +16,14 @@ rulesets:
     target: tag
     source: acme/notes
     include: ["refs/tags/v*"]
+    other_conditions: []
     rules: [creation, update, deletion]
     bypass: [{ type: RepositoryRole, id: 5, mode: always }, { type: OrganizationAdmin, mode: always }]
   Signed commits:
     target: branch
     source: acme
     include: ["~DEFAULT_BRANCH", "refs/heads/stable/*"]
+    other_conditions: []
     rules: [required_signatures]
     bypass: []
 branch_protection:

@@ -10,12 +10,12 @@
     source: [{ source: elsewhere, source_type: Enterprise }]
     include: [{ conditions: { ref_name: { include: [refs/heads/unused] } } }]
     exclude: [{ conditions: { ref_name: { exclude: ["~ALL"] } } }]
+    other_conditions: [{ conditions: { repository_name: { include: [other], exclude: [] } } }]
     rules: [{ rules: [] }]
     bypass: [{ bypass_actors: [{ actor_type: DeployKey, actor_id: null, bypass_mode: always }] }]
 
 - at: { rulesets.Protect main.: [acme/notes, rulesets, "11"] }
   plant:
-    include: [{ conditions: null }]
     rules:
       - rules:
           - &deletion { type: deletion }
@@ -94,8 +94,9 @@
     workflows:
       - workflows: { .github/workflows/ci.yml: disabled_inactivity }
       - workflows: { .github/workflows/old.yml: active }
+    collaborators.alice: [{ collaborators: { alice: maintain } }]
+    collaborators.bob: [{ collaborators: { bob: admin } }]
     collaborators:
-      - collaborators: { bob: admin }
       - collaborators: { bob: null }
       - { collaborators: { carol: releaser }, custom_roles: { releaser: write } }
     deploy_keys:

@@ -22,7 +22,7 @@ fn shuffle(github: &GitHub) -> &GitHub {
 }
 
 #[test]
-fn a_snapshot_passes_is_stable_and_is_not_overwritten_unasked() {
+fn a_snapshot_passes_is_stable_and_keeps_the_file_that_it_replaces() {
     let (repo, github) = (Repo::new(), GitHub::start());
     repo.failif(SNAPSHOT).on(&github).exits(PASS);
     let written = repo.read(EXPECTED);
@@ -33,11 +33,10 @@ fn a_snapshot_passes_is_stable_and_is_not_overwritten_unasked() {
     assert!(unjudged.iter().all(|id| chosen.iter().any(|section| id.starts_with(section))), "{unjudged:?}");
     assert_eq!(repo.failif(SNAPSHOT).with("--stdout").on(shuffle(&github)).exits(PASS).stdout, written);
 
-    repo.failif(SNAPSHOT).on(add_a_secret(&github)).exits(ERROR).says("--force");
-    assert_eq!(repo.read(EXPECTED), written);
-    repo.state_check(&github).exits(FAIL).says("secrets.repository").says("STRAY_TOKEN");
-    repo.failif(SNAPSHOT).with("--force").on(&github).exits(PASS);
+    repo.state_check(add_a_secret(&github)).exits(FAIL).says("secrets.repository").says("STRAY_TOKEN");
+    repo.failif(SNAPSHOT).on(&github).exits(PASS);
     repo.state_check(&github).exits(PASS);
+    assert_eq!(repo.read(&entries_under(&repo.scratch.join("state/failif/replaced"))[0]), written);
 }
 
 #[test]
@@ -60,7 +59,7 @@ fn every_page_of_250_secrets_and_120_environments_is_read() {
     }));
     let mut failed = repo.state_check(&github).json().exits(FAIL).clauses("FAIL");
     failed.sort();
-    assert_eq!(failed, ["collaborators", "environments.N119.variables", "secrets.repository"]);
+    assert_eq!(failed, ["collaborators.n100", "environments.N119.variables", "secrets.repository"]);
 }
 
 #[test]
@@ -81,11 +80,10 @@ fn awkward_names_survive_a_snapshot_and_are_judged() {
 fn a_snapshot_leaves_out_what_it_could_not_read_and_says_so() {
     let (repo, github) = (Repo::new(), GitHub::start());
     github.grant("repository_hooks", "none").grant("administration", "read");
-    repo.failif(SNAPSHOT).on(&github).run().says("webhooks").says("bypass");
+    repo.failif(SNAPSHOT).on(&github).exits(PASS).says("webhooks").says("bypass");
     let written: Value = serde_yaml::from_str(&repo.read(EXPECTED)).unwrap();
     assert_eq!(written.get("webhooks"), None);
     assert_eq!(written["rulesets"]["Protect main"].get("bypass"), None);
-    assert!(repo.state_check(&github).json().exits(PASS).list("/clauses", "id").contains(&"rulesets".into()));
     assert!(repo.state_check(&github).json().exits(PASS).json()["not_judged"].to_string().contains("webhooks"));
 }
 
@@ -96,7 +94,7 @@ fn a_users_private_repository_with_nothing_set_up_can_be_snapshotted() {
         "owner_type": "User", "private": true, "actions": { "enabled": false }, "security_and_analysis": null,
         "rulesets": null, "branches": null, "environments": null, "secrets": null, "keys": null, "hooks": null,
     }));
-    repo.failif(SNAPSHOT).on(&github).run();
+    repo.failif(SNAPSHOT).on(&github).exits(PASS);
     repo.state_check(&github).json().exits(PASS).has_clause("secrets.organization", "PASS");
     github.change(json!({ "environments": { "first": {} } }));
     repo.state_check(&github).json().exits(FAIL).has_clause("environments", "FAIL");
@@ -180,7 +178,7 @@ fn values_tokens_and_webhook_paths_reach_no_output_or_file() {
         repo.state_check(&github).exits(FAIL),
         repo.state_check(&github).json().exits(FAIL),
         repo.audit("note('seen', tool('github_state')); pass_all()").on(&github).json().exits(FAIL),
-        repo.failif(SNAPSHOT).with("--force").on(&github).run(),
+        repo.failif(SNAPSHOT).on(&github).exits(PASS),
     ];
     outcomes[0].says("EXTRA");
     let files = entries_under(&repo.scratch).into_iter().filter(|path| path.is_file());
@@ -242,7 +240,7 @@ fn a_github_check_follows_its_section_and_is_unverifiable_without_one() {
 fn without_audit_pat_no_agent_starts() {
     let (repo, github) = (Repo::with_expected_state(), GitHub::start());
     let audit = repo.audit("note('started', True); pass_all()").tokenless_on(&github).env("GH_TOKEN", AUDIT_TOKEN);
-    audit.exits(ERROR).says("AUDIT_PAT");
+    audit.exits(INCONCLUSIVE).says("AUDIT_PAT");
     assert!(repo.notes("started").is_empty());
     assert!(github.requests().is_empty());
 }

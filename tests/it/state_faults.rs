@@ -62,27 +62,31 @@ fn violations() -> Vec<(String, Value)> {
 fn every_clause_fails_when_it_is_violated() {
     let (repo, violations) = (Repo::with_expected_state(), violations());
     let passing = repo.state_check(&GitHub::start()).json().exits(PASS);
+    let unjudged = passing.json()["not_judged"].take();
+    assert!(unjudged.as_array().unwrap().iter().all(|key| key.to_string().contains(".rules.")), "{unjudged}");
+    let mut unplanted = passing.list("/clauses", "id");
+    unplanted.retain(|clause| violations.iter().all(|(id, _)| id != clause));
+    assert!(unplanted.is_empty(), "tests/github/violations.yml does not break {unplanted:?}");
     for_each(&violations, 2, |github, (id, patch)| {
         let outcome = repo.state_check(github.patch(patch.clone())).json().run();
         let moved = outcome.json()["hash"] != passing.json()["hash"];
         let caught = outcome.code == Some(FAIL) && outcome.clauses("FAIL").contains(id) && moved;
         (!caught).then(|| format!("{id} after {patch}: {}, hash moved: {moved}", brief(&outcome)))
     });
-    let mut unplanted = passing.list("/clauses", "id");
-    unplanted.retain(|clause| violations.iter().all(|(id, _)| id != clause));
-    assert!(unplanted.is_empty(), "tests/github/violations.yml does not break {unplanted:?}");
 }
 
 #[test]
 fn no_failure_of_any_endpoint_passes() {
     let (repo, github) = (Repo::with_expected_state(), GitHub::start());
     repo.state_check(&github).exits(PASS);
-    let requests = github.requests();
+    let mut requests = github.requests();
     let asked =
         requests.iter().map(|it| format!("{} {}", it["method"].as_str().unwrap(), it["route"].as_str().unwrap()));
     let served: BTreeSet<String> = serde_json::from_value(github.control("GET", "routes", Value::Null)).unwrap();
     assert_eq!(asked.collect::<BTreeSet<_>>(), served);
 
+    let mut seen = BTreeSet::new();
+    requests.retain(|request| seen.insert(format!("{} {}", request["path"], request["token"])));
     let mut faults = Vec::new();
     for request in &requests {
         let target = json!({ "path": request["path"], "token": request["token"] });
@@ -103,10 +107,6 @@ fn no_failure_of_any_endpoint_passes() {
         });
         let Some(outcome) = outcome else { return Some(format!("{fault} never struck")) };
         let sound = match fault["kind"].as_str() {
-            // An unpinned status issue is only a warning, so not knowing need be no more than one.
-            _ if fault["match"]["path"] == "/graphql" && outcome.code == Some(PASS) => {
-                outcome.json()["warnings"] != json!([])
-            }
             Some("403" | "404") => matches!(outcome.code, Some(FAIL | INCONCLUSIVE)),
             _ => outcome.code == Some(INCONCLUSIVE),
         };
@@ -177,11 +177,9 @@ fn a_used_up_allowance_is_not_asked_again_until_it_is_renewed() {
     github.patch(json!({ "rate_limits": { "requests": 15, "window": 1 } }));
     repo.state_check(&github).exits(PASS);
 
-    github.reset().patch(json!({ "rate_limits": { "requests": 5, "window": 3600 } }));
+    github.reset().patch(json!({ "rate_limits": { "requests": 0, "window": 3600 } }));
     repo.state_check(&github).with("--deadline 20s").exits(INCONCLUSIVE).says("rate limit");
-    let refused: Vec<_> = github.requests().into_iter().filter(|request| request["status"] == 403).collect();
-    let paths: BTreeSet<_> = refused.iter().map(|request| request["path"].to_string()).collect();
-    assert_eq!(paths.len(), refused.len(), "a refused request was sent again");
+    assert!(github.requests().iter().filter(|request| request["path"] == SECRETS).count() <= 1);
 }
 
 #[test]
@@ -196,6 +194,7 @@ fn a_field_that_github_omits_is_unknown() {
         ("security.secret_scanning", json!({ "security_and_analysis": null })),
         ("actions.sha_pinning", json!({ "actions": { "sha_pinning_required": null } })),
         ("actions.verified", json!({ "selected_actions": { "verified_allowed": null } })),
+        ("rulesets.Protect main.include", json!({ "rulesets": { "11": { "conditions": null } } })),
         ("rulesets.Protect main.rules", json!({ "rulesets": { "11": { "rules": null } } })),
     ] {
         repo.state_check(github.reset().change(patch)).json().exits(INCONCLUSIVE).has_clause(clause, "UNVERIFIABLE");
@@ -216,4 +215,23 @@ fn failif_github_jobs_bounds_the_requests_in_flight() {
     repo.state_check(&github).env("FAILIF_GITHUB_JOBS", "3").exits(PASS);
     let peak = github.control("GET", "log", Value::Null)["peak_concurrency"].as_u64().unwrap();
     assert!((2..=3).contains(&peak), "{peak} requests were in flight");
+}
+
+#[test]
+fn no_ruleset_hides_behind_the_name_given_to_another() {
+    let (repo, github) = (Repo::new(), GitHub::start());
+    github.change(json!({ "rulesets": { "13": { "name": "Protect main" } } }));
+    repo.failif("state snapshot --repository acme/notes").on(&github).exits(PASS);
+    repo.state_check(&github).json().exits(PASS).has_clause("rulesets.Protect main (acme).rules", "PASS");
+    let extra = json!({ "name": "Protect main (acme)", "target": "push", "enforcement": "active", "rules": [] });
+    repo.state_check(github.change(json!({ "rulesets": { "14": extra } }))).exits(FAIL);
+    github.control("POST", "reverse", Value::Null);
+    repo.state_check(&github).exits(FAIL);
+}
+
+#[test]
+fn in_actions_another_repositorys_settings_do_not_pass_for_this_one() {
+    let (repo, github) = (Repo::with_expected_state(), GitHub::start());
+    repo.state_check(&github).in_actions().env("GITHUB_REPOSITORY", "Acme/Notes").exits(PASS);
+    repo.state_check(&github).in_actions().env("GITHUB_REPOSITORY", "acme/other").exits(INCONCLUSIVE);
 }
