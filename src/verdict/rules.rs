@@ -69,7 +69,7 @@ fn results_of<'h>(heard: &'h Heard, doubts: &mut Vec<Doubted<'h>>) -> Vec<Result
             results.push(report(answer, None));
         }
     }
-    for claim in tally.open_claims() {
+    for claim in tally.open_claims().filter(|claim| claim.is_failing()) {
         if let Alleged::Failure { item } = &claim.of {
             let answer = Answer {
                 item: item.clone(),

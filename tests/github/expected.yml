@@ -1,5 +1,6 @@
 # What acme.json holds, with every section and key.
 repository: acme/notes
+default_branch: main
 rulesets:
   Protect main:
     target: branch

@@ -107,6 +107,7 @@
       - hooks: { ci: "https://ci.example.com@elsewhere.example/" }
       - hooks: { extra: "https://elsewhere.example/" }
       - hooks: { chat: null }
+    default_branch: [{ default_branch: trunk }]
     security.secret_scanning: [{ security_and_analysis: { secret_scanning: disabled } }]
     security.push_protection: [{ security_and_analysis: { secret_scanning_push_protection: disabled } }]
     security.private_vulnerability_reporting: [{ private_vulnerability_reporting: false }]
@@ -121,6 +122,8 @@
       - default_branch: trunk
       - rulesets: { "12": { enforcement: evaluate } }
       - rulesets: { "12": { target: branch } }
+      - rulesets: { "12": { rules: [{ type: creation }] } }
+      - rulesets: { "12": { bypass_actors: [{ actor_type: RepositoryRole, actor_id: 4, bypass_mode: always }] } }
       - rulesets: { "12": { rules: [{ type: deletion }] } }
       - rulesets: { "12": { conditions: { ref_name: { include: ["refs/tags/v?"] } } } }
       - rulesets: { "12": { conditions: { ref_name: { exclude: ["refs/tags/v0*"] } } } }

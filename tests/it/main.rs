@@ -24,6 +24,7 @@ mod scheduler;
 mod shards;
 mod specs;
 mod state;
+mod state_drift;
 mod state_faults;
 mod support;
 mod tools;

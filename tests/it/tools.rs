@@ -137,7 +137,7 @@ fn a_whole_unit_can_be_done_over_mcp() {
     let tools = replies[1]["result"]["tools"].as_array().unwrap();
     assert_eq!(
         tools.iter().map(|tool| tool["name"].as_str().unwrap()).collect::<Vec<_>>().join(" "),
-        "assignment read_file search list_files run_command record_result record_finding record_ruling withdraw finish"
+        "assignment read_file search list_files run_command github_state record_result record_finding record_ruling withdraw finish"
     );
     assert!(tools.iter().all(|tool| tool["inputSchema"]["type"] == "object"));
     assert_eq!([&replies[2]["error"]["code"], &replies[3]["error"]["code"]], [-32601, -32700]);

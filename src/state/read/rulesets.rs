@@ -13,9 +13,18 @@ impl Reader<'_> {
         let read = async |ruleset: &Value| {
             let (id, name) =
                 (field(ruleset, "id")?.as_u64().ok_or_else(|| omitted("id"))?, name_among(ruleset, &listed)?);
+            // One may even be named as another is told apart.
+            let is_shared =
+                listed.iter().filter(|other| name_among(other, &listed).is_ok_and(|other| other == name)).count() > 1;
+            let name = if is_shared { format!("{name} (#{id})") } else { name };
             Ok((name, self.get(&format!("/rulesets/{id}")).await.map_or_else(Found::Unread, |reply| settings(&reply))))
         };
-        Ok(Found::parts(join_all(listed.iter().map(read)).await.into_iter().collect::<Result<Vec<_>, Error>>()?))
+        let found =
+            Found::parts(join_all(listed.iter().map(read)).await.into_iter().collect::<Result<Vec<_>, Error>>()?);
+        let all_apart = matches!(&found, Found::Parts(named) if named.len() == listed.len());
+        all_apart.then_some(found).ok_or_else(|| {
+            Error::new("", Trouble::Other("two rulesets cannot be told apart by name; rename one".into()))
+        })
     }
 }
 
