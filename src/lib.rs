@@ -13,6 +13,7 @@ mod github;
 mod net;
 mod problem;
 mod process;
+mod seal;
 mod spec;
 mod state_dir;
 mod text;

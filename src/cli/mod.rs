@@ -11,6 +11,7 @@ mod plan;
 mod report;
 mod rules;
 mod runs;
+mod seal;
 mod state;
 mod tool;
 mod waive;
@@ -65,6 +66,11 @@ enum Command {
     /// Judge, or write down, the repository's GitHub settings
     #[command(subcommand, after_help = "Examples:\n  failif state snapshot --local\n  failif state check")]
     State(state::Action),
+    /// Redact and encrypt a run, or decrypt one
+    #[command(
+        after_help = "Examples:\n  failif seal keygen --out ~/failif.key\n  failif seal close latest --recipient age1… --out run.age\n  failif seal open run.age --identity ~/failif.key --out ../run"
+    )]
+    Seal(seal::Args),
     /// List past runs, or prune old ones
     #[command(after_help = "Examples:\n  failif runs\n  failif runs prune --older-than 14d")]
     Runs(runs::Args),
@@ -129,6 +135,7 @@ fn dispatch(command: Command) -> Result<Exit> {
         Command::Plan(args) => plan::run(&args),
         Command::Report(args) => report::run(&args),
         Command::State(action) => state::run(&action),
+        Command::Seal(args) => seal::run(&args),
         Command::Runs(args) => runs::run(&args),
         Command::Doctor(args) => doctor::run(&args),
         Command::Waive(args) => waive::run(&args),

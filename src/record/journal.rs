@@ -73,6 +73,19 @@ impl Journal {
     }
 }
 
+/// A sound journal with each record rewritten, and chained anew from `origin`. `None` if that broke a record.
+pub(super) fn rewritten(bytes: &[u8], origin: &Origin, rewrite: impl Fn(&[u8]) -> Vec<u8>) -> Option<Vec<u8>> {
+    let (whole, mut sum, mut written) = (whole_lines(bytes), origin.first_sum.clone(), Vec::new());
+    for text in whole.split_inclusive(|byte| *byte == b'\n') {
+        let event = rewrite(serde_json::from_slice::<Line>(text).ok()?.event.get().as_bytes());
+        let event: &RawValue = serde_json::from_slice(&event).ok()?;
+        sum = next_sum(&sum, event);
+        serde_json::to_writer(&mut written, &Line { nonce: &origin.nonce, sum: &sum, event }).ok()?;
+        written.push(b'\n');
+    }
+    Some([written, rewrite(&bytes[whole.len()..])].concat())
+}
+
 fn whole_lines(bytes: &[u8]) -> &[u8] {
     &bytes[..memchr::memrchr(b'\n', bytes).map_or(0, |at| at + 1)]
 }

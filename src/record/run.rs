@@ -1,13 +1,15 @@
 //! The run directory: the only thing that passes between the stages of an audit.
 
+use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
-use super::journal::Origin;
+use super::journal::{self, Origin};
 use super::{CommandRecord, Event, Journal, JournalWriter, Plan, SCHEMA, Tally, Unit};
+use crate::text::Secrets;
 use crate::tree::Git;
 use crate::{digest, state_dir};
 
@@ -90,6 +92,28 @@ impl Run {
         journals.into_iter().find_map(|journal| Tally::of(&journal.events).state)
     }
 
+    /// The plan and the journals without these secrets, by their paths in the run, still giving the same verdict.
+    /// A journal that is not sound is left out, so that redacting can never mend one.
+    pub fn redacted(&self, secrets: &Secrets) -> Result<BTreeMap<String, Vec<u8>>> {
+        let blot = |original: &[u8]| {
+            let mut copy = original.to_vec();
+            secrets.blot(original, &mut copy);
+            copy
+        };
+        let plan = blot(&std::fs::read(self.path.join(PLAN))?);
+        let plan_digest = digest::sha256(&plan);
+        let journals = self.plan.units.iter().filter_map(|unit| {
+            let bytes = std::fs::read(self.journal_path(unit))
+                .ok()
+                .filter(|bytes| Journal::parse(bytes, &self.origin(unit)).0.is_sound())?;
+            Some((
+                format!("journals/{}.jsonl", unit.id),
+                journal::rewritten(&bytes, &self.origin_under(&plan_digest, unit), blot)?,
+            ))
+        });
+        Ok(journals.chain([(PLAN.to_owned(), plan.clone())]).collect())
+    }
+
     /// Whether some process has one of its units.
     pub fn is_running(&self) -> bool {
         let opened = self.plan.units.iter().filter_map(|unit| std::fs::File::open(self.journal_path(unit)).ok());
@@ -146,7 +170,11 @@ impl Run {
     }
 
     fn origin(&self, unit: &Unit) -> Origin {
-        Origin { nonce: self.plan.nonce.clone(), first_sum: format!("{}:{}", self.plan_digest, unit.id) }
+        self.origin_under(&self.plan_digest, unit)
+    }
+
+    fn origin_under(&self, plan_digest: &str, unit: &Unit) -> Origin {
+        Origin { nonce: self.plan.nonce.clone(), first_sum: format!("{plan_digest}:{}", unit.id) }
     }
 }
 

@@ -45,6 +45,18 @@ pub struct Secrets {
 impl Secrets {
     /// The credentials in this process's environment, and what `secret: true` checks matched in the tree.
     pub fn new<'m>(matched: impl IntoIterator<Item = &'m (String, String)>) -> anyhow::Result<Self> {
+        Self::gather(matched, &[])
+    }
+
+    /// The credentials in this process's environment, and the values of these other variables.
+    pub fn of_variables(variables: &[String]) -> anyhow::Result<Self> {
+        Self::gather([], variables)
+    }
+
+    fn gather<'m>(
+        matched: impl IntoIterator<Item = &'m (String, String)>,
+        variables: &[String],
+    ) -> anyhow::Result<Self> {
         let (mut masks, mut short) = (BTreeMap::new(), BTreeMap::<_, BTreeSet<_>>::new());
         for (path, secret) in matched {
             for line in secret.lines().map(str::trim).filter(|line| !line.is_empty()) {
@@ -54,7 +66,10 @@ impl Secrets {
                 }
             }
         }
-        let credentials = CREDENTIALS.iter().filter_map(|name| std::env::var(name).ok());
+        let credentials = CREDENTIALS
+            .into_iter()
+            .chain(variables.iter().map(String::as_str))
+            .filter_map(|name| std::env::var(name).ok());
         masks.extend(
             credentials.flat_map(|value| spellings(value.trim())).map(|spelling| (spelling, "[secret]".to_owned())),
         );
@@ -82,6 +97,19 @@ impl Secrets {
     pub fn mask_file<'t>(&self, path: &str, text: &'t str) -> Cow<'t, str> {
         let spans = self.spans(path, text);
         if spans.is_empty() { text.into() } else { render(text, 0..text.len(), spans).into() }
+    }
+
+    /// Overwrites in `copy` each byte that is part of a secret in `original`, which is as long.
+    pub fn blot(&self, original: &[u8], copy: &mut [u8]) {
+        self.finder
+            .iter()
+            .flat_map(|finder| finder.find_overlapping_iter(original))
+            .for_each(|found| copy[found.range()].fill(b'*'));
+    }
+
+    /// The most bytes that one secret takes, in any spelling.
+    pub fn longest(&self) -> usize {
+        self.finder.as_ref().map_or(0, AhoCorasick::max_pattern_len)
     }
 
     /// Masks every string, except under the keys named.
@@ -125,13 +153,18 @@ impl Secrets {
     }
 }
 
-/// A credential as it is, and in hex, percent-encoding, JSON and base64.
+/// A credential as it is, and in hex, percent-encoding, Markdown, JSON (twice, as in a transcript) and base64.
 fn spellings(secret: &str) -> Vec<String> {
     if secret.len() < SHORTEST {
         return Vec::new();
     }
-    let (hex, json) = (digest::hex(secret.as_bytes()), Value::from(secret).to_string());
-    let mut spellings = vec![secret.to_owned(), hex.to_uppercase(), hex, json[1..json.len() - 1].to_owned()];
+    let in_json = |text: &str| {
+        let quoted = Value::from(text).to_string();
+        quoted[1..quoted.len() - 1].to_owned()
+    };
+    let (hex, json) = (digest::hex(secret.as_bytes()), in_json(secret));
+    let mut spellings =
+        vec![secret.to_owned(), hex.to_uppercase(), hex, in_json(&json), json, super::escape::markdown(secret)];
     // A program that shortens its own error message leaves only a part of the key in it.
     spellings.extend((0..secret.len()).filter_map(|start| secret.get(start..start + FRAGMENT)).map(str::to_owned));
     const IN_URLS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');

@@ -21,6 +21,7 @@ mod resume;
 mod reuse;
 mod scenarios;
 mod scheduler;
+mod seal;
 mod shards;
 mod specs;
 mod state;

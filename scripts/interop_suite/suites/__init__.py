@@ -1,5 +1,5 @@
 """One module per third-party program. To add one, give it a `SUITE` and list it here."""
 
-from interop_suite.suites import claude, codex, llama
+from interop_suite.suites import age, claude, codex, llama
 
-SUITES = {"claude": claude.SUITE, "codex": codex.SUITE, "llama": llama.SUITE}
+SUITES = {"age": age.SUITE, "claude": claude.SUITE, "codex": codex.SUITE, "llama": llama.SUITE}

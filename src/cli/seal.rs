@@ -1,0 +1,97 @@
+//! `failif seal`.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde_json::json;
+
+use super::Exit;
+use super::output::ListFormat;
+use crate::audit::runs;
+use crate::console;
+use crate::record::Run;
+use crate::seal::{self, Identities, Recipients};
+use crate::text::{self, Secrets};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+    #[arg(long, value_enum, default_value = "terminal", global = true)]
+    format: ListFormat,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Write a new identity, and print its recipient
+    Keygen {
+        /// A new file, outside any repository
+        #[arg(long, value_name = "FILE")]
+        out: PathBuf,
+    },
+    /// Redact a run, and encrypt it
+    Close {
+        /// A run's directory, its name in `failif runs`, or `latest`
+        run: PathBuf,
+        /// Who can open it; may be repeated
+        #[arg(long, value_name = "RECIPIENT", required_unless_present = "recipients_file")]
+        recipient: Vec<String>,
+        /// A file of recipients, one to a line; may be repeated
+        #[arg(long, value_name = "FILE")]
+        recipients_file: Vec<PathBuf>,
+        /// Redact this variable's value too, beside the keys and tokens that failif knows; may be repeated
+        #[arg(long, value_name = "VARIABLE")]
+        redact: Vec<String>,
+        #[arg(long, value_name = "FILE.age")]
+        out: PathBuf,
+    },
+    /// Decrypt a sealed run
+    Open {
+        #[arg(value_name = "FILE.age")]
+        archive: PathBuf,
+        #[arg(long, value_name = "FILE")]
+        identity: PathBuf,
+        /// A new directory, which becomes that run
+        #[arg(long, value_name = "DIR")]
+        out: PathBuf,
+    },
+}
+
+pub fn run(args: &Args) -> Result<Exit> {
+    let (key, value) = match &args.action {
+        Action::Keygen { out } => ("recipient", seal::generate(out)?),
+        Action::Close { run, recipient, recipients_file, redact, out } => {
+            let from_file = |path: &PathBuf| {
+                Ok(text::decode(&std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?)
+                    .into_owned())
+            };
+            let listed: Vec<_> = recipients_file.iter().map(from_file).collect::<Result<_>>()?;
+            close(
+                run,
+                &Recipients::parse(&[recipient.clone(), listed].concat())?,
+                &Secrets::of_variables(redact)?,
+                out,
+            )?;
+            ("archive", out.display().to_string())
+        }
+        Action::Open { archive, identity, out } => {
+            seal::open(archive, &Identities::read(identity)?, &Run::check_destination(out)?)?;
+            ("run", out.display().to_string())
+        }
+    };
+    match args.format {
+        ListFormat::Json => console::json(&json!({ key: value }))?,
+        ListFormat::Terminal => console::out(&(text::escape::line(&value) + "\n"))?,
+    }
+    Ok(Exit::Done)
+}
+
+fn close(name: &Path, recipients: &Recipients, secrets: &Secrets, out: &Path) -> Result<()> {
+    match runs::open(name, Path::new(".")) {
+        Ok(run) => seal::close(&run.path, &run.redacted(secrets)?, secrets, recipients, out),
+        // What is left of a damaged run is the only way to learn what went wrong with it.
+        Err(_) if name.join("journals").is_dir() => seal::close(name, &BTreeMap::new(), secrets, recipients, out),
+        Err(error) => Err(error),
+    }
+}
