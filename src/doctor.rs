@@ -13,6 +13,7 @@ use crate::audit::{self, Means, Planner, Project, Selection};
 use crate::problem::Weight;
 use crate::record::{Job, Run};
 use crate::spec::Tier;
+use crate::state::Login;
 use crate::state_dir;
 use crate::text::{self, Secrets};
 use crate::verdict::RuleStatus;
@@ -40,7 +41,9 @@ pub fn examine(directory: &Path, crew: &Crew, probe: bool) -> Result<Vec<Diagnos
     let needs_model = project.as_ref().is_ok_and(|(project, _)| {
         project.wants_qualitative_pass() || project.rules().any(|rule| project.needs_agent(rule))
     });
+    let judges_settings = project.as_ref().is_ok_and(|(project, _)| project.expected.is_some());
     let mut seen = vec![("git", version(Path::new("git"))), ("set-up", setup(project)), ("state", state())];
+    seen.extend(judges_settings.then(|| ("GitHub", Ok(token()))));
     match (crew.engine.as_deref(), &crew.choice.engine) {
         (Some(engine), Some(name)) => {
             seen.push(("engine", program(engine, name)));
@@ -90,6 +93,16 @@ fn state() -> Result<Seen> {
     tempfile::tempfile_in(&folder)
         .with_context(|| format!("cannot write to {}; set XDG_STATE_HOME", folder.display()))?;
     Ok((Health::Ok, format!("runs are stored in {}", folder.display())))
+}
+
+fn token() -> Seen {
+    match Login::Audit.token() {
+        Some(_) => (Health::Ok, "AUDIT_PAT is set; `failif state check` tries it".into()),
+        None => (
+            Health::Problem,
+            "AUDIT_PAT is not set, and there is an expected state; set it, or audit with --local".into(),
+        ),
+    }
 }
 
 fn program(engine: &dyn Engine, name: &str) -> Result<Seen> {
@@ -161,12 +174,7 @@ fn ask(crew: &Crew) -> Result<Seen> {
     let report = audit::resume(
         &run,
         project,
-        &Means {
-            crew: Some(crew),
-            allow_commands: false,
-            login: crate::state::Login::Audit,
-            deadline: Duration::from_secs(300),
-        },
+        &Means { crew: Some(crew), allow_commands: false, login: Login::Audit, deadline: Duration::from_secs(300) },
         None,
     )?;
     match report.open_doubts().next() {

@@ -21,7 +21,7 @@ pub struct Transcript<'t> {
 
 impl<'t> Transcript<'t> {
     pub fn open(run: &Run, unit: &Unit, secrets: &'t Secrets) -> Result<Self> {
-        let path = run.place(&format!("transcripts/{}.jsonl", unit.id))?;
+        let path = run.place(&format!("transcripts/{}.log", unit.id))?;
         let file = state_dir::private_file()
             .append(true)
             .open(&path)

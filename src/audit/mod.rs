@@ -76,7 +76,8 @@ pub fn resume(run: &Run, mut project: Project, means: &Means, shard: Option<Shar
     if let Some(drift) = drift_since(&run.plan, &project) {
         let mut record = run.join(&[]);
         record.doubts.push(drift);
-        return Ok(Report { gate_eligible: false, ..judge_record(run, &record) });
+        let not_eligible = vec!["the tree has changed since it was planned".into()];
+        return Ok(Report { gate_eligible: false, not_eligible, ..judge_record(run, &record) });
     }
     // Shards share the plan's deadline. Whoever resumes a whole run has asked for more time.
     let planned = run

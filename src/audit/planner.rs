@@ -185,7 +185,7 @@ impl<'p> Planner<'p> {
             (plan.part.is_some(), "it is only a part"),
             (plan.commit.is_none(), "there is no commit"),
             (plan.commit.is_some() && !self.project.tree.is_clean()?, "the tree differs from its commit"),
-            (plan.baseline_only || plan.rules.is_empty(), "there are no written rules"),
+            (plan.baseline_only || self.project.rules().next().is_none(), "there are no written rules"),
             (self.fragments.is_some(), "it took fragments on trust"),
             (plan.units.iter().any(Unit::needs_agent) && !ledger_read, "it used agents and read no ledger"),
         ];

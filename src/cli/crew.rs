@@ -40,7 +40,7 @@ pub struct Agents {
     /// A table of prices to lay over the built-in one
     #[arg(long, env = "FAILIF_PRICES", value_name = "FILE")]
     prices: Option<String>,
-    /// The ledger of open findings: local (the default outside Actions) or none
+    /// The ledger to read: local (the default outside Actions) or none. This version files nothing in it
     #[arg(long, env = "FAILIF_LEDGER", value_name = "LEDGER")]
     ledger: Option<String>,
     /// The most rules that one agent is asked about

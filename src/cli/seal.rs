@@ -62,6 +62,12 @@ pub fn run(args: &Args) -> Result<Exit> {
     let (key, value) = match &args.action {
         Action::Keygen { out } => ("recipient", seal::generate(out)?),
         Action::Close { run, recipient, recipients_file, redact, out } => {
+            // Not an error: a workflow must still seal its run when an optional secret is unset.
+            for name in redact.iter().filter(|name| !std::env::var(name).is_ok_and(|value| Secrets::can_find(&value))) {
+                console::err(&text::escape::line(&format!(
+                    "warning: {name} is unset or too short to redact; check --redact"
+                )));
+            }
             let from_file = |path: &PathBuf| {
                 Ok(text::decode(&std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?)
                     .into_owned())

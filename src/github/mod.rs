@@ -90,8 +90,11 @@ impl Client {
             let Some(Value::Array(page)) = page else {
                 return Err(incomplete("the reply is not the list that was asked for".into()));
             };
-            // A full page with no link onward may only mean that a proxy dropped the header.
-            let may_go_on = page.len() == per_page && !totals.contains(&Some((items.len() + page.len()) as u64));
+            // No link onward may only mean that a proxy dropped the header.
+            let may_go_on = match totals.iter().flatten().max() {
+                Some(total) => !page.is_empty() && ((items.len() + page.len()) as u64) < *total,
+                None => page.len() == per_page,
+            };
             items.extend(page);
             match reply::next_query(&headers)
                 .or(may_go_on.then(|| format!("{filter}per_page={per_page}&page={}", number + 1)))

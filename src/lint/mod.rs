@@ -72,6 +72,19 @@ fn ownership(project: &Project, problems: &mut Problems) {
 fn pins(project: &Project, problems: &mut Problems) {
     let commands = &project.config.commands;
     for rule in project.rules() {
+        let after_pin = rule.text.split_once("Pinned by").map_or("", |(_, after)| after);
+        if let Some(clause) =
+            rule.clauses.iter().find(|clause| !project.needs_agent(rule) && after_pin.contains(&format!("({clause})")))
+        {
+            let message = format!("`Pinned by` decides the whole of {}, clause ({clause}) after it included", rule.id);
+            problems.add(
+                Weight::Gap,
+                &rule.spec,
+                rule.line,
+                message,
+                "move it to the end if that is meant, or else split the rule in two",
+            );
+        }
         let in_tree = |pin: &str| {
             Globs::one(pin.split(':').next().unwrap_or(pin))
                 .is_ok_and(|globs| project.tree.matching(&globs).next().is_some())

@@ -30,6 +30,7 @@ pub fn close(
     let encryptor = recipients.encryptor()?;
     let (folder, beside) = (folder.canonicalize()?, parent_of(out)?);
     ensure!(!beside.starts_with(&folder), "--out is inside the run that it would hold; name a file outside it");
+    ensure!(is_replaceable(out), "{} exists and is not an archive; name a new file", out.display());
     let draft =
         tempfile::NamedTempFile::new_in(&beside).with_context(|| format!("cannot write in {}", beside.display()))?;
     let mut archive = tar::Builder::new(encryptor.wrap_output(BufWriter::new(draft.as_file()))?);
@@ -49,6 +50,16 @@ pub fn close(
     let finished =
         archive.into_inner().and_then(|sealed| sealed.finish()?.flush()).and_then(|()| draft.as_file().sync_all());
     finished.and_then(|()| Ok(draft.persist(out)?)).map(drop).with_context(|| format!("cannot write {}", out.display()))
+}
+
+/// An earlier archive or an empty file is; an identity, named by a slip, is not.
+fn is_replaceable(out: &Path) -> bool {
+    const MAGIC: &[u8] = b"age-encryption.org/";
+    let mut head = Vec::new();
+    match File::open(out).and_then(|file| file.take(MAGIC.len() as u64).read_to_end(&mut head)) {
+        Ok(length) => length == 0 || head == MAGIC,
+        Err(error) => error.kind() == io::ErrorKind::NotFound,
+    }
 }
 
 /// No owner or time is recorded.

@@ -83,6 +83,10 @@ impl Secrets {
         format!("[secret:{}]", &digest::key(&["secret", secret])[..6])
     }
 
+    pub fn can_find(credential: &str) -> bool {
+        credential.trim().len() >= SHORTEST
+    }
+
     /// Whether a secret of the tree was masked in this text.
     pub fn is_in(masked: &str) -> bool {
         masked.contains("[secret:")
@@ -155,7 +159,7 @@ impl Secrets {
 
 /// A credential as it is, and in hex, percent-encoding, Markdown, JSON (twice, as in a transcript) and base64.
 fn spellings(secret: &str) -> Vec<String> {
-    if secret.len() < SHORTEST {
+    if !Secrets::can_find(secret) {
         return Vec::new();
     }
     let in_json = |text: &str| {

@@ -228,3 +228,20 @@ fn lint_warns_of_a_dead_glob_in_a_list_and_of_a_rule_indented_like_an_example() 
     let spec = format!("{HOLDS}\nWords.\n\n    - **FAIL IF** `S2` x\n");
     Repo::new().write(SPEC, spec).failif("lint").run().says("indented code block");
 }
+
+#[test]
+fn a_clause_after_the_pin_that_decides_it_is_a_lint_problem() {
+    let repo = Repo::new();
+    repo.write(CONFIG, "commands: { t: ['true'] }\n");
+    repo.write(SPEC, "- FAIL IF `S1` (a) x. Pinned by `t`. (b) y is unhashed.\n")
+        .failif("lint")
+        .exits(FAIL)
+        .says("(b)");
+    repo.write(SPEC, "- FAIL IF `S1` (a) x, or (b) y is unhashed. Pinned by `t`.\n").failif("lint").exits(PASS);
+}
+
+#[test]
+fn a_pass_that_was_never_accepted_says_why() {
+    let script = "read(); result('S1', evidence=[OWNER | {'quote': 'invented()'}])";
+    Repo::new().audit(script).with("--rule S1").exits(INCONCLUSIVE).says("that quote is not in src/app.py");
+}

@@ -156,6 +156,13 @@ fn a_failed_close_leaves_nothing_and_repeats_no_identity() {
             .hides(&identity);
         assert_eq!(beside(&repo), before);
     }
+    fs::remove_file(run.join("zz")).unwrap();
+    let close =
+        |out: &str| repo.failif("seal close latest --redact UNSET --recipient").args([&recipient, "--out", out]);
+    close("../key").exits(ERROR).says("is not an archive");
+    for _again in 0..2 {
+        close("../run.age").exits(PASS).says("UNSET is unset");
+    }
     repo.failif("seal keygen --out ../key").exits(ERROR).says("does not exist yet");
     repo.failif("seal keygen --out key").exits(ERROR).says("work tree");
 }

@@ -243,6 +243,7 @@ fn without_audit_pat_no_agent_starts() {
     audit.exits(INCONCLUSIVE).says("AUDIT_PAT");
     assert!(repo.notes("started").is_empty());
     assert!(github.requests().is_empty());
+    repo.failif("doctor").exits(FAIL).says("AUDIT_PAT is not set");
 }
 
 #[test]

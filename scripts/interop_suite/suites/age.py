@@ -38,7 +38,8 @@ def expect_same_report(work: Workspace, run: Path, copy: Path) -> None:
 
 
 def age_opens_ours(work: Workspace) -> None:
-    run, key, sealed, plain, out = failing_run(work), *(work.scratch / name for name in ("key", "a.age", "a.tar", "out"))
+    run = failing_run(work)
+    key, sealed, plain, out = (work.scratch / name for name in ("key", "a.age", "a.tar", "out"))
     recipient = succeed(work, "failif", "seal", "keygen", "--out", key)
     expect(succeed(work, "age-keygen", "-y", key) == recipient, "age derives another recipient from the identity")
     succeed(work, "failif", "seal", "close", run, "--recipient", recipient, "--out", sealed)
@@ -49,7 +50,8 @@ def age_opens_ours(work: Workspace) -> None:
 
 
 def we_open_theirs(work: Workspace) -> None:
-    run, key, sealed, plain, out = failing_run(work), *(work.scratch / name for name in ("key", "a.age", "a.tar", "out"))
+    run = failing_run(work)
+    key, sealed, plain, out = (work.scratch / name for name in ("key", "a.age", "a.tar", "out"))
     succeed(work, "age-keygen", "-o", key)
     succeed(work, "tar", "-cf", plain, "-C", run, ".")
     succeed(work, "age", "--recipient", succeed(work, "age-keygen", "-y", key), "--output", sealed, plain)

@@ -64,7 +64,7 @@ impl Engine for UserCommand {
         Box::pin(async move {
             let mut program = Program::new(&self.program).await?;
             program.command.args(&self.arguments).env("FAILIF_UNIT", &attempt.session.unit.id);
-            program.command.envs(attempt.model.map(|model| ("FAILIF_MODEL", model)));
+            program.command.env_remove("FAILIF_MODEL").envs(attempt.model.map(|model| ("FAILIF_MODEL", model)));
             let read = |line: &str| {
                 if let Ok(Reported { usage }) = serde_json::from_str(line) {
                     let cost_usd = usage.cost_usd.filter(|cost| *cost >= 0.0);

@@ -63,7 +63,7 @@ impl Program {
                 (Command::new(program), server.environment()?, scratch.path().join("empty"));
             std::fs::create_dir(&empty)?;
             let withheld =
-                |name: &str| WITHHELD.contains(&name) || name.starts_with("FAILIF_") || name.starts_with("ACTIONS_");
+                |name: &str| WITHHELD.contains(&name) || name == "FAILIF_REUSE_KEY" || name.starts_with("ACTIONS_");
             for (name, _) in std::env::vars_os().filter(|(name, _)| withheld(&name.to_string_lossy())) {
                 command.env_remove(name);
             }

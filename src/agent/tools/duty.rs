@@ -80,7 +80,11 @@ impl Session<'_> {
             _ if self.accepted.get() == 0 => {
                 "the model did not use the tools: it answered in prose, or made no valid call".into()
             }
-            Some(owed) => format!("the agent ended its turn: {owed}"),
+            Some(owed) => {
+                let stumble =
+                    self.stumble.borrow().as_ref().map(|why| format!("; its last result was rejected: {why}"));
+                format!("the agent ended its turn: {owed}{}", stumble.unwrap_or_default())
+            }
             None => "the agent ended its turn: `finish` was never called".into(),
         };
         Stop::new(StopKind::GaveUp, detail)

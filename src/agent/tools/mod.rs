@@ -66,6 +66,8 @@ pub struct Session<'s> {
     kept: RefCell<HashSet<String>>,
     /// How many calls have been accepted, over all attempts of this process.
     accepted: Cell<usize>,
+    /// Why its last result was rejected, if it was.
+    stumble: RefCell<Option<String>>,
 }
 
 impl<'s> Session<'s> {
@@ -85,6 +87,7 @@ impl<'s> Session<'s> {
             journal: RefCell::new(writer),
             kept: RefCell::default(),
             accepted: Cell::new(0),
+            stumble: RefCell::default(),
         })
     }
 
@@ -122,6 +125,9 @@ impl<'s> Session<'s> {
             Err(rejection) => Reply { accepted: false, body: self.keep_rejected(name, &arguments, rejection, garbled) },
         };
         self.accepted.set(self.accepted.get() + usize::from(reply.accepted));
+        if name == "record_result" {
+            self.stumble.replace(reply.body["error"].as_str().map(str::to_owned));
+        }
         let shown = if name == "read_file" && reply.accepted { json!("(the file's text)") } else { reply.body.clone() };
         self.transcript
             .add("tool", json!({ "name": name, "arguments": arguments, "accepted": reply.accepted, "reply": shown }));
