@@ -28,6 +28,10 @@ impl Crew {
         self.engine.as_ref()?.model(unit.tier)
     }
 
+    pub fn calls_tools_by_command(&self) -> bool {
+        self.engine.as_ref().is_some_and(|engine| engine.calls_tools_by_command())
+    }
+
     /// A cost cap on a model whose price is unknown would be no cap at all.
     pub fn require_prices(&self, tiers: impl Iterator<Item = Tier>) -> Result<()> {
         let Some(engine) = self.engine.as_ref().filter(|_| self.caps.cost_usd.is_some()) else { return Ok(()) };

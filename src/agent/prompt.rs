@@ -32,7 +32,7 @@ impl Prompt {
         for (name, source) in TEMPLATES {
             environment.add_template(name, source)?;
         }
-        let domain = domains.all.iter().find(|domain| Some(&domain.name) == unit.domain.as_ref());
+        let domain = unit.domain.as_deref().and_then(|name| domains.named(name));
         let context = json!({
             "tools": DEFINITIONS.iter().filter(|tool| by_command && tool["name"] != "record_ruling").collect::<Vec<_>>(),
             "preamble": domains.preamble.trim(),

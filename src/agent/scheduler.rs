@@ -78,18 +78,20 @@ impl<'s> Scheduler<'s> {
     /// False if another process has the unit.
     async fn unit(&self, unit: &Unit) -> Result<bool> {
         let Some((writer, journal)) = self.workspace.run.take(unit)? else { return Ok(false) };
-        if !journal.is_sound() || Tally::of(&journal.events).is_settled() {
+        let tally = Tally::of(&journal.events);
+        if !journal.is_sound() || tally.is_settled() {
             self.progress.ended(unit, "nothing to ask");
             return Ok(true);
         }
+        let (attempts_before, resumed) = (tally.usage.attempts, tally.has_begun());
         let session = Session::new(
             self.workspace,
             unit,
             writer,
-            &journal,
+            tally,
             self.crew.engine.as_deref().map_or(0, Engine::page_bytes),
         )?;
-        let (attempts_before, resumed) = (session.tally.borrow().usage.attempts, session.tally.borrow().has_begun());
+
         let mut stop = match self.crew.engine.as_deref() {
             Some(engine) => self.answer(engine, &session).await?,
             None if session.is_finished() => None,

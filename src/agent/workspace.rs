@@ -39,7 +39,11 @@ impl<'w> Workspace<'w> {
         commands: &'w Commands<'w>,
         secrets: &'w Secrets,
     ) -> Self {
-        let recorded = run.commands(|unit| !unit.needs_agent());
+        let (mut recorded, mut state) = (Vec::new(), None);
+        for tally in run.tallies(|unit| !unit.needs_agent()) {
+            recorded.extend(tally.commands);
+            state = state.or(tally.state);
+        }
         Self {
             run,
             tree,
@@ -48,7 +52,7 @@ impl<'w> Workspace<'w> {
             secrets,
             commands,
             recorded,
-            state: run.state(),
+            state,
             visible: tree.visible_to_agents(),
             shown: Mutex::default(),
         }

@@ -72,7 +72,9 @@ pub fn resume(run: &Run, mut project: Project, means: &Means, shard: Option<Shar
     let units: Vec<_> =
         run.plan.units.iter().filter(|unit| shard.is_none_or(|shard| unit.shard == shard.index)).collect();
     means.require_prices(units.iter().copied())?;
-    project.tree.forget(run.commands(|_| true).into_iter().flat_map(|command| command.left).collect());
+    project
+        .tree
+        .forget(run.tallies(|_| true).flat_map(|tally| tally.commands).flat_map(|command| command.left).collect());
     if let Some(drift) = drift_since(&run.plan, &project) {
         let mut record = run.join(&[]);
         record.doubts.push(drift);

@@ -33,7 +33,7 @@ fn one_exists(check: &Check, globs: &Globs, tree: &Tree) -> Outcome {
 
 pub fn missing(check: &Check, globs: &Globs, tree: &Tree) -> Outcome {
     // A link or a submodule at such a path is there, whatever is in it.
-    let paths = tree.files().iter().map(|file| &file.path).chain(tree.not_read().iter().map(|entry| &entry.path));
+    let paths = tree.paths();
     let found: Vec<_> = paths.filter(|path| globs.matches(path) && !check.excludes(path)).collect();
     let present =
         |path: &&String| Violation::at(path, 1, "", format!("this file matches `{globs}`, and must not exist"));

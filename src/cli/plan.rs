@@ -76,7 +76,7 @@ fn prompt(id: &str, plan: &Plan, project: &Project, crew: &Crew) -> Result<()> {
     let unit = agent_units(plan)
         .find(|unit| unit.id == id)
         .with_context(|| format!("no agent has a unit `{id}`; {}", text::suggest(id, &ids)))?;
-    let by_command = crew.engine.as_ref().is_some_and(|engine| engine.calls_tools_by_command());
+    let by_command = crew.calls_tools_by_command();
     console::out(&escape::lines(&Prompt::first(&project.domains, plan, unit, by_command)?.whole()))
 }
 

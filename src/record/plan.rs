@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Doubt, Item};
+use super::{Doubt, Evidence, Item};
 use crate::config::Waiver;
 use crate::spec::Tier;
 use crate::tree::NotRead;
@@ -95,6 +95,12 @@ impl Plan {
         self.rules.iter().find(|rule| rule.id == id)
     }
 
+    /// Whether the evidence is the rule's own wording, which says nothing about whether the rule holds.
+    pub fn is_own_wording(&self, rule: &str, evidence: &Evidence) -> bool {
+        let cited = self.rule(rule).zip(evidence.citation());
+        cited.is_some_and(|(rule, at)| rule.spec == at.path() && (rule.line..=rule.last_line).contains(&at.line()))
+    }
+
     /// The plan for only these units, which can never gate.
     pub fn narrowed(&self, units: &[&Unit], part: String) -> Self {
         let mut plan = Self { units: units.iter().copied().cloned().collect(), part: Some(part), ..self.clone() };
@@ -117,11 +123,6 @@ impl PlannedRule {
             return vec![Item::whole(&self.id)];
         }
         self.clauses.iter().map(|clause| Item { rule: self.id.clone(), clause: Some(clause.clone()) }).collect()
-    }
-
-    /// Whether this is the rule's own wording, which says nothing about whether the rule holds.
-    pub fn is_written_at(&self, path: &str, line: usize) -> bool {
-        self.spec == path && (self.line..=self.last_line).contains(&line)
     }
 }
 

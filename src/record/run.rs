@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
 use super::journal::{self, Origin};
-use super::{CommandRecord, Event, Journal, JournalWriter, Plan, SCHEMA, Tally, Unit};
+use super::{Event, Journal, JournalWriter, Plan, SCHEMA, Tally, Unit};
 use crate::text::Secrets;
 use crate::tree::Git;
 use crate::{digest, state_dir};
@@ -80,16 +80,10 @@ impl Run {
         Ok(Self { path: resolve(path)?, plan, plan_digest: digest::sha256(bytes) })
     }
 
-    /// Every command that the chosen units ran, or were shown.
-    pub fn commands(&self, of: impl Fn(&Unit) -> bool) -> Vec<CommandRecord> {
-        let journals = self.plan.units.iter().filter(|unit| of(unit)).filter_map(|unit| self.journal(unit));
-        journals.flat_map(|journal| Tally::of(&journal.events).commands).collect()
-    }
-
-    /// GitHub's settings, if the checks have judged them.
-    pub fn state(&self) -> Option<super::StateRecord> {
-        let journals = self.plan.units.iter().filter(|unit| !unit.needs_agent()).filter_map(|unit| self.journal(unit));
-        journals.into_iter().find_map(|journal| Tally::of(&journal.events).state)
+    /// What each of the chosen units' journals adds up to, where there is one.
+    pub fn tallies(&self, of: impl Fn(&Unit) -> bool) -> impl Iterator<Item = Tally> {
+        let journals = self.plan.units.iter().filter(move |unit| of(unit)).filter_map(|unit| self.journal(unit));
+        journals.map(|journal| Tally::of(&journal.events))
     }
 
     /// The plan and the journals without these secrets, by their paths in the run, still giving the same verdict.

@@ -59,7 +59,7 @@ pub struct Domains {
 
 impl Domains {
     pub fn load(tree: &Tree, specs: &[Spec], problems: &mut Problems) -> Self {
-        let paths = tree.files().iter().map(|file| &file.path).chain(tree.not_read().iter().map(|entry| &entry.path));
+        let paths = tree.paths();
         let named = paths.filter_map(|path| Some((path, path.strip_prefix(FOLDER)?.strip_suffix(".md")?)));
         let files: Vec<_> =
             named.filter(|(_, name)| !name.contains('/') && !name.starts_with('_') && *name != "README").collect();
@@ -78,6 +78,10 @@ impl Domains {
             domains.report_overlaps(specs, problems);
         }
         domains
+    }
+
+    pub fn named(&self, name: &str) -> Option<&Domain> {
+        self.all.iter().find(|domain| domain.name == name)
     }
 
     pub fn of_spec(&self, spec: &str) -> Option<&Domain> {

@@ -111,7 +111,7 @@ pub fn load(tree: &Tree, config: &Config, problems: &mut Problems) -> Vec<Spec> 
 
 /// A spec that cannot be read is among them, so that it is an error and not a gap.
 fn spec_paths(tree: &Tree, globs: &Globs) -> Vec<String> {
-    let paths = tree.files().iter().map(|file| &file.path).chain(tree.not_read().iter().map(|entry| &entry.path));
+    let paths = tree.paths();
     paths.filter(|path| globs.matches(path) && !path.ends_with(".rationale.md")).cloned().collect()
 }
 

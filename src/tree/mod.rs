@@ -146,6 +146,11 @@ impl Tree {
         &self.walk.not_read
     }
 
+    /// Every path that is there, whether or not it can be read.
+    pub fn paths(&self) -> impl Iterator<Item = &String> {
+        self.files().iter().map(|file| &file.path).chain(self.not_read().iter().map(|entry| &entry.path))
+    }
+
     pub fn file(&self, path: &str) -> Option<&File> {
         self.files().binary_search_by(|file| file.path.as_str().cmp(path)).ok().map(|index| &self.files()[index])
     }

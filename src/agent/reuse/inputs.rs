@@ -16,12 +16,12 @@ use crate::tree::Globs;
 pub fn settings(workspace: &Workspace, crew: &Crew, unit: &Unit) -> Result<Vec<(String, String)>> {
     let plan = &workspace.run.plan;
     let rules: Vec<_> = unit.rule_ids().into_iter().filter_map(|id| plan.rule(id)).collect();
-    let domain = workspace.domains.all.iter().find(|domain| Some(&domain.name) == unit.domain.as_ref());
+    let domain = unit.domain.as_deref().and_then(|name| workspace.domains.named(name));
     let specs: Vec<_> = match domain.filter(|_| unit.qualitative) {
         Some(domain) => domain.specs.iter().collect(),
         None => rules.iter().map(|rule| &rule.spec).collect(),
     };
-    let by_command = crew.engine.as_ref().is_some_and(|engine| engine.calls_tools_by_command());
+    let by_command = crew.calls_tools_by_command();
     let settings = [
         ("failif's version", json!(env!("CARGO_PKG_VERSION"))),
         ("the engine", json!(crew.choice)),

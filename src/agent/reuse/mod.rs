@@ -10,8 +10,8 @@ pub use store::Store;
 
 use super::Crew;
 use super::tools::Session;
-use crate::config::Severity;
-use crate::record::{Event, Status, Tally};
+
+use crate::record::{Event, Tally};
 use store::{Entry, Subject};
 
 const LONGEST: SignedDuration = SignedDuration::from_hours(7 * 24);
@@ -96,10 +96,5 @@ pub fn remember(store: &Store, crew: &Crew, session: &Session, resumed: bool) ->
 
 /// Before any waiver: a waived failure is still looked at afresh.
 fn passed(tally: &Tally) -> bool {
-    tally.closed
-        && tally.stop.is_none()
-        && tally.drift.is_empty()
-        && tally.answers().all(|answer| answer.status == Status::Pass)
-        && tally.findings.iter().all(|finding| finding.severity < Severity::Blocker)
-        && tally.rejected.iter().all(|(claim, withdrawn)| withdrawn.is_some() && !claim.alleges_failure())
+    tally.is_settled() && tally.drift.is_empty() && !tally.alleges_failure() && tally.open_claims().next().is_none()
 }

@@ -56,15 +56,14 @@ impl Session<'_> {
         let evidence: Vec<_> = checked
             .map(|(index, claimed)| self.check(claimed).map_err(|why| format!("evidence {}: {why}", index + 1)))
             .collect::<Result<_, _>>()?;
-        let rule = self.workspace.run.plan.rule(&item.rule);
-        let own_wording = |at: &Citation| rule.is_some_and(|rule| rule.is_written_at(at.path(), at.line()));
+        let own_wording = |evidence| self.workspace.run.plan.is_own_wording(&item.rule, evidence);
         if status != Status::Unverifiable && evidence.is_empty() {
             return Err(format!(
                 "a {} needs evidence: {{path, line, quote}}, or {{pattern, glob}} to show absence",
                 status.word()
             ));
         }
-        if status == Status::Pass && evidence.iter().all(|evidence| evidence.citation().is_some_and(own_wording)) {
+        if status == Status::Pass && evidence.iter().all(own_wording) {
             return Err("the rule's own wording is no evidence that it holds; quote the code".into());
         }
         let reply = json!({ "recorded": format!("{} {item}", status.word()) });

@@ -17,7 +17,7 @@ pub use reading::listing_digest;
 
 use super::Workspace;
 use super::transcript::Transcript;
-use crate::record::{Event, Journal, JournalWriter, Tally, Unit};
+use crate::record::{Event, JournalWriter, Tally, Unit};
 use crate::text;
 
 /// The most that one call's arguments may hold.
@@ -75,7 +75,7 @@ impl<'s> Session<'s> {
         workspace: &'s Workspace<'s>,
         unit: &'s Unit,
         writer: JournalWriter,
-        journal: &Journal,
+        tally: Tally,
         page_bytes: usize,
     ) -> Result<Self> {
         Ok(Self {
@@ -83,7 +83,7 @@ impl<'s> Session<'s> {
             unit,
             transcript: Transcript::open(workspace.run, unit, workspace.secrets)?,
             page_bytes,
-            tally: RefCell::new(Tally::of(&journal.events)),
+            tally: RefCell::new(tally),
             journal: RefCell::new(writer),
             kept: RefCell::default(),
             accepted: Cell::new(0),

@@ -118,9 +118,7 @@ impl Importer<'_> {
             entry.details.iter().filter(|(name, _)| *name == "absent").filter_map(|(_, search)| self.absence(search)),
         );
         if status == Status::Pass && self.unit.owes.contains(item) {
-            let rule = self.sources.plan.rule(&item.rule);
-            let own = |at: &Citation| rule.is_some_and(|rule| rule.is_written_at(at.path(), at.line()));
-            evidence.retain(|evidence| !evidence.citation().is_some_and(own));
+            evidence.retain(|evidence| !self.sources.plan.is_own_wording(&item.rule, evidence));
             if evidence.is_empty() {
                 let message = format!("{}:{}: the PASS of {item} cites no line of the tree", self.name, entry.number);
                 return self.doubt(
