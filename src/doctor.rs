@@ -168,7 +168,7 @@ fn ask(crew: &Crew) -> Result<Seen> {
         .try_for_each(|(path, text)| state_dir::rewrite(&scratch.path().join("tree").join(path), text.as_bytes()))?;
     let (project, selection) = (Project::open(&scratch.path().join("tree"), true)?, Selection::default());
     let run = Run::create(
-        audit::plan(&Planner { job: Job::Audit, ..Planner::of_checks(&project, &selection) })?,
+        audit::plan(&Planner { job: Job::Audit, ..Planner::of_checks(&project, &selection) })?.0,
         Some(&scratch.path().join("run")),
     )?;
     let report = audit::resume(

@@ -7,14 +7,15 @@ use serde_json::{Value, json};
 
 use super::tools::{self, DEFINITIONS};
 use crate::digest;
-use crate::record::{Plan, Tally, Unit};
+use crate::record::{Brief, Plan, Tally, Unit};
 use crate::spec::Domains;
 use crate::text::Secrets;
 
-const TEMPLATES: [(&str, &str); 4] = [
+const TEMPLATES: [(&str, &str); 5] = [
     ("standing", include_str!("../../audit-prompts/_builtin/standing.md")),
     ("task", include_str!("../../audit-prompts/_builtin/task.md")),
     ("rules", include_str!("../../audit-prompts/_builtin/rules.md")),
+    ("verify", include_str!("../../audit-prompts/_builtin/verify.md")),
     ("qualitative", include_str!("../../audit-prompts/_builtin/qualitative.md")),
 ];
 
@@ -34,7 +35,7 @@ impl Prompt {
         }
         let domain = unit.domain.as_deref().and_then(|name| domains.named(name));
         let context = json!({
-            "tools": DEFINITIONS.iter().filter(|tool| by_command && tool["name"] != "record_ruling").collect::<Vec<_>>(),
+            "tools": DEFINITIONS.iter().filter(|tool| by_command && (tool["name"] != "record_ruling" || !unit.entries.is_empty())).collect::<Vec<_>>(),
             "preamble": domains.preamble.trim(),
             "guidance": domain.map_or("", |domain| &domain.guidance),
             "specs": domain.map_or(&[][..], |domain| &domain.specs),
@@ -45,8 +46,8 @@ impl Prompt {
     }
 
     /// What a unit's first attempt would be given.
-    pub fn first(domains: &Domains, plan: &Plan, unit: &Unit, by_command: bool) -> Result<Self> {
-        Self::new(domains, unit, &tools::assignment(plan, unit, &Tally::default()), by_command)
+    pub fn first(domains: &Domains, plan: &Plan, brief: &Brief, unit: &Unit, by_command: bool) -> Result<Self> {
+        Self::new(domains, unit, &tools::assignment(plan, brief, unit, &Tally::default()), by_command)
     }
 
     pub fn masked(self, secrets: &Secrets) -> Self {

@@ -106,7 +106,7 @@ impl<'s> Scheduler<'s> {
             .ended(unit, &stop.as_ref().map_or(done.to_owned(), |stop| format!("unfinished: {}", stop.detail)));
         self.budget.record().map(|budget| session.record(Event::Budget(budget))).transpose()?;
         session.record(Event::Closed { stop, drift: self.workspace.tree.drift() })?;
-        if session.tally.borrow().usage.attempts > attempts_before {
+        if session.tally.borrow().usage.attempts > attempts_before && unit.entries.is_empty() {
             reuse::remember(&self.store, self.crew, &session, resumed)?;
         }
         Ok(true)
@@ -121,6 +121,7 @@ impl<'s> Scheduler<'s> {
         let why = match (begun, self.crew.reuse) {
             _ if session.is_finished() => return Ok(None),
             (true, _) => "it was resumed".to_owned(),
+            (false, _) if !session.unit.entries.is_empty() => "open entries are verified every time".to_owned(),
             (false, false) => NOT_REUSING.to_owned(),
             (false, true) => match reuse::replay(&self.store, self.crew, session).await? {
                 Ok(()) => return Ok(None),

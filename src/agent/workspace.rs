@@ -7,7 +7,7 @@ use crate::checks::Commands;
 use crate::config::Config;
 use crate::console;
 use crate::record::evidence::Search;
-use crate::record::{CommandRecord, Run, StateRecord};
+use crate::record::{Brief, CommandRecord, Run, StateRecord};
 use crate::spec::Domains;
 use crate::text::Secrets;
 use crate::tree::{File, Globs, ReadError, Tree};
@@ -23,6 +23,7 @@ pub struct Workspace<'w> {
     commands: &'w Commands<'w>,
     /// What the checks already ran, which agents are shown rather than run again.
     recorded: Vec<CommandRecord>,
+    pub(super) brief: Brief,
     pub(super) state: Option<StateRecord>,
     /// Sorted by path.
     visible: Vec<&'w File>,
@@ -38,13 +39,14 @@ impl<'w> Workspace<'w> {
         domains: &'w Domains,
         commands: &'w Commands<'w>,
         secrets: &'w Secrets,
-    ) -> Self {
+    ) -> anyhow::Result<Self> {
         let (mut recorded, mut state) = (Vec::new(), None);
         for tally in run.tallies(|unit| !unit.needs_agent()) {
             recorded.extend(tally.commands);
             state = state.or(tally.state);
         }
-        Self {
+        Ok(Self {
+            brief: run.brief()?,
             run,
             tree,
             config,
@@ -55,7 +57,7 @@ impl<'w> Workspace<'w> {
             state,
             visible: tree.visible_to_agents(),
             shown: Mutex::default(),
-        }
+        })
     }
 
     pub(super) fn file(&self, path: &str) -> Option<&'w File> {

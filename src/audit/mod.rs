@@ -1,5 +1,6 @@
 //! The main job: plan, run the checks, ask the agents, judge.
 
+mod binding;
 mod checking;
 mod fragments;
 mod groups;
@@ -28,7 +29,7 @@ use crate::agent::Crew;
 use crate::agent::budget::History;
 use crate::checks::Commands;
 use crate::process::Shift;
-use crate::record::{Doubt, DoubtCode, Event, Journal, Plan, Record, Role, Run, Unit, fragment};
+use crate::record::{Brief, Doubt, DoubtCode, Event, Journal, Plan, Record, Role, Run, Unit, fragment};
 use crate::state::Login;
 use crate::text::{self, Secrets, escape};
 use crate::verdict::{self, Report};
@@ -53,7 +54,7 @@ pub fn run(planner: &Planner, means: &Means, out: Option<&Path>) -> Result<Repor
     let (checking, secrets) = Checking::scan(project, &planner.rule_ids(), false)?;
     let plan = Plan { deadline, ..masked_plan(planner, &secrets)? };
     means.require_prices(plan.units.iter())?;
-    let run = store(plan, out)?;
+    let run = store(plan, &planner.brief(&secrets), out)?;
     let work = Work {
         project,
         run: &run,
@@ -116,15 +117,17 @@ pub fn resume(run: &Run, mut project: Project, means: &Means, shard: Option<Shar
 }
 
 /// Stores a plan for others to carry out.
-pub fn store(plan: Plan, out: Option<&Path>) -> Result<Run> {
+pub fn store(plan: Plan, brief: &Brief, out: Option<&Path>) -> Result<Run> {
     let run = Run::create(plan, out)?;
+    run.write_brief(brief)?;
     runs::note_latest(&run);
     Ok(run)
 }
 
 /// A plan with no work done, which therefore has to look for secrets by itself.
-pub fn plan(planner: &Planner) -> Result<Plan> {
-    masked_plan(planner, &Checking::scan(planner.project, &[], false)?.1)
+pub fn plan(planner: &Planner) -> Result<(Plan, Brief)> {
+    let secrets = Checking::scan(planner.project, &[], false)?.1;
+    Ok((masked_plan(planner, &secrets)?, planner.brief(&secrets)))
 }
 
 /// Runs the checks and stores nothing.

@@ -6,7 +6,7 @@ use anyhow::Result;
 use indexmap::IndexMap;
 
 use super::{Project, Selection, groups};
-use crate::ledger::Ledger;
+use crate::ledger::Reading;
 use crate::record::{Doubt, DoubtCode, Item, Job, Plan, PlannedRule, Role, SCHEMA, Unit, fragment};
 use crate::spec::{Domain, Rule};
 use crate::{digest, text};
@@ -20,12 +20,12 @@ pub struct Planner<'p> {
     pub rules_per_unit: usize,
     /// The folder that supplies the agents' part.
     pub fragments: Option<&'p Path>,
-    pub ledger: Ledger,
+    pub ledger: Reading,
 }
 
 impl<'p> Planner<'p> {
     pub fn of_checks(project: &'p Project, selection: &'p Selection) -> Self {
-        Self { project, job: Job::Check, selection, rules_per_unit: 1, fragments: None, ledger: Ledger::None }
+        Self { project, job: Job::Check, selection, rules_per_unit: 1, fragments: None, ledger: Reading::default() }
     }
 
     /// The chosen rules that this job decides, wholly or in part.
@@ -61,6 +61,7 @@ impl<'p> Planner<'p> {
             deadline: None,
             root: tree.root().display().to_string(),
             commit: tree.git().and_then(|git| git.commit()),
+            clean: false,
             not_eligible: Vec::new(),
             part: self.selection.part.clone(),
             baseline_only: !project.has_written_rules()
@@ -71,6 +72,9 @@ impl<'p> Planner<'p> {
             units: vec![Unit { owes: checked.collect(), ..Unit::new(CHECKS_UNIT.into(), Role::Checks, None) }],
             shards: 0,
             waivers: project.config.waivers.clone(),
+            ledger: self.ledger.name.clone(),
+            entries: Vec::new(),
+            disclose_after: project.config.disclose_after,
             doubts: Vec::new(),
             not_read: tree.not_read().to_vec(),
             files: if tree.is_fingerprinting() { tree.manifest() } else { Default::default() },
@@ -85,9 +89,11 @@ impl<'p> Planner<'p> {
         }
         if self.job == Job::Audit {
             self.add_agents(&rules, &mut plan)?;
-            plan.doubts.extend(self.ledger.read(tree.root()).err());
+            plan.doubts.extend(self.ledger.doubt.clone());
+            self.bind(&mut plan);
         }
-        plan.not_eligible = self.obstacles(&plan)?;
+        plan.clean = tree.is_fingerprinting() && plan.commit.is_some() && tree.is_clean()?;
+        plan.not_eligible = self.obstacles(&plan);
         Ok(plan)
     }
 
@@ -175,20 +181,19 @@ impl<'p> Planner<'p> {
     }
 
     /// Why the run could not hold a release.
-    fn obstacles(&self, plan: &Plan) -> Result<Vec<String>> {
+    fn obstacles(&self, plan: &Plan) -> Vec<String> {
         if self.job == Job::Check {
-            return Ok(vec!["it ran only the checks".into()]);
+            return vec!["it ran only the checks".into()];
         }
-        let ledger_read =
-            self.ledger != Ledger::None && !plan.doubts.iter().any(|doubt| doubt.code == DoubtCode::UnreadableLedger);
+
         let obstacles = [
             (plan.part.is_some(), "it is only a part"),
             (plan.commit.is_none(), "there is no commit"),
-            (plan.commit.is_some() && !self.project.tree.is_clean()?, "the tree differs from its commit"),
+            (plan.commit.is_some() && !plan.clean, "the tree differs from its commit"),
             (plan.baseline_only || self.project.rules().next().is_none(), "there are no written rules"),
             (self.fragments.is_some(), "it took fragments on trust"),
-            (plan.units.iter().any(Unit::needs_agent) && !ledger_read, "it used agents and read no ledger"),
+            (plan.units.iter().any(Unit::needs_agent) && plan.ledger.is_none(), "it used agents and read no ledger"),
         ];
-        Ok(obstacles.into_iter().filter(|(applies, _)| *applies).map(|(_, why)| why.to_owned()).collect())
+        obstacles.into_iter().filter(|(applies, _)| *applies).map(|(_, why)| why.to_owned()).collect()
     }
 }

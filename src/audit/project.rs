@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use crate::checks::RuleChecks;
 use crate::config::{self, Config};
 use crate::problem::{Problems, Weight};
+use crate::public::Checkout;
 use crate::spec::{self, Domains, Rule, Spec};
 use crate::state::{self, Expected};
 use crate::text;
@@ -120,6 +121,12 @@ impl Project {
     pub fn domain_of(&self, rule: &Rule) -> &str {
         let builtin = if rule.spec == spec::BASELINE { spec::BASELINE } else { spec::GITHUB };
         self.domains.of_spec(&rule.spec).filter(|_| !rule.builtin).map_or(builtin, |domain| &domain.name)
+    }
+
+    /// What public text may name.
+    pub fn checkout(&self) -> Checkout<'_> {
+        let written = self.domains.all.iter().map(|domain| domain.name.as_str());
+        Checkout::new(&self.tree, self.rules(), written.chain(self.rules().map(|rule| self.domain_of(rule))))
     }
 
     /// The files that some qualitative pass should be about.

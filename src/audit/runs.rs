@@ -45,6 +45,14 @@ pub fn open(name: &Path, directory: &Path) -> Result<Run> {
     Run::open(&latest.run).context("the latest run is gone")
 }
 
+/// The tree that a command about this run means. A shard's machine has it somewhere else, so the plan's own root is
+/// only a fallback, for when the command was not started in a repository or was started above that one.
+pub fn tree_of(run: &Run, given: &Path) -> Result<PathBuf> {
+    let (here, planned) = (tree::find_root(given)?, Path::new(&run.plan.root));
+    let lost = given == Path::new(".") && planned.is_dir() && (!is_repository(&here) || planned.starts_with(&here));
+    if lost { tree::find_root(planned) } else { Ok(here) }
+}
+
 pub fn is_repository(root: &Path) -> bool {
     Git::open(root).is_some() || root.join(tree::CONFIG_PATH).exists()
 }

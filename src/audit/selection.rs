@@ -10,7 +10,7 @@ use crate::config::Severity;
 use crate::record::{Role, Run};
 use crate::spec::Rule;
 use crate::text;
-use crate::verdict::{RuleStatus, Verdict};
+use crate::verdict::{RuleStatus, Standing, Verdict};
 
 /// Whatever any of the flags names; everything, when none is given.
 #[derive(Default)]
@@ -19,6 +19,8 @@ pub struct Selection {
     domains: BTreeSet<String>,
     /// Domains whose qualitative pass is chosen without their rules.
     passes: BTreeSet<String>,
+    /// The keys of open entries that are chosen by themselves.
+    entries: BTreeSet<String>,
     /// The flags, for the report to repeat.
     pub part: Option<String>,
 }
@@ -51,6 +53,7 @@ impl Selection {
             rules: rules.iter().cloned().collect(),
             domains: domains.iter().cloned().collect(),
             passes: BTreeSet::new(),
+            entries: BTreeSet::new(),
             part: (!flags.is_empty()).then(|| flags.join(" ")),
         };
         if let Some(path) = failed {
@@ -68,6 +71,12 @@ impl Selection {
         );
         let unpassed = report.rules.iter().filter(|rule| rule.status > RuleStatus::Waived);
         self.rules.extend(unpassed.map(|rule| rule.id.clone()));
+        for entry in
+            report.ledger.iter().filter(|entry| matches!(entry.standing, Standing::Confirmed | Standing::Uncleared))
+        {
+            self.entries.insert(entry.key.clone());
+            self.rules.extend(entry.rule.clone().filter(|id| report.rule(id).is_some()));
+        }
         for (unit, heard) in run.plan.units.iter().zip(&report.units) {
             let blocked = report
                 .findings
@@ -76,6 +85,8 @@ impl Selection {
             let stray = report.unplaced.iter().any(|result| result.unit == unit.id);
             if blocked || stray || heard.in_doubt {
                 self.rules.extend(unit.rule_ids().into_iter().map(str::to_owned));
+                let found = report.findings.iter().filter(|finding| finding.unit == unit.id);
+                self.entries.extend(found.map(|finding| finding.key.clone()));
                 self.passes.extend(unit.domain.clone().filter(|_| unit.qualitative || unit.role == Role::Fragment));
             }
         }
@@ -84,7 +95,7 @@ impl Selection {
         if renamed
             || !report.drift.is_empty()
             || !run.plan.doubts.is_empty()
-            || (self.rules.is_empty() && self.passes.is_empty())
+            || (self.rules.is_empty() && self.passes.is_empty() && self.entries.is_empty())
         {
             *self = Self::default();
         }
@@ -93,6 +104,11 @@ impl Selection {
 
     pub fn has_rule(&self, rule: &Rule, domain: &str) -> bool {
         self.part.is_none() || self.rules.contains(&rule.id) || self.domains.contains(domain)
+    }
+
+    /// For an open entry that is about no rule.
+    pub fn has_entry(&self, key: &str, domain: Option<&str>) -> bool {
+        self.part.is_none() || self.entries.contains(key) || domain.is_some_and(|domain| self.has_pass(domain))
     }
 
     pub fn has_pass(&self, domain: &str) -> bool {

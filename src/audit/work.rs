@@ -42,7 +42,7 @@ impl Work<'_> {
         }
         let agents: Vec<_> = units.iter().copied().filter(|unit| unit.needs_agent()).collect();
         let Some(crew) = crew.filter(|_| !agents.is_empty()) else { return Ok(()) };
-        let workspace = Workspace::new(run, &project.tree, &project.config, &project.domains, &commands, secrets);
+        let workspace = Workspace::new(run, &project.tree, &project.config, &project.domains, &commands, secrets)?;
         Scheduler::run(&workspace, crew, &shift.clock, agents, halt, shift.runtime.handle())
     }
 

@@ -140,6 +140,7 @@ impl Outcome {
                 trace: String::new(),
                 reproduction: String::new(),
                 rule,
+                about: None,
             })
         };
         let violated = |violation: &Violation| {

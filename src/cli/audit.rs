@@ -1,6 +1,6 @@
 //! `failif audit`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 
@@ -11,7 +11,7 @@ use super::output::Output;
 use crate::audit::shards::Shard;
 use crate::audit::{self, Means, Planner, Project, runs};
 use crate::record::{Job, Run};
-use crate::tree;
+
 use crate::verdict::Report;
 
 #[derive(clap::Args)]
@@ -59,24 +59,19 @@ pub fn run(args: &Args) -> Result<Exit> {
 fn start(args: &Args, means: &Means) -> Result<Report> {
     args.out.as_deref().map(Run::check_destination).transpose()?;
     let fragments = args.fragments.as_deref().map(audit::fragments_folder).transpose()?;
-    let (ledger, project) = (args.agents.ledger()?, Project::open(&args.target.directory, true)?);
+    let (ledger, project) = (args.agents.ledger.chosen()?, Project::open(&args.target.directory, true)?);
     let planner = Planner {
         project: &project,
         job: Job::Audit,
         selection: &args.part.select(&project, None)?,
         rules_per_unit: args.agents.rules_per_unit,
         fragments: fragments.as_deref(),
-        ledger,
+        ledger: ledger.read(project.tree.root()),
     };
     audit::run(&planner, means, args.out.as_deref())
 }
 
 fn resume(args: &Args, run: &Run, means: &Means) -> Result<Report> {
     args.shard.map(|shard| shard.check_against(&run.plan)).transpose()?;
-    // A shard's machine has the tree somewhere else, so the plan's own root is only a fallback.
-    let (given, planned) = (args.target.directory.as_path(), Path::new(&run.plan.root));
-    let here = tree::find_root(given)?;
-    let lost =
-        given == Path::new(".") && planned.is_dir() && (!runs::is_repository(&here) || planned.starts_with(&here));
-    audit::resume(run, Project::open(if lost { planned } else { given }, true)?, means, args.shard)
+    audit::resume(run, Project::open(&runs::tree_of(run, &args.target.directory)?, true)?, means, args.shard)
 }

@@ -6,12 +6,11 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::value_parser;
 
-use super::options::at_least_one;
+use super::options::{LedgerChoice, at_least_one};
 use crate::agent::Crew;
 use crate::agent::budget::{self, Caps, Prices};
 use crate::agent::engines::Choice;
 use crate::config::{self, user::UserConfig};
-use crate::ledger::Ledger;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Agents")]
@@ -40,9 +39,8 @@ pub struct Agents {
     /// A table of prices to lay over the built-in one
     #[arg(long, env = "FAILIF_PRICES", value_name = "FILE")]
     prices: Option<String>,
-    /// The ledger to read: local (the default outside Actions) or none. This version files nothing in it
-    #[arg(long, env = "FAILIF_LEDGER", value_name = "LEDGER")]
-    ledger: Option<String>,
+    #[command(flatten)]
+    pub ledger: LedgerChoice,
     /// The most rules that one agent is asked about
     #[arg(long, env = "FAILIF_RULES_PER_UNIT", value_name = "N", default_value_t = 8, value_parser = at_least_one())]
     pub rules_per_unit: usize,
@@ -84,9 +82,5 @@ impl Agents {
         let prices = Prices::load(user.or(&self.prices, "prices").as_deref().map(Path::new))?;
         let caps = Caps { cost_usd: max_cost, tokens: max_tokens };
         Ok(Crew { engine: choice.engine()?, choice, prices, caps, jobs, attempts, unit_timeout, reuse, public })
-    }
-
-    pub fn ledger(&self) -> Result<Ledger> {
-        Ledger::chosen(UserConfig::load()?.or(&self.ledger, "ledger").as_deref())
     }
 }

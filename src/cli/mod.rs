@@ -4,10 +4,12 @@ mod audit;
 mod check;
 mod crew;
 mod doctor;
+mod ledger;
 mod lint;
 mod options;
 mod output;
 mod plan;
+mod publish;
 mod report;
 mod rules;
 mod runs;
@@ -25,7 +27,7 @@ use clap::{Parser, Subcommand};
 
 use crate::console;
 use crate::problem::Problems;
-use crate::text::escape;
+use crate::text::{Secrets, escape};
 use crate::verdict::Verdict;
 
 /// A security audit gate: FAIL IF rules in Markdown, checked evidence, an earned verdict.
@@ -66,6 +68,14 @@ enum Command {
     /// Judge, or write down, the repository's GitHub settings
     #[command(subcommand, after_help = "Examples:\n  failif state snapshot --local\n  failif state check")]
     State(state::Action),
+    /// Read the ledger of open findings, and file in it
+    #[command(
+        after_help = "Examples:\n  failif ledger file latest\n  failif ledger list --ledger github:acme/notes-embargo\n  failif ledger close 5e717458d7f0 --fixed-in 12"
+    )]
+    Ledger(Box<ledger::Args>),
+    /// Build and post all public text
+    #[command(subcommand, after_help = "Example:\n  failif publish status --run latest --dry-run")]
+    Publish(Box<publish::Action>),
     /// Redact and encrypt a run, or decrypt one
     #[command(
         after_help = "Examples:\n  failif seal keygen --out ~/failif.key\n  failif seal close latest --recipient age1… --out run.age\n  failif seal open run.age --identity ~/failif.key --out ../run"
@@ -135,6 +145,8 @@ fn dispatch(command: Command) -> Result<Exit> {
         Command::Plan(args) => plan::run(&args),
         Command::Report(args) => report::run(&args),
         Command::State(action) => state::run(&action),
+        Command::Ledger(args) => ledger::run(&args),
+        Command::Publish(action) => publish::run(&action),
         Command::Seal(args) => seal::run(&args),
         Command::Runs(args) => runs::run(&args),
         Command::Doctor(args) => doctor::run(&args),
@@ -152,6 +164,11 @@ fn complain(error: &anyhow::Error) {
                 console::annotate_on_stderr(&problems.annotations());
             }
         }
-        None => console::err(&format!("error: {}", escape::lines(&format!("{error:#}")))),
+        None => {
+            // A parser quotes what it stumbled on, which may be finding text.
+            let causes = error.chain().filter(|cause| !(console::in_actions() && cause.is::<serde_json::Error>()));
+            let said = causes.map(ToString::to_string).collect::<Vec<_>>().join(": ");
+            console::err(&format!("error: {}", escape::lines(&Secrets::new([]).unwrap_or_default().mask(&said))));
+        }
     }
 }

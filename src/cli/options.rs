@@ -7,7 +7,8 @@ use anyhow::Result;
 use clap::builder::{FalseyValueParser, RangedU64ValueParser};
 
 use crate::audit::{Means, Project, Selection};
-use crate::config;
+use crate::config::{self, user::UserConfig};
+use crate::ledger::Ledger;
 use crate::state::Login;
 
 pub fn at_least_one() -> RangedU64ValueParser<usize> {
@@ -49,6 +50,19 @@ pub struct Consent {
     pub allow_commands: bool,
     #[command(flatten)]
     deadline: Deadline,
+}
+
+#[derive(clap::Args)]
+pub struct LedgerChoice {
+    /// local, none or github:OWNER/NAME, which needs EMBARGO_TOKEN [default: local, or none in Actions]
+    #[arg(long, env = "FAILIF_LEDGER", value_name = "LEDGER", global = true)]
+    ledger: Option<String>,
+}
+
+impl LedgerChoice {
+    pub fn chosen(&self) -> Result<Ledger> {
+        Ledger::chosen(UserConfig::load()?.or(&self.ledger, "ledger").as_deref())
+    }
 }
 
 #[derive(clap::Args)]

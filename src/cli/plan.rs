@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 use super::Exit;
@@ -13,7 +13,7 @@ use super::output::ListFormat;
 use crate::agent::budget::History;
 use crate::agent::{Crew, Prompt};
 use crate::audit::{self, Planner, Project, shards};
-use crate::record::{Job, Plan, Unit, Usage};
+use crate::record::{Brief, Job, Plan, Unit, Usage};
 use crate::text::{self, count, escape};
 use crate::{config, console, report};
 
@@ -44,40 +44,44 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Exit> {
-    let (crew, ledger) = (args.agents.crew(&args.limits, false, false)?, args.agents.ledger()?);
+    let (crew, ledger) = (args.agents.crew(&args.limits, false, false)?, args.agents.ledger.chosen()?);
     let project = Project::open(&args.target.directory, true)?;
     let (selection, rules_per_unit) = (args.part.select(&project, None)?, args.agents.rules_per_unit);
-    let mut plan = audit::plan(&Planner {
+    let (mut plan, brief) = audit::plan(&Planner {
         project: &project,
         job: Job::Audit,
         selection: &selection,
         rules_per_unit,
         fragments: None,
-        ledger,
+        ledger: ledger.read(project.tree.root()),
     })?;
     crew.require_prices(agent_units(&plan).map(|unit| unit.tier))?;
     if let Some(id) = &args.prompt {
-        return prompt(id, &plan, &project, &crew).map(|()| Exit::Done);
+        return prompt(id, &plan, &brief, &project, &crew).map(|()| Exit::Done);
     }
     shards::balance(&mut plan, args.shards.into(), &project.tree);
     plan.deadline = args.deadline.map(|span| plan.created.checked_add(span)).transpose()?;
     let history = History::load(&plan.root);
     let (mut document, mut table) = (document(&plan, &history), table(&plan, &history));
     if let Some(out) = &args.out {
-        let run = audit::store(plan, Some(out))?.path.display().to_string();
+        let run = audit::store(plan, &brief, Some(out))?.path.display().to_string();
         table += &format!("Run: {}\n", escape::line(&run));
         document["run"] = run.into();
     }
     if args.format == ListFormat::Json { console::json(&document) } else { console::out(&table) }.map(|()| Exit::Done)
 }
 
-fn prompt(id: &str, plan: &Plan, project: &Project, crew: &Crew) -> Result<()> {
+fn prompt(id: &str, plan: &Plan, brief: &Brief, project: &Project, crew: &Crew) -> Result<()> {
     let ids: Vec<_> = agent_units(plan).map(|unit| &unit.id).collect();
     let unit = agent_units(plan)
         .find(|unit| unit.id == id)
         .with_context(|| format!("no agent has a unit `{id}`; {}", text::suggest(id, &ids)))?;
+    ensure!(
+        brief.is_empty() || !console::in_actions(),
+        "a prompt may hold open findings, and this log may be public; add --ledger none"
+    );
     let by_command = crew.calls_tools_by_command();
-    console::out(&escape::lines(&Prompt::first(&project.domains, plan, unit, by_command)?.whole()))
+    console::out(&escape::lines(&Prompt::first(&project.domains, plan, brief, unit, by_command)?.whole()))
 }
 
 fn agent_units(plan: &Plan) -> impl Iterator<Item = &Unit> {
@@ -111,12 +115,15 @@ fn table(plan: &Plan, history: &History) -> String {
         let shard = if plan.shards > 1 { format!("  shard {}", unit.shard) } else { String::new() };
         let work = match unit.qualitative {
             true => format!("reads {} of {}", unit.files.len(), count(unit.scope.len(), "file")),
+            false if !unit.entries.is_empty() => {
+                format!("verifies {} of the ledger's open entries", unit.entries.len())
+            }
             false => text::some_of(&unit.rule_ids(), 12),
         };
         format!("{:width$}  {by}{shard}  {work}", unit.id)
     };
     let mut lines: Vec<_> =
-        plan.units.iter().filter(|unit| unit.qualitative || !unit.owes.is_empty()).map(row).collect();
+        plan.units.iter().filter(|unit| unit.needs_agent() || !unit.owes.is_empty()).map(row).collect();
     lines.extend(plan.doubts.iter().map(|doubt| format!("In doubt already: {}; {}.", doubt.message, doubt.mend)));
     lines.push(format!(
         "{}; {} for agents.",

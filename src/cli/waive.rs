@@ -124,7 +124,10 @@ fn choose(args: &Args, report: &Report) -> Result<Vec<Waived>> {
         report.failures().map(|(_, failure)| failure).filter(|failure| is_chosen(args, failure)).collect();
     let mut chosen: Vec<_> = failures.iter().flat_map(|failure| failure.remedies.clone()).collect();
     match (&args.rule, &failures[..]) {
-        (None, _) if args.all => chosen.extend(report.open_findings(Severity::Blocker).map(|finding| finding.remedy())),
+        (None, _) if args.all => {
+            chosen.extend(report.open_findings(Severity::Blocker).map(|finding| finding.remedy()));
+            chosen.extend(report.confirmed_entries().map(|entry| entry.remedy()));
+        }
         (Some(rule), []) => bail!("{rule} has no such violation to waive; {elsewhere}"),
         (Some(rule), [first, rest @ ..]) if !args.all && rest.iter().any(|other| yaml(other) != yaml(first)) => {
             let places: Vec<_> = failures
@@ -142,12 +145,12 @@ fn choose(args: &Args, report: &Report) -> Result<Vec<Waived>> {
         _ => {}
     }
     for key in &args.finding {
-        let Some(finding) =
-            report.findings.iter().filter(|finding| finding.key == *key).max_by_key(|finding| finding.severity)
-        else {
+        let findings = report.findings.iter().filter(|finding| finding.key == *key).map(|finding| finding.severity);
+        let entries = report.ledger.iter().filter(|entry| entry.key == *key).map(|entry| entry.severity);
+        let Some(severity) = findings.chain(entries).max() else {
             bail!("no finding has the key {key}; {elsewhere}");
         };
-        chosen.push(finding.remedy());
+        chosen.push(Waived::Finding { finding: key.clone(), severity });
     }
     for key in &args.doubt {
         let doubts: Vec<_> =

@@ -58,6 +58,8 @@ pub struct Config {
     pub baseline: Option<Vec<Written<String>>>,
     pub exclude: Vec<Exclusion>,
     pub commands: BTreeMap<String, Vec<String>>,
+    /// How long an open entry of the ledger stays private. `None` for as long as it is open.
+    pub disclose_after: Option<Duration>,
     pub waivers: Vec<Waiver>,
     /// Of all that can bear on an agent's answer: not comments, and not waivers, which are applied afterwards.
     pub digest: String,
@@ -91,11 +93,9 @@ impl Config {
         let Some(mut node) = document::settings(source, 0, problems) else { return Self::default() };
         refuse_user_settings(&mut node, problems);
         let fields = Fields::of(&node, "the configuration", &KEYS, problems);
-        fields.parsed(
-            "disclose_after",
-            problems,
-            |span| if span == "never" { Ok(None) } else { duration(span).map(Some) },
-        );
+        let disclose_after = fields.parsed("disclose_after", problems, |span| {
+            if span == "never" { Ok(None) } else { duration(span).map(Some) }
+        });
         if let Some(specs) = fields.get("specs").filter(|specs| specs.items().is_empty()) {
             problems.malformed(specs.key_line, "`specs` names no file", "name at least one, or remove the key");
         }
@@ -110,6 +110,7 @@ impl Config {
             baseline: baseline(&fields, problems),
             exclude: fields.items("exclude").iter().filter_map(|entry| exclusion(entry, problems)).collect(),
             commands: fields.get("commands").map(|node| commands(node, problems)).unwrap_or_default(),
+            disclose_after: disclose_after.unwrap_or_else(usual_embargo),
             waivers: fields.items("waivers").iter().filter_map(|entry| Waiver::read(entry, today, problems)).collect(),
         }
     }
@@ -140,6 +141,10 @@ pub fn duration(text: &str) -> Result<Duration, String> {
     let duration =
         span.and_then(|span| Duration::try_from(span).ok()).filter(|span| span.as_secs() < 10 * 366 * 86_400);
     duration.ok_or_else(|| format!("`{text}` is not a span of time; write it like 90s, 32m, 2h or 7d"))
+}
+
+pub fn usual_embargo() -> Option<Duration> {
+    Some(Duration::from_secs(7 * 86_400))
 }
 
 pub fn today() -> Date {

@@ -1,5 +1,6 @@
 //! The one GitHub client. It reads every page, waits out rate limits within the deadline, and retries only reads.
 
+mod api;
 mod names;
 mod reply;
 
@@ -13,7 +14,8 @@ use octocrab::Octocrab;
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 
-pub use names::{Repository, Token, segment};
+pub use api::{Api, USUAL_PATIENCE};
+pub use names::{Repository, RunLink, Token, segment};
 pub use reply::{Error, Trouble};
 
 use crate::net;
@@ -69,7 +71,7 @@ impl Client {
     }
 
     pub async fn get(&self, route: &str) -> Result<Value, Error> {
-        Ok(self.read(route, None).await?.1)
+        Ok(self.request(Method::GET, route, None).await?.1)
     }
 
     /// Every item of a list. `envelope` names the field that holds them, beside `total_count`.
@@ -81,7 +83,7 @@ impl Client {
         let (mut items, mut query) = (Vec::new(), format!("{filter}per_page={per_page}"));
         let mut totals = HashSet::new();
         for number in 1..=MOST_PAGES {
-            let (headers, mut body) = self.read(&format!("{path}?{query}"), None).await?;
+            let (headers, mut body) = self.request(Method::GET, &format!("{path}?{query}"), None).await?;
             totals.extend(envelope.map(|_| body["total_count"].as_u64()));
             let page = match envelope {
                 Some(field) => body.get_mut(field).map(Value::take),
@@ -108,7 +110,8 @@ impl Client {
 
     /// A GraphQL query, which is a read although it is a POST.
     pub async fn query(&self, query: &str, variables: Value) -> Result<Value, Error> {
-        let (_, mut body) = self.read(&self.graphql, Some(&json!({ "query": query, "variables": variables }))).await?;
+        let asked = json!({ "query": query, "variables": variables });
+        let (_, mut body) = self.request(Method::POST, &self.graphql, Some(&asked)).await?;
         match body.get_mut("data").map(Value::take).filter(|_| body["errors"].is_null()) {
             Some(data) => Ok(data),
             None => Err(Error::new(
@@ -118,19 +121,21 @@ impl Client {
         }
     }
 
-    async fn read(&self, route: &str, body: Option<&Value>) -> Result<(HeaderMap, Value), Error> {
+    async fn request(&self, method: Method, route: &str, body: Option<&Value>) -> Result<(HeaderMap, Value), Error> {
+        let is_write = method != Method::GET && route != self.graphql;
         let (mut failures, mut limits) = (0, 0);
         // The permit is kept while waiting, so that a rate limit holds the whole client back.
         let _permit = self.permits.acquire().await;
         loop {
-            let (trouble, retry) = match self.clock.within(tokio::time::timeout(TIMEOUT, self.send(route, body))).await
-            {
-                Ok(Ok(Ok(reply))) => return Ok(reply),
-                Ok(Ok(Err(failure))) => failure,
-                Ok(Err(_)) => (Trouble::Other(format!("it did not answer in {TIMEOUT:?}")), Retry::Soon),
-                Err(_) => (Trouble::Other("the run was stopped before it answered".into()), Retry::Never),
-            };
+            let (trouble, retry) =
+                match self.clock.within(tokio::time::timeout(TIMEOUT, self.send(&method, route, body))).await {
+                    Ok(Ok(Ok(reply))) => return Ok(reply),
+                    Ok(Ok(Err(failure))) => failure,
+                    Ok(Err(_)) => (Trouble::Other(format!("it did not answer in {TIMEOUT:?}")), Retry::Soon),
+                    Err(_) => (Trouble::Other("the run was stopped before it answered".into()), Retry::Never),
+                };
             let wait = match retry {
+                Retry::Soon if is_write => return Err(Error::new(route, Trouble::Unsure(trouble.to_string()))),
                 Retry::Soon => (failures + 1 < TRIES).then(|| net::backoff(failures)).inspect(|_| failures += 1),
                 Retry::After(wait) => {
                     (limits < MOST_RATE_LIMITS).then(|| wait + net::backoff(0)).inspect(|_| limits += 1)
@@ -144,7 +149,12 @@ impl Client {
         }
     }
 
-    async fn send(&self, route: &str, body: Option<&Value>) -> Result<(HeaderMap, Value), (Trouble, Retry)> {
+    async fn send(
+        &self,
+        method: &Method,
+        route: &str,
+        body: Option<&Value>,
+    ) -> Result<(HeaderMap, Value), (Trouble, Retry)> {
         let lost = |error: octocrab::Error| {
             let cause = anyhow::Error::from(error).root_cause().to_string();
             (
@@ -153,7 +163,7 @@ impl Client {
             )
         };
         let uri = if route.starts_with('/') { format!("{}{route}", self.prefix) } else { route.to_owned() };
-        let request = http::Request::builder().method(if body.is_some() { Method::POST } else { Method::GET }).uri(uri);
+        let request = http::Request::builder().method(method).uri(uri);
         let request =
             self.octocrab.build_request(request.header("accept", "application/vnd.github+json"), body).map_err(lost)?;
         let response = self.octocrab.execute(request).await.map_err(lost)?;

@@ -6,6 +6,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::Url;
 
 use crate::net;
+use crate::tree::Git;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Repository {
@@ -26,6 +27,11 @@ impl Repository {
             .ok_or_else(|| "write it as OWNER/NAME".into())
     }
 
+    /// The one that Actions is running for, else that of the `origin` remote.
+    pub fn implied(git: Option<&Git>) -> Option<Self> {
+        Self::parse(&std::env::var("GITHUB_REPOSITORY").ok().or_else(|| git?.origin())?).ok()
+    }
+
     /// Such as `/repos/acme/notes/hooks`, given `/hooks`.
     pub fn route(&self, rest: &str) -> String {
         format!("/repos/{self}{rest}")
@@ -35,6 +41,28 @@ impl Repository {
 impl std::fmt::Display for Repository {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(formatter, "{}/{}", self.owner, self.name)
+    }
+}
+
+/// The address of a workflow's run, built only from parts that have been checked.
+pub struct RunLink(String);
+
+impl RunLink {
+    pub fn new(repository: &Repository, id: u64) -> Option<Self> {
+        let server = std::env::var("GITHUB_SERVER_URL").ok().filter(|url| !url.is_empty());
+        let server = net::address(server.as_deref().unwrap_or("https://github.com"), "GITHUB_SERVER_URL").ok()?;
+        Some(Self(format!("{}/{repository}/actions/runs/{id}", server.origin().ascii_serialization())))
+    }
+
+    /// The run that this process is a step of.
+    pub fn current() -> Option<Self> {
+        Self::new(&Repository::implied(None)?, std::env::var("GITHUB_RUN_ID").ok()?.parse().ok()?)
+    }
+}
+
+impl std::fmt::Display for RunLink {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(&self.0)
     }
 }
 

@@ -21,6 +21,8 @@ pub enum Trouble {
     Forbidden(Option<String>),
     /// With GitHub's message. What a token may not see is not found either.
     NotFound(String),
+    /// A write failed in a way that does not say whether it was done.
+    Unsure(String),
     Other(String),
 }
 
@@ -36,6 +38,27 @@ impl Error {
     }
 }
 
+impl std::fmt::Display for Trouble {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::BadToken => formatter.write_str("the token is wrong, revoked or expired; replace it"),
+            Self::Forbidden(Some(needed)) => write!(formatter, "the token may not do that; grant it {needed}"),
+            Self::Forbidden(None) => formatter.write_str("the token may not do that; check its permissions"),
+            Self::NotFound(_) => formatter.write_str("it is not there for this token; check the name and the token"),
+            Self::Unsure(why) => write!(formatter, "{why}; it is safe to run this again"),
+            Self::Other(why) => formatter.write_str(why),
+        }
+    }
+}
+
+impl std::fmt::Display for Error {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "GitHub's {}: {}", self.route, self.trouble)
+    }
+}
+
+impl std::error::Error for Error {}
+
 pub(super) fn read(status: StatusCode, headers: &HeaderMap, text: &str) -> Result<Value, (Trouble, Retry)> {
     let body = serde_json::from_str::<Value>(text);
     let message = body.as_ref().ok().and_then(|body| body["message"].as_str()).unwrap_or_default().to_owned();
@@ -44,11 +67,14 @@ pub(super) fn read(status: StatusCode, headers: &HeaderMap, text: &str) -> Resul
     let limited = exhausted
         || headers.contains_key("retry-after")
         || ["rate limit", "abuse"].iter().any(|words| message.to_lowercase().contains(words));
+    // A refusal of a write may repeat what was written, and this log may be public.
+    let said = if crate::console::in_actions() && !message.contains("Upgrade to GitHub") { "" } else { &message };
     let other = |retry| {
-        Err((Trouble::Other(format!("HTTP {} {}", status.as_u16(), text::squeeze(&message)).trim_end().into()), retry))
+        Err((Trouble::Other(format!("HTTP {} {}", status.as_u16(), text::squeeze(said)).trim_end().into()), retry))
     };
     match status.as_u16() {
-        200 => body.map_err(|_| (Trouble::Other("the reply is cut off, or is not JSON".into()), Retry::Soon)),
+        204 => Ok(Value::Null),
+        200 | 201 => body.map_err(|_| (Trouble::Other("the reply is cut off, or is not JSON".into()), Retry::Soon)),
         403 | 429 if limited || status == 429 => {
             let reset = header("x-ratelimit-reset").filter(|_| exhausted).and_then(|reset| reset.parse::<i64>().ok());
             let until_reset = reset.map(|reset| {

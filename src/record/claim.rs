@@ -48,6 +48,9 @@ pub struct Finding {
     /// The rule whose check made it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rule: Option<String>,
+    /// The rule that an agent says it bears on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub about: Option<String>,
 }
 
 /// A FAIL, BLOCKER or WARNING whose form or evidence did not hold. It is kept, since it may still be true.
@@ -66,8 +69,19 @@ pub struct Rejected {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
 pub enum Alleged {
-    Failure { item: Item },
-    Finding { severity: Severity, path: String, line: usize, cause: String },
+    Failure {
+        item: Item,
+    },
+    Finding {
+        severity: Severity,
+        path: String,
+        line: usize,
+        cause: String,
+    },
+    /// That an open entry is still true.
+    Confirmation {
+        finding: String,
+    },
 }
 
 impl Item {
@@ -110,26 +124,32 @@ impl Finding {
     }
 
     /// Stays the same when the finding moves to another line or is worded anew.
-    pub fn key(path: &str, cause: &str) -> String {
-        digest::key(&["finding", path, &symbol(cause)])
+    pub fn key(path: &str, cause: &str, rule: Option<&str>) -> String {
+        let name = symbol(cause).or(rule).unwrap_or_default();
+        digest::key(&["finding", path, &name.to_lowercase()])
+    }
+
+    /// For a cause without a symbol, the key of its very words. Waivers have been written with these, and they hold.
+    pub fn key_of_words(path: &str, cause: &str) -> Option<String> {
+        symbol(cause).is_none().then(|| digest::key(&["finding", path, &text::squeeze(cause).to_lowercase()]))
     }
 }
 
-/// The symbol in a cause such as "the `Store.read()` check", lower-cased; failing that, its words.
-fn symbol(cause: &str) -> String {
+/// The symbol in a cause such as "the `Store.read()` check".
+fn symbol(cause: &str) -> Option<&str> {
     static NAME: LazyLock<Regex> = pattern!(r"[\w$]+(?:(?:\.|::|-|#)[\w$]+)*(\()?");
     let quoted = cause.split('`').nth(1).filter(|quoted| NAME.is_match(quoted));
     let names: Vec<_> = NAME.find_iter(quoted.unwrap_or(cause)).map(|name| name.as_str()).collect();
     let camel = |name: &str| name.chars().skip(1).any(char::is_uppercase) && name.chars().any(char::is_lowercase);
     let code_like = names.iter().find(|name| name.contains(['_', '.', ':', '(', '$']) || camel(name));
     let name = code_like.or(names.last().filter(|_| quoted.is_some() || names.len() == 1));
-    name.map_or_else(|| text::squeeze(cause), |name| name.trim_end_matches('(').to_owned()).to_lowercase()
+    name.map(|name| name.trim_end_matches('('))
 }
 
 impl Rejected {
     /// Whether it fails the run while it stands.
     pub fn is_failing(&self) -> bool {
-        self.alleges_failure() && !self.garbled
+        self.alleges_failure() && !self.garbled && !matches!(self.of, Alleged::Confirmation { .. })
     }
 
     pub fn alleges_failure(&self) -> bool {
@@ -140,6 +160,7 @@ impl Rejected {
     pub fn subject(&self) -> String {
         match &self.of {
             Alleged::Failure { item } => format!("FAIL of {item}"),
+            Alleged::Confirmation { finding } => format!("confirmation of {finding}"),
             Alleged::Finding { severity, path, .. } => format!("{} in {path}", severity.word()),
         }
     }
@@ -154,8 +175,15 @@ mod tests {
         for cause in
             ["paste", "Paste", "paste()", "`paste`", "the `paste(text)` handler", "`fn paste`", "in paste() above"]
         {
-            assert_eq!(Finding::key("lib/src/b.ts", cause), "5e717458d7f0", "{cause}");
+            assert_eq!(Finding::key("lib/src/b.ts", cause, Some("S1")), "5e717458d7f0", "{cause}");
         }
-        assert_ne!(Finding::key("a", "missing owner check"), Finding::key("a", "missing size check"));
+    }
+
+    #[test]
+    fn a_cause_without_a_symbol_is_keyed_by_its_file_and_rule() {
+        let key = |path, cause, rule| Finding::key(path, cause, Some(rule));
+        assert_eq!(key("a", "missing owner check", "S1"), key("a", "nobody checks the owner", "S1"));
+        assert_ne!(key("a", "missing owner check", "S1"), key("a", "missing owner check", "S2"));
+        assert_ne!(key("a", "missing owner check", "S1"), key("b", "missing owner check", "S1"));
     }
 }

@@ -28,6 +28,7 @@ pub enum DoubtCode {
     MalformedLine,
     StatedVerdict,
     Qualitative,
+    OpenEntry,
     WithdrawnClaim,
     UncheckedEvidence,
     UnknownRule,

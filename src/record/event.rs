@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Answer, Citation, Doubt, Evidence, Finding, Rejected, StateRecord};
+use super::{Answer, Citation, Doubt, Evidence, Finding, Rejected, Ruling, StateRecord};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "kebab-case")]
@@ -56,6 +56,7 @@ pub enum Event {
     },
     Result(Answer),
     Finding(Finding),
+    Ruling(Ruling),
     Rejected(Rejected),
     Withdrawn {
         claim: String,
@@ -85,6 +86,7 @@ impl Event {
     pub fn citations(&self) -> Vec<&Citation> {
         match self {
             Self::Result(answer) => answer.evidence.iter().filter_map(Evidence::citation).collect(),
+            Self::Ruling(ruling) => ruling.evidence.iter().filter_map(Evidence::citation).collect(),
             Self::Finding(finding) => finding.at.iter().collect(),
             _ => Vec::new(),
         }

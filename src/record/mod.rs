@@ -2,6 +2,7 @@
 
 mod claim;
 mod doubt;
+mod entry;
 mod event;
 pub mod evidence;
 pub mod fragment;
@@ -14,6 +15,7 @@ mod tally;
 
 pub use claim::{Alleged, Answer, Finding, Item, Rejected, Status};
 pub use doubt::{Doubt, DoubtCode};
+pub use entry::{Brief, EntryKind, Open, Place, Route, Ruled, Ruling, Told};
 pub use event::{BudgetRecord, CommandRecord, Event, Stop, StopKind, Usage};
 pub use evidence::{Citation, Evidence};
 pub use journal::{Journal, JournalWriter};

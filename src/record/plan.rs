@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Doubt, Evidence, Item};
+use super::{Doubt, Evidence, Item, Open};
 use crate::config::Waiver;
 use crate::spec::Tier;
 use crate::tree::NotRead;
@@ -21,6 +21,9 @@ pub struct Plan {
     pub deadline: Option<jiff::Timestamp>,
     pub root: String,
     pub commit: Option<String>,
+    /// The tree is exactly that commit.
+    #[serde(default)]
+    pub clean: bool,
     /// Why the run cannot hold a release, whatever its verdict.
     pub not_eligible: Vec<String>,
     /// The flags that chose a part of the audit.
@@ -34,6 +37,13 @@ pub struct Plan {
     /// 0 for a run that one process planned and carried out.
     pub shards: usize,
     pub waivers: Vec<Waiver>,
+    /// The ledger that was read, and what is open in it.
+    #[serde(default)]
+    pub ledger: Option<String>,
+    #[serde(default)]
+    pub entries: Vec<Open>,
+    #[serde(default = "crate::config::usual_embargo")]
+    pub disclose_after: Option<std::time::Duration>,
     /// What was already in doubt before any work began.
     pub doubts: Vec<Doubt>,
     pub not_read: Vec<NotRead>,
@@ -74,6 +84,9 @@ pub struct Unit {
     /// From 1.
     pub shard: usize,
     pub owes: Vec<Item>,
+    /// The keys of the open entries that it must rule on.
+    #[serde(default)]
+    pub entries: Vec<String>,
     /// What a qualitative pass is about, and the part of it that must be read to the end.
     pub scope: Vec<String>,
     pub files: Vec<String>,
@@ -87,6 +100,7 @@ pub enum Role {
     Checks,
     Rules,
     Qualitative,
+    Verify,
     Fragment,
 }
 
@@ -105,6 +119,7 @@ impl Plan {
     pub fn narrowed(&self, units: &[&Unit], part: String) -> Self {
         let mut plan = Self { units: units.iter().copied().cloned().collect(), part: Some(part), ..self.clone() };
         plan.rules.retain(|rule| units.iter().flat_map(|unit| &unit.owes).any(|item| item.rule == rule.id));
+        plan.entries.retain(|entry| units.iter().any(|unit| unit.entries.contains(&entry.key)));
         plan.not_eligible.push("it is one shard; `failif report` joins them".into());
         plan
     }
@@ -136,6 +151,7 @@ impl Unit {
             tier: Tier::Deep,
             shard: 1,
             owes: Vec::new(),
+            entries: Vec::new(),
             scope: Vec::new(),
             files: Vec::new(),
             qualitative,
@@ -143,7 +159,7 @@ impl Unit {
     }
 
     pub fn needs_agent(&self) -> bool {
-        matches!(self.role, Role::Rules | Role::Qualitative)
+        matches!(self.role, Role::Rules | Role::Qualitative | Role::Verify)
     }
 
     pub fn rule_ids(&self) -> Vec<&str> {
@@ -159,6 +175,7 @@ impl Role {
             Self::Checks => "checks",
             Self::Rules => "rules",
             Self::Qualitative => "qualitative",
+            Self::Verify => "verify",
             Self::Fragment => "fragment",
         }
     }

@@ -8,12 +8,13 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
 use super::journal::{self, Origin};
-use super::{Event, Journal, JournalWriter, Plan, SCHEMA, Tally, Unit};
+use super::{Brief, Event, Journal, JournalWriter, Plan, SCHEMA, Tally, Unit};
 use crate::text::Secrets;
 use crate::tree::Git;
 use crate::{digest, state_dir};
 
 const PLAN: &str = "plan.json";
+const BRIEF: &str = "brief.json";
 
 pub struct Run {
     pub path: PathBuf,
@@ -78,6 +79,19 @@ impl Run {
         };
         ensure!(plan.units.iter().map(|unit| unit.id.as_str()).chain(plan.domains()).all(safe), damaged());
         Ok(Self { path: resolve(path)?, plan, plan_digest: digest::sha256(bytes) })
+    }
+
+    pub fn write_brief(&self, brief: &Brief) -> Result<()> {
+        if brief.is_empty() { Ok(()) } else { self.write(BRIEF, &serde_json::to_vec_pretty(brief)?) }
+    }
+
+    /// Without it an agent would rule on an entry that it has not been told.
+    pub fn brief(&self) -> Result<Brief> {
+        let read = std::fs::read(self.path.join(BRIEF)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        let brief: Brief = read.unwrap_or_default();
+        let whole = self.plan.entries.iter().all(|entry| brief.contains_key(&entry.key));
+        ensure!(whole, "{} is missing or damaged; restore it, or audit again", self.path.join(BRIEF).display());
+        Ok(brief)
     }
 
     /// What each of the chosen units' journals adds up to, where there is one.

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use indexmap::IndexSet;
 
 use super::{
-    Alleged, Answer, BudgetRecord, CommandRecord, Doubt, Event, Finding, Item, Rejected, Status, Stop, Unit, Usage,
+    Alleged, Answer, BudgetRecord, CommandRecord, Doubt, Event, Finding, Item, Rejected, Ruled, Ruling, Status, Stop,
+    Unit, Usage,
 };
 use crate::config::Severity;
 
@@ -18,6 +19,8 @@ pub struct Tally {
     /// UNVERIFIABLE items that are being asked again. They keep that result until another is given.
     reopened: BTreeSet<Item>,
     pub findings: IndexSet<Finding>,
+    /// By entry. A confirmation is final.
+    pub rulings: BTreeMap<String, Ruling>,
     /// Rejected claims that nothing has corrected, each with its reason once withdrawn.
     pub rejected: Vec<(Rejected, Option<String>)>,
     pub rejections: usize,
@@ -63,6 +66,7 @@ impl Tally {
                 let unverifiable =
                     self.others.values().flatten().filter(|answer| answer.status == Status::Unverifiable);
                 self.reopened = unverifiable.map(|answer| answer.item.clone()).collect();
+                self.rulings.retain(|_, ruling| ruling.ruling != Ruled::Unproven);
                 self.covered = None;
             }
             Event::Budget(budget) => self.budget = Some(budget),
@@ -93,6 +97,7 @@ impl Tally {
                 });
                 self.findings.insert(finding);
             }
+            Event::Ruling(ruling) => self.add_ruling(ruling),
             Event::Rejected(rejected) => {
                 self.rejections += 1;
                 self.rejected.push((rejected, None));
@@ -133,6 +138,19 @@ impl Tally {
         earlier.push(answer);
     }
 
+    fn add_ruling(&mut self, ruling: Ruling) {
+        if ruling.ruling == Ruled::Confirmed {
+            self.correct(|claimed| matches!(claimed, Alleged::Confirmation { finding } if *finding == ruling.finding));
+        }
+        if !self.is_confirmed(&ruling.finding) {
+            self.rulings.insert(ruling.finding.clone(), ruling);
+        }
+    }
+
+    pub fn is_confirmed(&self, entry: &str) -> bool {
+        self.rulings.get(entry).is_some_and(|ruling| ruling.ruling == Ruled::Confirmed)
+    }
+
     fn correct(&mut self, is_corrected: impl Fn(&Alleged) -> bool) {
         self.rejected.retain(|(rejected, _)| !is_corrected(&rejected.of));
     }
@@ -155,6 +173,7 @@ impl Tally {
 
     pub fn has_unverifiable(&self) -> bool {
         self.answers().any(|answer| answer.status == Status::Unverifiable)
+            || self.rulings.values().any(|ruling| ruling.ruling == Ruled::Unproven)
     }
 
     /// Nothing is left to ask, so nothing more is ever written to its journal.

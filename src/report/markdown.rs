@@ -4,7 +4,7 @@ use super::{counts, notes, suggested, usage};
 use crate::config::Severity;
 use crate::record::{Evidence, Usage};
 use crate::text::escape::{code, markdown};
-use crate::verdict::{FindingReport, Report, ResultReport, RuleReport};
+use crate::verdict::{EntryReport, FindingReport, Report, ResultReport, RuleReport};
 
 pub fn render(report: &Report) -> String {
     let commit = report.commit.as_ref().map(|commit| format!(" Commit {}.", code(commit)));
@@ -16,6 +16,7 @@ pub fn render(report: &Report) -> String {
     let sections = [
         ("Failed rules", report.failures().map(|(rule, result)| failure(rule, result)).collect()),
         ("Blockers", findings(Severity::Blocker)),
+        ("Open entries, confirmed again", report.confirmed_entries().map(entry).collect()),
         ("Doubts", doubts.collect()),
         ("Warnings", findings(Severity::Warning)),
         ("For information", findings(Severity::Info)),
@@ -36,7 +37,7 @@ pub fn render(report: &Report) -> String {
     )
 }
 
-fn failure(rule: Option<&RuleReport>, result: &ResultReport) -> String {
+pub fn failure(rule: Option<&RuleReport>, result: &ResultReport) -> String {
     let mut lines = vec![format!("- **FAIL** {} {}", code(&result.name()), markdown(&result.summary))];
     lines.extend(result.evidence.iter().map(|evidence| format!("  - {}", shown(evidence))));
     lines.extend(
@@ -47,7 +48,7 @@ fn failure(rule: Option<&RuleReport>, result: &ResultReport) -> String {
     lines.join("\n") + "\n"
 }
 
-fn finding(finding: &FindingReport) -> String {
+pub fn finding(finding: &FindingReport) -> String {
     let at = if finding.path.is_empty() { String::new() } else { place(&finding.path, finding.line) + " " };
     let mut lines = vec![format!("- **{}** {at}{}", finding.severity.word(), markdown(&finding.summary))];
     let details = [
@@ -65,6 +66,13 @@ fn finding(finding: &FindingReport) -> String {
     );
     lines.extend(finding.rejected.as_deref().map(unchecked));
     lines.join("\n") + "\n"
+}
+
+fn entry(entry: &EntryReport) -> String {
+    let Some(ruling) = &entry.ruling else { return String::new() };
+    let evidence: String = ruling.evidence.iter().map(|evidence| format!("  - {}\n", shown(evidence))).collect();
+    let waiver = code(&suggested(&entry.remedy()));
+    format!("- **CONFIRMED** {} {}\n{evidence}  - To waive it: {waiver}\n", code(&entry.key), markdown(&ruling.reason))
 }
 
 fn rules(report: &Report) -> String {

@@ -8,7 +8,7 @@ pub mod terminal;
 use crate::config::{self, Severity, Waived, Waiver};
 use crate::record::{Job, NOT_REUSING, Usage};
 use crate::text::{self, count};
-use crate::verdict::{Report, RuleStatus, WaiverState};
+use crate::verdict::{Report, RuleStatus, Standing, WaiverState};
 
 /// How long a suggested waiver lasts.
 pub const USUAL_WAIVER_DAYS: i32 = 30;
@@ -36,6 +36,7 @@ fn counts(report: &Report) -> String {
         );
     let others = [
         (findings(Severity::Blocker), "blocker"),
+        (report.confirmed_entries().count(), "confirmed finding"),
         (findings(Severity::Warning), "warning"),
         (report.open_doubts().count(), "doubt"),
     ];
@@ -88,6 +89,14 @@ fn notes(report: &Report) -> Vec<String> {
     }
     if report.job == Job::Audit && !report.gate_eligible && !report.baseline_only {
         notes.push(format!("This run cannot gate a release: {}.", report.not_eligible.join("; ")));
+    }
+    let cleared = report.ledger.iter().filter(|entry| entry.standing == Standing::Cleared);
+    let cleared: Vec<_> = cleared.map(|entry| &entry.key).collect();
+    if !cleared.is_empty() {
+        notes.push(format!(
+            "Cleared for this run, and open in the ledger until you close it: {}.",
+            text::some_of(&cleared, 10)
+        ));
     }
     notes.extend(reuse_notes(report));
     if report.usage.attempts > 0 {

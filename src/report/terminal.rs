@@ -8,7 +8,7 @@ use crate::config::Severity;
 use crate::problem::point_at;
 use crate::record::{Doubt, DoubtCode, Evidence};
 use crate::text::{self, escape};
-use crate::verdict::{FindingReport, Report, ResultReport, RuleReport, Verdict};
+use crate::verdict::{EntryReport, FindingReport, Report, ResultReport, RuleReport, Verdict};
 
 /// For each rule. The rest are a line each, since they say the same thing again.
 const SHOWN_IN_FULL: usize = 3;
@@ -26,6 +26,7 @@ pub fn render(report: &Report) -> String {
     }
     blocks.extend(report.unplaced.iter().map(|result| failure(None, result)));
     blocks.extend(findings(report, Severity::Blocker));
+    blocks.extend(report.confirmed_entries().filter_map(entry));
     blocks.extend(doubts(report));
     blocks.extend(findings(report, Severity::Warning));
     blocks.extend(findings(report, Severity::Info));
@@ -121,6 +122,18 @@ fn finding(finding: &FindingReport, rule: Option<&RuleReport>) -> String {
         );
     }
     draw(group)
+}
+
+fn entry(entry: &EntryReport) -> Option<String> {
+    let ruling = entry.ruling.as_ref()?;
+    let mut group = titled(Level::ERROR, "CONFIRMED", &entry.key, &ruling.reason);
+    for at in ruling.evidence.iter().filter_map(Evidence::citation).take(5) {
+        let quote = at.quote().lines().next().unwrap_or_default();
+        group = point_at(group, at.path(), at.line(), quote, AnnotationKind::Primary);
+    }
+    let group = say(group, "note", &format!("it is open in the ledger; see `failif ledger show {}`", entry.key));
+    let waiver = suggested(&entry.remedy());
+    Some(draw(say(group, "help", &format!("mend it, or add to `waivers:` in .github/failif.yml\n{waiver}"))))
 }
 
 fn doubts(report: &Report) -> Vec<String> {

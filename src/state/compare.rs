@@ -106,7 +106,9 @@ pub fn explain(Error { route, trouble }: &Error, section: &Section, login: Login
         Trouble::Other(why) if route.is_empty() => {
             format!("{why}; use a token that is shown it, or take the key out of the expected state")
         }
-        Trouble::Other(why) => format!("{route} could not be read: {why}; try again when that is mended"),
+        Trouble::Other(why) | Trouble::Unsure(why) => {
+            format!("{route} could not be read: {why}; try again when that is mended")
+        }
     }
 }
 

@@ -50,7 +50,7 @@ impl Login {
 
 /// The one that is named, else the one that Actions is running for, else that of the `origin` remote.
 pub fn repository(named: Option<&Repository>, tree: &Tree) -> Result<Repository> {
-    let implied = || Repository::parse(&std::env::var("GITHUB_REPOSITORY").ok().or_else(|| tree.git()?.origin())?).ok();
+    let implied = || Repository::implied(tree.git());
     named
         .cloned()
         .or_else(implied)

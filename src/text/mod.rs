@@ -2,9 +2,11 @@
 
 mod encoding;
 pub mod escape;
+mod marked;
 mod secrets;
 
 pub use encoding::{Editable, Encoding, decode, decoding_reader};
+pub use marked::{Marked, plain};
 pub use secrets::Secrets;
 
 /// Turns byte offsets into line numbers, counted from 1.

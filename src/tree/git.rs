@@ -1,5 +1,6 @@
 //! What git knows about a tree, asked so that the tree's own settings cannot run anything.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
@@ -35,7 +36,11 @@ impl Git {
 
     /// Whether the work tree that holds `path` would let it be committed. The path need not exist.
     pub fn would_commit(path: &Path) -> bool {
-        top_level(path).is_some_and(|top| !Self { root: top.to_owned() }.ignores(&path.join("plan.json")))
+        Self::would_commit_file(&path.join("plan.json"))
+    }
+
+    pub fn would_commit_file(path: &Path) -> bool {
+        top_level(path).is_some_and(|top| !Self { root: top.to_owned() }.ignores(path))
     }
 
     /// False for a tracked path, whatever the patterns say.
@@ -63,6 +68,23 @@ impl Git {
     /// `None` before the first commit.
     pub fn commit(&self) -> Option<String> {
         self.line(&["rev-parse", "--verify", "--quiet", "HEAD^{commit}"])
+    }
+
+    /// The last commit of this line of history at that time. `None` if the history here does not reach back so far.
+    pub fn commit_at(&self, time: jiff::Timestamp) -> Option<String> {
+        let before = format!("--before={}", time.strftime("%Y-%m-%d %H:%M:%S +0000"));
+        self.line(&["rev-list", "-1", "--first-parent", &before, "HEAD"]).filter(|commit| !commit.is_empty())
+    }
+
+    /// The files under the root whose content is not as in that commit, uncommitted changes aside.
+    /// `None` if git does not have the commit.
+    pub fn changed_since(&self, commit: &str) -> Option<BTreeSet<String>> {
+        commit.bytes().all(|byte| byte.is_ascii_hexdigit()).then_some(())?;
+        let listing = self.run(&["diff-tree", "-r", "-z", "--no-renames", "--relative", commit, "HEAD"]).ok()?;
+        let fields: Vec<_> = listing.stdout.split(|byte| *byte == 0).map(String::from_utf8_lossy).collect();
+        // Each change is `:MODE MODE BLOB BLOB STATUS`, and then its path.
+        let edited = fields.chunks_exact(2).filter(|change| change[0].split(' ').nth(2) != change[0].split(' ').nth(3));
+        Some(edited.map(|change| change[1].to_string()).collect())
     }
 
     /// Whether everything under the root is as committed.

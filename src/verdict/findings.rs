@@ -41,7 +41,8 @@ pub(super) fn judge(plan: &Plan, heard: &[Heard], waivers: &mut Waivers) -> Vec<
 fn report(finding: &Finding, plan: &Plan, heard: &Heard) -> FindingReport {
     let rule = finding.rule.as_deref().and_then(|id| plan.rule(id));
     FindingReport {
-        key: Finding::key(finding.path(), &finding.cause),
+        key: Finding::key(finding.path(), &finding.cause, rule_named(finding, plan)),
+        key_of_words: Finding::key_of_words(finding.path(), &finding.cause),
         severity: finding.severity,
         path: finding.path().to_owned(),
         line: finding.at.as_ref().map_or(0, Citation::line),
@@ -60,6 +61,12 @@ fn report(finding: &Finding, plan: &Plan, heard: &Heard) -> FindingReport {
     }
 }
 
+/// The rule that a finding comes from, is said to bear on, or names in its cause.
+fn rule_named<'f>(finding: &'f Finding, plan: &Plan) -> Option<&'f str> {
+    let mut words = finding.cause.split(|letter: char| !letter.is_alphanumeric());
+    finding.rule.as_deref().or(finding.about.as_deref()).or_else(|| words.find(|word| plan.rule(word).is_some()))
+}
+
 /// A rejected BLOCKER still counts. A rejected WARNING is a doubt instead.
 fn report_rejected(claim: &Rejected, plan: &Plan, heard: &Heard) -> Option<FindingReport> {
     let Alleged::Finding { severity, path, line, cause } = &claim.of else { return None };
@@ -72,9 +79,11 @@ fn report_rejected(claim: &Rejected, plan: &Plan, heard: &Heard) -> Option<Findi
         trace: String::new(),
         reproduction: String::new(),
         rule: None,
+        about: None,
     };
     claim.is_failing().then(|| FindingReport {
-        key: Finding::key(path, &bare.cause),
+        key: Finding::key(path, &bare.cause, rule_named(&bare, plan)),
+        key_of_words: Finding::key_of_words(path, &bare.cause),
         path: path.clone(),
         line: *line,
         rejected: Some(format!("{}: {}", claim.claim, claim.error)),

@@ -1,5 +1,6 @@
 //! The verdict: a pure function of a plan, its journals and the date. No I/O and no clock.
 
+mod entries;
 mod findings;
 mod report;
 mod rules;
@@ -11,9 +12,10 @@ use std::collections::BTreeSet;
 use jiff::civil::Date;
 
 pub use report::{
-    DomainReport, DoubtReport, FindingReport, Report, ResultReport, RuleReport, RuleStatus, UnitReport, Verdict,
-    WaiverState,
+    DomainReport, DoubtReport, EntryReport, FindingReport, Report, ResultReport, RuleReport, RuleStatus, Standing,
+    UnitReport, Verdict, WaiverState,
 };
+pub use waivers::Covered;
 
 use crate::config::Severity;
 use crate::record::{Doubt, DoubtCode, Journal, Plan, Record, SCHEMA, StateRecord, Status, Tally, Unit, Usage};
@@ -48,6 +50,7 @@ pub fn judge(plan: &Plan, record: &Record, today: Date) -> Report {
     let drift = units::drift(&heard, &mut doubts);
     let (rules, unplaced) = rules::judge(plan, &heard, &mut waivers, &mut doubts);
     let findings = findings::judge(plan, &heard, &mut waivers);
+    let ledger = entries::judge(plan, &heard, &rules, &mut waivers, &mut doubts);
     let doubts = waivers.cover_doubts(doubts);
 
     let mut not_eligible = plan.not_eligible.clone();
@@ -78,6 +81,7 @@ pub fn judge(plan: &Plan, record: &Record, today: Date) -> Report {
         rules,
         unplaced,
         findings,
+        ledger,
         doubts,
         waivers: waivers.report(plan),
         domains: Vec::new(),
@@ -111,6 +115,7 @@ fn verdict(report: &Report, domain: Option<&str>) -> Verdict {
     let counts = |of: Option<&str>| domain.is_none() || of.is_none() || of == domain;
     let failed = report.rules.iter().any(|rule| rule.status == RuleStatus::Fail && counts(Some(&rule.domain)))
         || report.unplaced.iter().any(|result| counts(result.domain.as_deref()))
+        || report.confirmed_entries().any(|entry| counts(entry.domain.as_deref()))
         || report.findings.iter().any(|finding| {
             finding.severity == Severity::Blocker && !finding.waived && counts(finding.domain.as_deref())
         });

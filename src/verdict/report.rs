@@ -1,12 +1,12 @@
 //! The judged run. As JSON, this is `report.json`; every other format is rendered from it.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::config::{Severity, Waived, Waiver};
-use crate::record::{BudgetRecord, Doubt, Evidence, Job, Role, Status, Stop, Usage};
+use crate::record::{BudgetRecord, Doubt, EntryKind, Evidence, Job, Role, Ruling, Status, Stop, Usage};
 use crate::tree::NotRead;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
 pub enum Verdict {
     Pass,
@@ -39,6 +39,8 @@ pub struct Report {
     /// Failures that name no rule of the plan. They fail the run all the same.
     pub unplaced: Vec<ResultReport>,
     pub findings: Vec<FindingReport>,
+    /// The ledger's open entries.
+    pub ledger: Vec<EntryReport>,
     pub doubts: Vec<DoubtReport>,
     pub waivers: Vec<WaiverReport>,
     pub domains: Vec<DomainReport>,
@@ -113,6 +115,32 @@ pub struct FindingReport {
     pub domain: Option<String>,
     pub rejected: Option<String>,
     pub waived: bool,
+    #[serde(skip)]
+    pub key_of_words: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct EntryReport {
+    pub key: String,
+    pub number: u64,
+    pub kind: EntryKind,
+    pub severity: Severity,
+    pub rule: Option<String>,
+    pub domain: Option<String>,
+    pub standing: Standing,
+    pub ruling: Option<Ruling>,
+}
+
+/// Of an open entry, for one run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum Standing {
+    Confirmed,
+    Uncleared,
+    Cleared,
+    Waived,
+    /// It does not bind this run.
+    Open,
 }
 
 #[derive(Debug, Serialize)]
@@ -204,6 +232,12 @@ impl FindingReport {
     }
 }
 
+impl EntryReport {
+    pub fn remedy(&self) -> Waived {
+        Waived::Finding { finding: self.key.clone(), severity: self.severity }
+    }
+}
+
 impl Report {
     /// Each failure that no waiver covers, with its rule if it names one.
     pub fn failures(&self) -> impl Iterator<Item = (Option<&RuleReport>, &ResultReport)> {
@@ -216,6 +250,11 @@ impl Report {
         self.findings
             .iter()
             .filter(move |finding| finding.severity == severity && !finding.waived && finding.duplicate_of.is_none())
+    }
+
+    /// The open entries that an agent found to be still true. One that its check fails is among the failed rules.
+    pub fn confirmed_entries(&self) -> impl Iterator<Item = &EntryReport> {
+        self.ledger.iter().filter(|entry| entry.standing == Standing::Confirmed && entry.ruling.is_some())
     }
 
     pub fn open_doubts(&self) -> impl Iterator<Item = &Doubt> {

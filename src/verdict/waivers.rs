@@ -4,8 +4,8 @@ use jiff::civil::Date;
 
 use super::report::WaiverReport;
 use super::{DoubtReport, Doubted, FindingReport, ResultReport, WaiverState};
-use crate::config::{Waived, Waiver};
-use crate::record::{Citation, Job, Plan, Role};
+use crate::config::{Severity, Waived, Waiver};
+use crate::record::{Citation, Job, Open, Place, Plan, Role, Route};
 use crate::tree::Globs;
 
 pub(super) struct Waivers<'w> {
@@ -71,9 +71,22 @@ impl<'w> Waivers<'w> {
             summary: &finding.summary,
         });
         finding.waived = self.cover(|waived| match waived {
-            Waived::Finding { finding: key, severity } => *key == finding.key && finding.severity <= *severity,
+            Waived::Finding { finding: key, severity } => {
+                (*key == finding.key || finding.key_of_words.as_ref() == Some(key)) && finding.severity <= *severity
+            }
             _ => violation.as_ref().is_some_and(|violation| violation.is_covered_by(waived)),
         });
+    }
+
+    /// Counts as no use of an `exactly`, which is spent on the violations themselves.
+    pub fn cover_entry(&mut self, entry: &Open) -> bool {
+        let entry = Covered::of(entry);
+        let mut active: Vec<_> = self.all.iter_mut().filter(|(_, state)| *state != WaiverState::Expired).collect();
+        let covered = entry.by_all(&active.iter().map(|(waiver, _)| &waiver.covers).collect::<Vec<_>>());
+        for (_, state) in active.iter_mut().filter(|(waiver, _)| covered && entry.is_named_by(&waiver.covers)) {
+            *state = WaiverState::Used;
+        }
+        covered
     }
 
     /// Each doubt once, causes first.
@@ -108,6 +121,48 @@ impl<'w> Waivers<'w> {
             }
         };
         self.all.into_iter().map(report).collect()
+    }
+}
+
+/// An entry of the ledger, as a waiver must name it: by its key, or by its rule in every place where it was seen.
+pub struct Covered<'c> {
+    key: &'c str,
+    severity: Severity,
+    violations: Vec<Violation<'c>>,
+}
+
+impl<'c> Covered<'c> {
+    pub fn new(key: &'c str, severity: Severity, rule: Option<&'c str>, places: &'c [Place]) -> Self {
+        let violation = |place: &'c Place| {
+            let (clause, path) = (place.clause.as_deref(), place.path.as_deref());
+            Some(Violation { rule: rule?, clause, path, quote: &place.quote, summary: "" })
+        };
+        Self { key, severity, violations: places.iter().filter_map(violation).collect() }
+    }
+
+    pub fn of(entry: &'c Open) -> Self {
+        // A check's waivers are applied to what the check finds today.
+        let rule = entry.rule.as_deref().filter(|_| entry.route != Route::Check);
+        Self::new(&entry.key, entry.severity, rule, &entry.places)
+    }
+
+    pub fn by(&self, waivers: &[Waiver], today: Date) -> bool {
+        let active = waivers.iter().filter(|waiver| waiver.expires >= today);
+        self.by_all(&active.map(|waiver| &waiver.covers).collect::<Vec<_>>())
+    }
+
+    fn by_all(&self, active: &[&Waived]) -> bool {
+        let is_covered = |violation: &Violation| active.iter().any(|waived| violation.is_covered_by(waived));
+        active.iter().any(|waived| self.is_keyed_by(waived))
+            || (!self.violations.is_empty() && self.violations.iter().all(is_covered))
+    }
+
+    fn is_keyed_by(&self, waived: &Waived) -> bool {
+        matches!(waived, Waived::Finding { finding, severity } if finding == self.key && self.severity <= *severity)
+    }
+
+    fn is_named_by(&self, waived: &Waived) -> bool {
+        self.is_keyed_by(waived) || self.violations.iter().any(|violation| violation.is_covered_by(waived))
     }
 }
 

@@ -9,7 +9,7 @@ use crate::agent::tools::listing_digest;
 use crate::agent::{Crew, Prompt, Workspace};
 use crate::digest::sha256;
 use crate::record::evidence::Search;
-use crate::record::{Event, StateRecord, Unit};
+use crate::record::{Brief, Event, StateRecord, Unit};
 use crate::tree::Globs;
 
 /// What is known before the unit runs. Each digest is under the words for its having changed.
@@ -34,7 +34,8 @@ pub fn settings(workspace: &Workspace, crew: &Crew, unit: &Unit) -> Result<Vec<(
         (
             "its prompt",
             json!([
-                Prompt::first(workspace.domains, plan, unit, by_command)?.whole(),
+                // Without the open findings: filing what a unit found must not cost it its answer.
+                Prompt::first(workspace.domains, plan, &Brief::new(), unit, by_command)?.whole(),
                 *crate::agent::tools::DEFINITIONS
             ]),
         ),

@@ -37,6 +37,7 @@ pub struct RecordFinding {
     summary: String,
     trace: String,
     reproduction: String,
+    rule: Option<String>,
 }
 
 impl Session<'_> {
@@ -49,13 +50,7 @@ impl Session<'_> {
         if status != Status::Fail && self.tally.borrow().has_failed(&item) {
             return Err(format!("{item} has already failed, and a FAIL is final; go on to what is still owed"));
         }
-        if claim.evidence.len() > MOST_EVIDENCE {
-            return Err(format!("give at most {MOST_EVIDENCE} items of evidence"));
-        }
-        let checked = claim.evidence.iter().enumerate();
-        let evidence: Vec<_> = checked
-            .map(|(index, claimed)| self.check(claimed).map_err(|why| format!("evidence {}: {why}", index + 1)))
-            .collect::<Result<_, _>>()?;
+        let evidence = self.check_all(&claim.evidence)?;
         let own_wording = |evidence| self.workspace.run.plan.is_own_wording(&item.rule, evidence);
         if status != Status::Unverifiable && evidence.is_empty() {
             return Err(format!(
@@ -100,10 +95,22 @@ impl Session<'_> {
             trace: weighty("trace", &claim.trace)?,
             reproduction: weighty("reproduction", &claim.reproduction)?,
             rule: None,
+            about: claim
+                .rule
+                .map(|rule| Item::spelled(&rule, None).rule)
+                .filter(|id| self.workspace.run.plan.rule(id).is_some()),
             at: Some(at.clone()),
         };
         self.note(Event::Finding(finding))?;
         Ok(json!({ "recorded": format!("{} at {}:{}", severity.word(), at.path(), at.line()) }))
+    }
+
+    pub(super) fn check_all(&self, evidence: &[Claimed]) -> Result<Vec<Evidence>, Rejection> {
+        if evidence.len() > MOST_EVIDENCE {
+            return Err(format!("give at most {MOST_EVIDENCE} items of evidence"));
+        }
+        let check = |(number, claimed)| self.check(claimed).map_err(|why| format!("evidence {number}: {why}"));
+        (1..).zip(evidence).map(check).collect()
     }
 
     fn check(&self, claimed: &Claimed) -> Result<Evidence, Rejection> {
@@ -135,8 +142,9 @@ impl Session<'_> {
         let (secrets, mut arguments) = (self.workspace.secrets, arguments.clone());
         secrets.mask_json(&mut arguments, &["status", "severity"]);
         let error = secrets.mask(&error).into_owned();
-        let Some(of) = alleged(tool, &arguments) else { return json!({ "error": error }) };
-        let summary = text::clip(arguments["summary"].as_str().unwrap_or_default(), LONGEST_TEXT);
+        let Some(of) = alleged(tool, &arguments, &self.unit.entries) else { return json!({ "error": error }) };
+        let summary = arguments["summary"].as_str().or(arguments["reason"].as_str());
+        let summary = text::clip(summary.unwrap_or_default(), LONGEST_TEXT);
         let claim = format!("c{}", self.tally.borrow().rejections + 1);
         let rejected = Rejected { claim: claim.clone(), of, summary, error: error.clone(), garbled };
         let standing = format!(
@@ -150,13 +158,19 @@ impl Session<'_> {
 }
 
 /// What a call alleged, read as loosely as it takes: a malformed failure is still a failure.
-fn alleged(tool: &str, arguments: &Value) -> Option<Alleged> {
-    if !tool.starts_with("record") || tool == "record_ruling" {
+fn alleged(tool: &str, arguments: &Value, entries: &[String]) -> Option<Alleged> {
+    if !tool.starts_with("record") {
         return None;
     }
     let field = |name: &str| text::clip(arguments[name].as_str().unwrap_or_default().trim(), 400);
     let says =
         |name: &str, words: &[&str]| words.iter().any(|word| arguments[name].to_string().to_uppercase().contains(word));
+    if tool == "record_ruling" {
+        let finding = if let [only] = entries { only.clone() } else { field("finding") };
+        let confirms =
+            !entries.is_empty() && ["ruling", "status", "verdict"].iter().any(|name| says(name, &["CONFIRM", "FAIL"]));
+        return confirms.then_some(Alleged::Confirmation { finding });
+    }
     if ["status", "result", "verdict"].iter().any(|name| says(name, &["FAIL", "VIOLAT", "BLOCKER"])) {
         return Some(Alleged::Failure { item: Item::spelled(&field("rule"), Some(&field("clause"))) });
     }
@@ -181,12 +195,13 @@ fn alleged(tool: &str, arguments: &Value) -> Option<Alleged> {
 
 /// The fields that say what a call was about, when it is too large or too broken to parse.
 pub(super) fn salvage(bytes: &[u8]) -> Value {
-    static FIELD: LazyLock<Regex> = pattern!(r#""(status|severity|rule|clause|path)"\s*:\s*"([^"\\]{1,200})""#);
+    static FIELD: LazyLock<Regex> =
+        pattern!(r#""(status|severity|rule|clause|path|ruling|finding)"\s*:\s*"([^"\\]{1,200})""#);
     let text = String::from_utf8_lossy(bytes);
     FIELD.captures_iter(&text).map(|field| (field[1].to_owned(), field[2].to_owned())).collect()
 }
 
-fn required(name: &str, text: &str) -> Result<String, Rejection> {
+pub(super) fn required(name: &str, text: &str) -> Result<String, Rejection> {
     if text.trim().is_empty() {
         Err(format!("`{name}` is missing or blank; fill it in"))
     } else {

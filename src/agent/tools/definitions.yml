@@ -1,7 +1,8 @@
 - name: assignment
   description: >-
     What this unit still owes, which at first is just what the prompt says: the `rules` without a result, the `files`
-    not yet read to their end, and `rejected` claims to correct or withdraw. `already_recorded` lists this unit's own
+    not yet read to their end, the `findings` without a ruling,
+    and `rejected` claims to correct or withdraw. `already_recorded` lists this unit's own
     findings, and `commands` those that you may run, often none.
   inputSchema: { type: object, properties: {} }
 
@@ -96,6 +97,7 @@
       summary: { type: string, description: 'Who can do what, in one sentence.' }
       trace: { type: string, description: 'From the source that the attacker controls, step by step, to the sink.' }
       reproduction: { type: string, description: 'A concrete input, and its effect.' }
+      rule: { type: string, description: 'The ID of the rule that it bears on, if any.' }
 
 - name: record_ruling
   description: Rules on one of the `findings` in the assignment. Use it only when the assignment lists some.
@@ -103,10 +105,10 @@
     type: object
     required: [finding, ruling, reason, evidence]
     properties:
-      finding: { type: string }
+      finding: { type: string, description: Its ID. }
       ruling: { type: string, enum: [CONFIRMED, REFUTED, UNPROVEN] }
       reason: { type: string }
-      evidence: { type: array, items: { type: object } }
+      evidence: { type: array, items: { type: object }, description: As for record_result. }
       severity: { type: string, enum: [BLOCKER, WARNING, INFO] }
 
 - name: withdraw

@@ -3,8 +3,8 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Rejection, Session};
-use crate::record::{Event, Item, Plan, Stop, StopKind, Tally, Unit};
+use super::{Rejection, Session, rulings};
+use crate::record::{Brief, Event, Item, Plan, Stop, StopKind, Tally, Unit};
 use crate::text;
 
 #[derive(Deserialize)]
@@ -21,7 +21,7 @@ pub struct Finish {
 }
 
 /// What a unit still owes, given what its journal holds.
-pub fn assignment(plan: &Plan, unit: &Unit, tally: &Tally) -> Value {
+pub fn assignment(plan: &Plan, brief: &Brief, unit: &Unit, tally: &Tally) -> Value {
     let owed: Vec<_> = unit.owes.iter().filter(|item| !tally.is_answered(item)).collect();
     let rules = unit
         .rule_ids()
@@ -48,7 +48,8 @@ pub fn assignment(plan: &Plan, unit: &Unit, tally: &Tally) -> Value {
         "rules": rules.collect::<Value>(),
         "files": tally.unread(unit),
         "also_in_scope": optional,
-        "findings": [],
+        "findings": rulings::awaiting(plan, brief, unit, tally),
+        "known": rulings::known(plan, brief, unit),
         "rejected": rejected.collect::<Value>(),
         "already_recorded": recorded.collect::<Value>(),
     })
@@ -57,7 +58,7 @@ pub fn assignment(plan: &Plan, unit: &Unit, tally: &Tally) -> Value {
 impl Session<'_> {
     pub fn assignment(&self) -> Value {
         let workspace = self.workspace;
-        let mut assignment = assignment(&workspace.run.plan, self.unit, &self.tally.borrow());
+        let mut assignment = assignment(&workspace.run.plan, &workspace.brief, self.unit, &self.tally.borrow());
         assignment["commands"] = json!(workspace.runnable());
         workspace.secrets.mask_json(&mut assignment, &super::NAMES_NOT_TEXT);
         assignment
@@ -129,8 +130,13 @@ impl Session<'_> {
         let files: Vec<_> = tally.unread(self.unit).into_iter().map(from).collect();
         let claims: Vec<_> =
             tally.open_claims().map(|claim| format!("{} ({})", claim.claim, claim.subject())).collect();
-        let lists =
-            [("no result for", items), ("not read to the end:", files), ("neither corrected nor withdrawn:", claims)];
+        let entries = self.unit.entries.iter().filter(|key| !tally.rulings.contains_key(*key)).cloned().collect();
+        let lists = [
+            ("no result for", items),
+            ("no ruling on", entries),
+            ("not read to the end:", files),
+            ("neither corrected nor withdrawn:", claims),
+        ];
         let listed = lists
             .iter()
             .filter(|(_, names)| !names.is_empty())

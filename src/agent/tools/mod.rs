@@ -3,6 +3,7 @@
 mod claims;
 mod duty;
 mod reading;
+mod rulings;
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
@@ -29,7 +30,10 @@ pub static DEFINITIONS: LazyLock<Vec<Value>> = LazyLock::new(|| {
 });
 
 /// Fields that must keep their meaning even when some committed password is an ordinary word.
-const NAMES_NOT_TEXT: [&str; 13] = [
+const NAMES_NOT_TEXT: [&str; 16] = [
+    "finding",
+    "ruling",
+    "key",
     "path",
     "glob",
     "files",
@@ -159,6 +163,7 @@ impl<'s> Session<'s> {
             "github_state" => self.github_state(typed(arguments)?),
             "record_result" => self.record_result(typed(arguments)?),
             "record_finding" => self.record_finding(typed(arguments)?),
+            "record_ruling" if !self.unit.entries.is_empty() => self.record_ruling(typed(arguments)?),
             "record_ruling" => {
                 Err("no finding awaits a ruling from this unit; call `assignment` to see what is owed".into())
             }

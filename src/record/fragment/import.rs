@@ -154,7 +154,16 @@ impl Importer<'_> {
         let checked = source.ok_or_else(|| format!("{path} is not a file of the tree")).and_then(|source| {
             let (trace, reproduction) = (detail("path")?.to_owned(), detail("reproduction")?.to_owned());
             let at = Some(Citation::of_quote(path, &source, Some(line), grammar::unquote(detail("code")?))?);
-            Ok(Finding { severity, at, cause: cause.into(), summary: summary.into(), trace, reproduction, rule: None })
+            Ok(Finding {
+                severity,
+                at,
+                cause: cause.into(),
+                summary: summary.into(),
+                trace,
+                reproduction,
+                rule: None,
+                about: None,
+            })
         });
         match checked {
             Ok(finding) => self.events.push(Event::Finding(finding)),
@@ -251,5 +260,6 @@ fn info(at: Option<Citation>, cause: &str, summary: &str) -> Event {
         trace: String::new(),
         reproduction: String::new(),
         rule: None,
+        about: None,
     })
 }

@@ -1,8 +1,10 @@
-//! What anyone may see of a run. These types hold only fixed words, counts and a validated commit.
+//! What a log may say of a run. These types hold only fixed words, counts and a validated commit.
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+
+use super::words::Hex;
 
 use crate::config::Severity;
 use crate::record::{DoubtCode, SCHEMA, StateRecord, Status};
@@ -10,52 +12,57 @@ use crate::verdict::{Report, RuleStatus, Verdict, WaiverState};
 
 const NO_TOKEN: &str = "AUDIT_PAT is not set.\n";
 
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Summary {
     schema: u32,
     pub verdict: Verdict,
-    commit: Option<Commit>,
-    gate_eligible: bool,
-    part: bool,
-    skipped: bool,
-    descends_from: Option<jiff::Timestamp>,
-    details: &'static str,
-    counts: Counts,
-    doubt_codes: BTreeMap<DoubtCode, usize>,
+    pub(super) commit: Option<Hex>,
+    pub(super) gate_eligible: bool,
+    pub(super) part: bool,
+    pub(super) skipped: bool,
+    pub(super) descends_from: Option<jiff::Timestamp>,
+    details: Details,
+    pub(super) counts: Counts,
+    pub(super) doubt_codes: BTreeMap<DoubtCode, usize>,
 }
 
-#[derive(Serialize)]
-struct Commit(String);
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Details {
+    Withheld,
+}
 
-#[derive(Serialize)]
-struct Counts {
+#[derive(Serialize, Deserialize)]
+pub(super) struct Counts {
     rules: usize,
-    failed: usize,
+    pub failed: usize,
     blockers: usize,
-    warnings: usize,
+    /// Open entries of the ledger.
+    pub confirmed: usize,
+    pub warnings: usize,
     doubts: usize,
-    waivers: usize,
+    pub waivers: usize,
 }
 
 impl Summary {
     pub fn of(report: &Report) -> Self {
-        let is_commit = |id: &String| matches!(id.len(), 40 | 64) && id.bytes().all(|byte| byte.is_ascii_hexdigit());
         let mut doubt_codes = BTreeMap::new();
         report.open_doubts().for_each(|doubt| *doubt_codes.entry(doubt.code).or_default() += 1);
         Self {
             schema: report.schema,
             verdict: report.verdict,
-            commit: report.commit.clone().filter(is_commit).map(Commit),
+            commit: report.commit.as_deref().and_then(Hex::new),
             gate_eligible: report.gate_eligible,
             part: report.part.is_some(),
             skipped: report.skipped,
             descends_from: report.descends_from,
-            details: "withheld",
+            details: Details::Withheld,
             counts: Counts {
                 rules: report.rules.len(),
                 failed: report.rules.iter().filter(|rule| rule.status == RuleStatus::Fail).count()
                     + report.unplaced.len(),
                 blockers: report.open_findings(Severity::Blocker).count(),
+                confirmed: report.confirmed_entries().count(),
                 warnings: report.open_findings(Severity::Warning).count(),
                 doubts: report.open_doubts().count(),
                 waivers: report.waivers.iter().filter(|waiver| waiver.state != WaiverState::Expired).count(),
@@ -66,7 +73,8 @@ impl Summary {
 
     /// The same in a terminal and in Markdown.
     pub fn text(&self) -> String {
-        let Counts { rules, failed, blockers, warnings, doubts, waivers } = self.counts;
+        let Counts { rules, failed, blockers, confirmed, warnings, doubts, waivers } = self.counts;
+        let confirmed = if confirmed > 0 { format!(", open findings confirmed {confirmed}") } else { String::new() };
         let codes: String =
             self.doubt_codes.iter().map(|(code, number)| format!("- {}: {number}\n", code.name())).collect();
         let token = if self.doubt_codes.contains_key(&DoubtCode::NoToken) { NO_TOKEN } else { "" };
@@ -78,7 +86,7 @@ impl Summary {
             .map(|date| format!("The agents were skipped; nothing has changed since {}.\n", date.strftime("%Y-%m-%d")));
         let skipped = skipped.unwrap_or_default();
         format!(
-            "{}{}: rules {rules}, failed {failed}, blockers {blockers}, warnings {warnings}, doubts {doubts}, active waivers {waivers}\n\
+            "{}{}: rules {rules}, failed {failed}, blockers {blockers}, warnings {warnings}, doubts {doubts}, active waivers {waivers}{confirmed}\n\
              {codes}\n{token}{engine}{skipped}Details are withheld from this log, which may be public. --show-details prints them.\n",
             self.verdict.word(),
             if self.part { " (a part of the audit)" } else { "" },

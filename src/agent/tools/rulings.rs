@@ -1,0 +1,82 @@
+//! What a unit is told of the ledger's open entries, and the tool that rules on one.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::claims::required;
+use super::{Rejection, Session};
+use crate::config::Severity;
+use crate::record::evidence::Claimed;
+use crate::record::{Brief, EntryKind, Event, Open, Plan, Role, Ruled, Ruling, Tally, Unit};
+use crate::text;
+
+const MOST_KNOWN: usize = 50;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RecordRuling {
+    finding: String,
+    ruling: String,
+    reason: String,
+    #[serde(default)]
+    evidence: Vec<Claimed>,
+    /// Only a person changes an entry's severity, so this is checked and not kept.
+    severity: Option<String>,
+}
+
+/// The entries that still await this unit's ruling.
+pub fn awaiting(plan: &Plan, brief: &Brief, unit: &Unit, tally: &Tally) -> Value {
+    let owed = |entry: &&Open| unit.entries.contains(&entry.key) && !tally.rulings.contains_key(&entry.key);
+    let shown = |entry: &Open| {
+        let rule = entry.rule.as_deref().and_then(|id| plan.rule(id));
+        json!({
+            "id": entry.key, "severity": entry.severity, "rule": rule.map(|rule| format!("FAIL IF {}", rule.text)),
+            "files": entry.paths(), "text": brief.get(&entry.key).map_or("", |told| &told.text),
+        })
+    };
+    plan.entries.iter().filter(owed).map(shown).collect()
+}
+
+/// The open findings in this unit's scope, so that one that is found again is named as before and keeps its key.
+pub fn known(plan: &Plan, brief: &Brief, unit: &Unit) -> Value {
+    let in_scope = |entry: &&Open| match unit.role {
+        Role::Qualitative => entry.paths().iter().any(|path| unit.scope.iter().any(|own| own == path)),
+        Role::Rules => entry.domain == unit.domain,
+        _ => false,
+    };
+    let shown = |entry: &Open| {
+        let told = brief.get(&entry.key).filter(|told| !told.cause.is_empty())?;
+        Some(json!({
+            "key": entry.key, "severity": entry.severity, "path": entry.paths().first()?, "cause": told.cause,
+            "summary": told.summary,
+        }))
+    };
+    let findings = plan.entries.iter().filter(|entry| entry.kind == EntryKind::Finding);
+    findings.filter(in_scope).filter_map(shown).take(MOST_KNOWN).collect()
+}
+
+impl Session<'_> {
+    pub(super) fn record_ruling(&self, claim: RecordRuling) -> Result<Value, Rejection> {
+        let finding = claim.finding.trim().to_owned();
+        if !self.unit.entries.contains(&finding) {
+            return Err(format!("that finding awaits no ruling here; {}", text::suggest(&finding, &self.unit.entries)));
+        }
+        let rulings = [Ruled::Confirmed, Ruled::Refuted, Ruled::Unproven];
+        let ruling = rulings.into_iter().find(|ruling| ruling.word().eq_ignore_ascii_case(claim.ruling.trim()));
+        let ruling = ruling.ok_or("`ruling` is not one of CONFIRMED, REFUTED and UNPROVEN")?;
+        let rated = claim.severity.as_deref().map(Severity::parse).transpose();
+        rated.map_err(|mend| format!("`severity` is off the ladder; {mend}"))?;
+        if ruling != Ruled::Confirmed && self.tally.borrow().is_confirmed(&finding) {
+            return Err(format!("{finding} is already CONFIRMED, which is final; go on to what is still owed"));
+        }
+        let (reason, evidence) = (required("reason", &claim.reason)?, self.check_all(&claim.evidence)?);
+        let plan = &self.workspace.run.plan;
+        let is_wording = |evidence| plan.rules.iter().any(|rule| plan.is_own_wording(&rule.id, evidence));
+        if ruling != Ruled::Unproven && evidence.iter().all(is_wording) {
+            return Err(format!("{} needs evidence from the code: {{path, line, quote}}", ruling.word()));
+        }
+        let reply = json!({ "recorded": format!("{} {finding}", ruling.word()) });
+        self.note(Event::Ruling(Ruling { finding, ruling, reason, evidence }))?;
+        Ok(reply)
+    }
+}

@@ -1,0 +1,300 @@
+//! `failif ledger`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::builder::FalseyValueParser;
+use serde_json::{Value, json};
+
+use super::Exit;
+use super::options::LedgerChoice;
+use super::output::ListFormat;
+use crate::audit::{self, Project, runs};
+use crate::config::Severity;
+use crate::ledger::filing::{self, Clerk, Filed};
+use crate::ledger::snapshot::{self, Snapshot};
+use crate::ledger::{Books, Draft, Entry, HandFiled, Ledger, Local, NotPrivate, Reason};
+use crate::text::{self, count, escape};
+use crate::tree::{self, Git};
+use crate::{console, state_dir};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+    #[command(flatten)]
+    ledger: LedgerChoice,
+    /// The repository whose ledger it is
+    #[arg(long, value_name = "DIR", default_value = ".", global = true)]
+    directory: PathBuf,
+    #[arg(long, value_enum, default_value = "terminal", global = true)]
+    format: ListFormat,
+    /// Print entries in GitHub Actions too, where the log may be public
+    #[arg(long, env = "FAILIF_SHOW_DETAILS", value_parser = FalseyValueParser::new(), global = true)]
+    show_details: bool,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// File a run's failures, BLOCKERs and WARNINGs and, unless it passed, its report
+    File {
+        /// A run's directory, its name in `failif runs`, or `latest`
+        run: PathBuf,
+    },
+    /// List the open entries
+    List {
+        /// The closed ones too
+        #[arg(long)]
+        all: bool,
+    },
+    /// Show one entry
+    Show {
+        /// Its key or its number
+        entry: String,
+    },
+    /// Write down as much as `publish` needs. It is still private
+    Snapshot {
+        /// [default: stdout]
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
+    },
+    /// File something that no audit found
+    Add(Added),
+    /// Close an entry of the local ledger, which discloses it at the next `publish`
+    Close {
+        /// Its key or its number
+        entry: String,
+        /// It is not worth fixing; it is not filed again while its code is unchanged
+        #[arg(long, alias = "not-planned", conflicts_with = "fixed_in")]
+        dismissed: bool,
+        /// The pull request that fixed it
+        #[arg(long, value_name = "NUMBER")]
+        fixed_in: Option<u64>,
+        /// What its disclosure should say
+        #[arg(long, value_name = "TEXT")]
+        public_summary: Option<String>,
+    },
+}
+
+#[derive(clap::Args)]
+struct Added {
+    /// What is wrong, in a line
+    title: String,
+    /// A BLOCKER holds every later audit until it is cleared; a WARNING does not
+    #[arg(long, default_value = "BLOCKER", value_parser = Severity::parse)]
+    severity: Severity,
+    /// A file that it is in; may be repeated
+    #[arg(long = "path", value_name = "PATH")]
+    paths: Vec<String>,
+    /// The rule that it breaks
+    #[arg(long, value_name = "ID")]
+    rule: Option<String>,
+    /// All that an agent needs in order to verify it
+    #[arg(long, value_name = "TEXT")]
+    details: Option<String>,
+    /// The same, from a file
+    #[arg(long, value_name = "FILE", conflicts_with = "details")]
+    details_file: Option<PathBuf>,
+    /// manual-NAME [default: derived from the title and the paths]
+    #[arg(long)]
+    key: Option<String>,
+}
+
+/// The ledger could not be read or written, which is not the user's mistake.
+struct Unreachable(anyhow::Error);
+
+pub fn run(args: &Args) -> Result<Exit> {
+    let ledger = args.ledger.chosen()?;
+    ensure!(ledger != Ledger::None, "no ledger is chosen; pass --ledger local or --ledger github:OWNER/NAME");
+    let root = tree::find_root(&args.directory)?;
+    let entries = |all| {
+        let books = ledger.open(&root)?;
+        Entry::gather(&*books, &books.issues()?.0, |entry| all || entry.issue.closed.is_none())
+    };
+    let done = match &args.action {
+        Action::File { run } => {
+            let run = runs::open(run, &args.directory)?;
+            let books = ledger.open(&runs::tree_of(&run, &args.directory)?);
+            filing::file_run(books, &run, &audit::judge(&run, &[])).map_err(Unreachable).map(|filed| args.tell(&filed))
+        }
+        Action::List { all } => entries(*all).map_err(Unreachable).map(|entries| args.list(&entries)),
+        Action::Show { entry } => entries(true).map_err(Unreachable).map(|entries| args.show(find(&entries, entry)?)),
+        Action::Snapshot { out } => {
+            ensure!(
+                out.is_some() || !args.is_public(),
+                "a snapshot is private, and this log may be public; pass --out FILE"
+            );
+            let waivers = Project::inspect(&root, false)?.0.config.waivers;
+            let taken = ledger.open(&root).and_then(|books| Snapshot::take(&*books, &waivers));
+            taken.map_err(Unreachable).map(|snapshot| keep(&snapshot, out.as_ref()))
+        }
+        Action::Add(added) => add(added, &ledger, &Project::open(&root, true)?)?.map(|filed| args.tell(&filed)),
+        Action::Close { entry, dismissed, fixed_in, public_summary } => {
+            ensure!(
+                ledger == Ledger::Local,
+                "failif never closes an issue on GitHub; close it there, as completed or not planned"
+            );
+            let reason = if *dismissed { Reason::NotPlanned } else { Reason::Completed };
+            Ok(close(
+                &Local::open(&root)?,
+                entry,
+                reason,
+                &snapshot::closing_comments(*fixed_in, public_summary.as_deref()),
+            ))
+        }
+    };
+    match done {
+        Ok(printed) => printed.map(|()| Exit::Done),
+        Err(Unreachable(error)) if error.is::<NotPrivate>() => Err(error),
+        Err(Unreachable(error)) => {
+            super::complain(&error);
+            Ok(Exit::Inconclusive)
+        }
+    }
+}
+
+impl Args {
+    fn is_public(&self) -> bool {
+        console::in_actions() && !self.show_details
+    }
+
+    fn print(&self, document: &Value, lines: &[String]) -> Result<()> {
+        match self.format {
+            ListFormat::Json => console::json(document),
+            ListFormat::Terminal => console::out(&(escape::lines(&lines.join("\n")) + "\n")),
+        }
+    }
+
+    fn tell(&self, filed: &Filed) -> Result<()> {
+        let kinds =
+            [("opened", &filed.opened), ("seen again", &filed.seen_again), ("dismissed before", &filed.dismissed)];
+        let counts = kinds.map(|(what, keys)| format!("{} {what}", keys.len())).join(", ");
+        let closing =
+            format!("Filed: {counts}{}.", if filed.report.is_some() { "; and the private report" } else { "" });
+        if self.is_public() {
+            let counts = json!({ "opened": filed.opened.len(), "seen_again": filed.seen_again.len(), "dismissed": filed.dismissed.len() });
+            return self.print(&json!({ "counts": counts }), &[closing]);
+        }
+        let lines = kinds.iter().flat_map(|(what, keys)| keys.iter().map(move |key| format!("{key}  {what}")));
+        self.print(&json!(filed), &lines.chain([closing]).collect::<Vec<_>>())
+    }
+
+    fn list(&self, entries: &[Entry]) -> Result<()> {
+        let open = entries.iter().filter(|entry| entry.issue.closed.is_none()).count();
+        let closing = format!("{open} open, {} closed", entries.len() - open);
+        let closing = if matches!(self.action, Action::List { all: true }) { closing } else { format!("{open} open") };
+        if self.is_public() {
+            return self.print(&json!({ "counts": { "open": open } }), &[closing]);
+        }
+        let line = |entry: &Entry| {
+            let (day, place) =
+                (entry.issue.opened.strftime("%Y-%m-%d"), entry.rule.clone().or(paths(entry).into_iter().next()));
+            let (severity, summary) = (entry.severity.word(), text::clip(&text::squeeze(&entry.summary), 100));
+            format!(
+                "{:12}  {severity:7}  {day}  {:9}  {}  {summary}",
+                entry.key,
+                state(entry),
+                place.unwrap_or("-".into())
+            )
+        };
+        let lines: Vec<_> = entries.iter().map(|entry| escape::line(&line(entry))).chain([closing]).collect();
+        self.print(&json!({ "entries": entries.iter().map(describe).collect::<Value>() }), &lines)
+    }
+
+    fn show(&self, entry: &Entry) -> Result<()> {
+        ensure!(!self.is_public(), "an entry is private, and this log may be public; --show-details prints it");
+        let mut document = describe(entry);
+        document["text"] = entry.text().into();
+        let (number, filings) = (entry.issue.number, count(entry.sightings.len().max(1), "time"));
+        self.print(
+            &document,
+            &[entry.text(), String::new(), format!("Entry {number}: {}, filed {filings}.", state(entry))],
+        )
+    }
+}
+
+fn describe(entry: &Entry) -> Value {
+    json!({
+        "key": entry.key, "number": entry.issue.number, "state": state(entry), "kind": entry.kind,
+        "severity": entry.severity, "rule": entry.rule, "paths": paths(entry), "summary": entry.summary,
+        "opened": entry.issue.opened, "closed": entry.issue.closed.map(|closed| closed.at),
+        "sightings": entry.sightings.len(),
+    })
+}
+
+fn paths(entry: &Entry) -> indexmap::IndexSet<String> {
+    entry.places().into_iter().filter_map(|place| place.path).collect()
+}
+
+fn state(entry: &Entry) -> &'static str {
+    match entry.issue.closed.map(|closed| closed.reason) {
+        None => "open",
+        Some(Reason::Completed) => "closed",
+        Some(Reason::NotPlanned) => "dismissed",
+        Some(Reason::Duplicate) => "duplicate",
+    }
+}
+
+/// A key may have been filed more than once. It means its open entry, or else its last.
+fn find<'e>(entries: &'e [Entry], name: &str) -> Result<&'e Entry> {
+    let name = name.trim_start_matches('#').to_lowercase();
+    let named = entries.iter().filter(|entry| entry.key == name || entry.issue.number.to_string() == name);
+    named
+        .max_by_key(|entry| entry.issue.closed.is_none())
+        .context("the ledger has no such entry; see `failif ledger list --all`")
+}
+
+fn keep(snapshot: &Snapshot, out: Option<&PathBuf>) -> Result<()> {
+    let Some(out) = out else { return console::json(snapshot) };
+    let out = std::path::absolute(out)?;
+    ensure!(
+        !Git::would_commit_file(&out),
+        "{} is inside a git work tree, where it could be committed; keep it outside",
+        out.display()
+    );
+    state_dir::write(&out, &serde_json::to_vec_pretty(snapshot)?)
+}
+
+fn add(added: &Added, ledger: &Ledger, project: &Project) -> Result<Result<Filed, Unreachable>> {
+    let (tree, files) = (&project.tree, project.tree.manifest());
+    ensure!(!added.title.trim().is_empty(), "the title is blank; say what is wrong");
+    ensure!(added.severity > Severity::Info, "an INFO is never filed; use --severity WARNING or BLOCKER");
+    let paths: Vec<_> = added.paths.iter().map(|path| path.trim_start_matches("./").to_owned()).collect();
+    if let Some(path) = paths.iter().find(|path| !files.contains_key(*path)) {
+        bail!("--path {path} is not a file of the tree; write it from the root of the repository");
+    }
+    let ids: Vec<_> = project.rules().map(|rule| &rule.id).collect();
+    if let Some(rule) = added.rule.as_ref().filter(|rule| !ids.contains(rule)) {
+        bail!("--rule {rule} names no rule; {}", text::suggest(rule, &ids));
+    }
+    let details = match &added.details_file {
+        Some(path) => {
+            text::decode(&std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?).into_owned()
+        }
+        None => added.details.clone().unwrap_or_default(),
+    };
+    let (key, rule) = (added.key.as_deref(), added.rule.as_deref());
+    let told = HandFiled { key, severity: added.severity, title: &added.title, details: &details, rule, paths: &paths };
+    let commit = if tree.is_clean()? { tree.git().and_then(Git::commit) } else { None };
+    let (drafts, mut filed) = ([Draft::hand_filed(&told, commit.as_deref(), &files)?], Filed::default());
+    let filing = ledger.open(tree.root()).and_then(|books| {
+        let clerk = Clerk { books: &*books, files: &files, disclose_after: project.config.disclose_after };
+        books.persist(&mut || clerk.file(&drafts, &mut filed).map(drop))
+    });
+    Ok(filing.map(|()| filed).map_err(Unreachable))
+}
+
+/// Closing an entry that is closed already only adds the comments.
+fn close(books: &Local, name: &str, reason: Reason, comments: &[String]) -> Result<()> {
+    books.persist(&mut || {
+        let entries = Entry::gather(books, &books.issues()?.0, |_| true)?;
+        let entry = find(&entries, name)?;
+        let new = comments.iter().filter(|body| entry.comments.iter().all(|comment| comment.body != **body));
+        new.into_iter().try_for_each(|body| books.comment(entry.issue.number, body))?;
+        if entry.issue.closed.is_none_or(|closed| closed.reason != reason) {
+            books.close(entry.issue.number, reason)?;
+        }
+        console::err(&format!("Closed entry {}.", entry.issue.number));
+        Ok(())
+    })
+}

@@ -1,0 +1,102 @@
+//! The client, for commands that do one thing after another.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use futures_util::future::try_join_all;
+use http::Method;
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::{Client, Error, Repository, Token, Trouble, segment};
+use crate::process::Shift;
+
+/// Long enough to wait out a secondary rate limit several times.
+pub const USUAL_PATIENCE: Duration = Duration::from_secs(10 * 60);
+
+/// One repository, as one token sees it. Routes start after `/repos/OWNER/NAME`.
+pub struct Api {
+    pub repository: Repository,
+    client: Client,
+    shift: Shift,
+}
+
+impl Api {
+    pub fn new(repository: &Repository, token: Option<&Token>, patience: Duration) -> Result<Self> {
+        let shift = Shift::start(patience)?;
+        let client = shift.runtime.block_on(async { Client::new(token, &shift.clock) })?;
+        Ok(Self { repository: repository.clone(), client, shift })
+    }
+
+    pub fn get(&self, route: &str) -> Result<Value, Error> {
+        self.shift.runtime.block_on(self.client.get(&self.repository.route(route)))
+    }
+
+    /// `None` if there is no such thing, or none that this token may see.
+    pub fn find(&self, route: &str) -> Result<Option<Value>, Error> {
+        match self.get(route) {
+            Err(Error { trouble: Trouble::NotFound(_), .. }) => Ok(None),
+            found => found.map(Some),
+        }
+    }
+
+    /// The repository, and the time by GitHub's clock, which is the one that dates its issues.
+    pub fn about(&self) -> Result<(Value, Timestamp), Error> {
+        let route = self.repository.route("");
+        let (headers, about) = self.shift.runtime.block_on(self.client.request(Method::GET, &route, None))?;
+        let date = headers.get("date").and_then(|date| date.to_str().ok());
+        let now = date.and_then(|date| jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(date).ok());
+        Ok((about, now.unwrap_or_else(Timestamp::now)))
+    }
+
+    pub fn list(&self, route: &str, envelope: Option<&str>) -> Result<Vec<Value>, Error> {
+        self.shift.runtime.block_on(self.client.list(&self.repository.route(route), envelope))
+    }
+
+    /// Several lists, side by side.
+    pub fn lists(&self, routes: &[String], envelope: Option<&str>) -> Result<Vec<Vec<Value>>, Error> {
+        let each = routes.iter().map(async |route| self.client.list(&self.repository.route(route), envelope).await);
+        self.shift.runtime.block_on(try_join_all(each))
+    }
+
+    pub fn post(&self, route: &str, body: &Value) -> Result<Value, Error> {
+        self.write(Method::POST, route, body)
+    }
+
+    pub fn patch(&self, route: &str, body: &Value) -> Result<Value, Error> {
+        self.write(Method::PATCH, route, body)
+    }
+
+    fn write(&self, method: Method, route: &str, body: &Value) -> Result<Value, Error> {
+        Ok(self.shift.runtime.block_on(self.client.request(method, &self.repository.route(route), Some(body)))?.1)
+    }
+
+    /// `admin`, `write`, `read` or `none`. A comment's `author_association` promises none of them.
+    pub fn permission_of(&self, login: &str) -> Result<String, Error> {
+        let found = self.find(&format!("/collaborators/{}/permission", segment(login)))?;
+        Ok(found.as_ref().and_then(|found| found["permission"].as_str()).unwrap_or("none").to_owned())
+    }
+
+    pub fn can_write(&self, login: &str) -> Result<bool, Error> {
+        Ok(!login.is_empty() && matches!(self.permission_of(login)?.as_str(), "admin" | "write"))
+    }
+
+    /// False if the time is up, or the command was interrupted.
+    pub fn pause(&self, span: Duration) -> bool {
+        self.shift.runtime.block_on(async { self.shift.clock.within(tokio::time::sleep(span)).await.is_ok() })
+    }
+
+    /// A write that went unanswered may have been done, so it is never sent again blindly. Instead the whole of
+    /// `work`, which must look before it writes, is started over once the lists have had time to show it.
+    pub fn persist<T>(&self, mut work: impl FnMut() -> Result<T>) -> Result<T> {
+        for seconds in [1, 3] {
+            match work() {
+                Err(error)
+                    if matches!(error.downcast_ref(), Some(Error { trouble: Trouble::Unsure(_), .. }))
+                        && self.pause(Duration::from_secs(seconds)) => {}
+                done => return done,
+            }
+        }
+        work()
+    }
+}

@@ -1,0 +1,100 @@
+//! A ledger in the issues of a private GitHub repository.
+
+use std::collections::HashMap;
+
+use anyhow::{Context, Result};
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::{Books, Closed, Comment, Issue, Reason};
+use crate::github::{Api, Repository, Token, USUAL_PATIENCE};
+
+pub struct Remote(Api);
+
+/// Findings filed there would be published, and strangers could file their own.
+#[derive(Debug)]
+pub struct NotPrivate(Repository);
+
+impl Remote {
+    pub fn open(repository: &Repository) -> Result<Self> {
+        let token = Token::from_variable("EMBARGO_TOKEN")
+            .with_context(|| format!("EMBARGO_TOKEN is not set; give it Issues (write) on {repository}"))?;
+        Ok(Self(Api::new(repository, Some(&token), USUAL_PATIENCE)?))
+    }
+}
+
+impl Books for Remote {
+    fn issues(&self) -> Result<(Vec<Issue>, Timestamp)> {
+        let repository = &self.0.repository;
+        let (about, now) = self.0.about().with_context(|| format!("EMBARGO_TOKEN cannot see {repository}"))?;
+        if about["private"] != true || about["visibility"] == "internal" {
+            return Err(NotPrivate(repository.clone()).into());
+        }
+        // Oldest first, so that an issue opened meanwhile moves none between pages.
+        let listed = self.0.list("/issues?state=all&sort=created&direction=asc", None)?;
+        let issues: Option<Vec<_>> = listed.iter().filter(|item| item["pull_request"].is_null()).map(issue).collect();
+        let mut issues =
+            issues.with_context(|| format!("{repository} lists an issue without a number, state or date"))?;
+        issues.sort_by_key(|issue| issue.number);
+        Ok((issues, now))
+    }
+
+    fn comments(&self, of: &[&Issue]) -> Result<HashMap<u64, Vec<Comment>>> {
+        let numbers: Vec<_> = of.iter().filter(|issue| issue.comments > 0).map(|issue| issue.number).collect();
+        let routes: Vec<_> = numbers.iter().map(|number| format!("/issues/{number}/comments")).collect();
+        let comment = |item: &Value| Comment { author: text(&item["user"]["login"]), body: text(&item["body"]) };
+        let lists = self.0.lists(&routes, None)?.into_iter().map(|list| list.iter().map(comment).collect());
+        Ok(numbers.into_iter().zip(lists).collect())
+    }
+
+    fn open(&self, title: &str, body: &str) -> Result<u64> {
+        let opened = self.0.post("/issues", &json!({ "title": title, "body": body }))?;
+        opened["number"].as_u64().context("GitHub did not number the new issue; run this again")
+    }
+
+    fn comment(&self, number: u64, body: &str) -> Result<()> {
+        Ok(self.0.post(&format!("/issues/{number}/comments"), &json!({ "body": body })).map(drop)?)
+    }
+
+    fn is_maintainer(&self, login: &str) -> Result<bool> {
+        Ok(self.0.can_write(login)?)
+    }
+
+    fn persist(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+        self.0.persist(work)
+    }
+}
+
+fn issue(item: &Value) -> Option<Issue> {
+    let date = |field: &str| item[field].as_str()?.parse().ok();
+    let reason = match item["state_reason"].as_str() {
+        Some("not_planned") => Reason::NotPlanned,
+        Some("duplicate") => Reason::Duplicate,
+        _ => Reason::Completed,
+    };
+    Some(Issue {
+        number: item["number"].as_u64()?,
+        title: text(&item["title"]),
+        body: text(&item["body"]),
+        opened: date("created_at")?,
+        closed: if item["state"].as_str()? == "closed" {
+            Some(Closed { at: date("closed_at")?, reason })
+        } else {
+            None
+        },
+        comments: item["comments"].as_u64().map_or(usize::MAX, |count| count as usize),
+    })
+}
+
+/// The web editor saves CRLF.
+fn text(value: &Value) -> String {
+    value.as_str().unwrap_or_default().replace("\r\n", "\n")
+}
+
+impl std::fmt::Display for NotPrivate {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "{} is not private, so it cannot be the ledger; name a private repository", self.0)
+    }
+}
+
+impl std::error::Error for NotPrivate {}

@@ -1,0 +1,210 @@
+//! The one builder: from a run and a snapshot of the ledger to what may be said of them.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::disclosure::Disclosure;
+use super::summary::Summary;
+use super::words::{Checkout, Found, Hex, Section};
+use crate::config::Severity;
+use crate::digest;
+use crate::github::Api;
+use crate::ledger::filing::Filing;
+use crate::ledger::snapshot::Snapshot;
+use crate::record::{DoubtCode, EntryKind, Job, Plan, SCHEMA};
+use crate::verdict::{DomainReport, Report, RuleStatus, Standing, Verdict};
+
+#[derive(Serialize, Deserialize)]
+pub struct Facts {
+    schema: u32,
+    /// `None` when the audit left no run to judge.
+    pub(super) run: Option<RunFacts>,
+    pub(super) ledger: LedgerFacts,
+    pub(super) filing: Filing,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct RunFacts {
+    pub id: Option<Hex>,
+    pub created: Timestamp,
+    pub summary: Summary,
+    /// Every rule was decided afresh.
+    pub full: bool,
+    /// Its verdict rests on no ledger, although one is kept.
+    pub unbound: bool,
+    pub domains: Vec<DomainFacts>,
+    /// Where the failed rules are written, and how many at each.
+    pub failed: Vec<(Section, usize)>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct DomainFacts {
+    pub name: Option<Found>,
+    pub verdict: Verdict,
+    pub failed: usize,
+    pub undecided: usize,
+    pub blockers: usize,
+    pub warnings: usize,
+    pub doubts: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "state", rename_all = "kebab-case")]
+pub(super) enum LedgerFacts {
+    NotKept,
+    Unreadable,
+    Read {
+        open: Vec<OpenFacts>,
+        disclosures: Vec<Disclosure>,
+        /// Those that are due, and whose pull request could not be looked up.
+        deferred: usize,
+    },
+}
+
+/// No key: it is a hash of a path and a symbol, and so can be guessed.
+#[derive(Serialize, Deserialize)]
+pub(super) struct OpenFacts {
+    pub kind: EntryKind,
+    pub severity: Severity,
+    pub opened: Timestamp,
+    pub due: Option<Timestamp>,
+    pub waived: bool,
+}
+
+pub struct Sources<'s> {
+    pub run: Option<(&'s Plan, &'s Report, Filing)>,
+    /// `None` when no ledger is kept.
+    pub snapshot: Option<Result<Snapshot>>,
+    pub checkout: &'s Checkout<'s>,
+    pub disclose_after: Option<Duration>,
+    /// The audited repository, to ask whether a pull request was merged.
+    pub api: Option<&'s Api>,
+}
+
+impl Facts {
+    pub fn build(sources: &Sources) -> Self {
+        let was_kept = sources.run.is_some_and(|(plan, ..)| {
+            !plan.entries.is_empty() || plan.doubts.iter().any(|doubt| doubt.code == DoubtCode::UnreadableLedger)
+        });
+        let ledger = match &sources.snapshot {
+            Some(Ok(snapshot)) => ledger(snapshot, sources),
+            None if !was_kept => LedgerFacts::NotKept,
+            _ => LedgerFacts::Unreadable,
+        };
+        let filing = match sources.run {
+            Some((_, _, Filing::NotTried)) if matches!(ledger, LedgerFacts::NotKept) => Filing::Done,
+            run => run.map_or(Filing::Done, |(_, _, filing)| filing),
+        };
+        let run = sources.run.map(|(plan, report, _)| run(plan, report, sources));
+        Self { schema: SCHEMA, run, ledger, filing }
+    }
+
+    /// For when not even the facts arrived.
+    pub fn of_nothing() -> Self {
+        Self { schema: SCHEMA, run: None, ledger: LedgerFacts::Unreadable, filing: Filing::Done }
+    }
+
+    /// Another job wrote the file, so whatever it says was found in the checkout is looked for again.
+    pub fn load(path: &Path, checkout: &Checkout) -> Result<Self> {
+        let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+        let facts = serde_json::from_slice::<Self>(&bytes).ok().filter(|facts| facts.schema == SCHEMA);
+        let mut facts =
+            facts.with_context(|| format!("{} is not what `failif publish facts` writes", path.display()))?;
+        if let Some(run) = &mut facts.run {
+            run.failed.retain(|(section, _)| checkout.has_section(section));
+            for domain in &mut run.domains {
+                domain.name = domain.name.take().and_then(|name| checkout.domain(name.as_str()));
+            }
+        }
+        if let LedgerFacts::Read { disclosures, .. } = &mut facts.ledger {
+            disclosures.iter_mut().for_each(|disclosure| disclosure.keep_only_what_is_in(checkout));
+        }
+        Ok(facts)
+    }
+
+    /// The run's own verdict, except that a PASS needs its ledger read and its findings filed.
+    pub fn outcome(&self) -> Verdict {
+        match self.run.as_ref().map(|run| run.summary.verdict) {
+            Some(Verdict::Pass) if self.is_troubled() => Verdict::Inconclusive,
+            verdict => verdict.unwrap_or(Verdict::Inconclusive),
+        }
+    }
+
+    pub fn is_troubled(&self) -> bool {
+        self.filing != Filing::Done || self.has_failed()
+    }
+
+    /// Something was tried, and did not work.
+    pub fn has_failed(&self) -> bool {
+        self.filing == Filing::Failed || matches!(self.ledger, LedgerFacts::Unreadable)
+    }
+
+    pub(super) fn open_entries(&self) -> &[OpenFacts] {
+        if let LedgerFacts::Read { open, .. } = &self.ledger { open } else { &[] }
+    }
+
+    pub(super) fn disclosures(&self) -> &[Disclosure] {
+        if let LedgerFacts::Read { disclosures, .. } = &self.ledger { disclosures } else { &[] }
+    }
+}
+
+fn run(plan: &Plan, report: &Report, sources: &Sources) -> RunFacts {
+    let mut failed = BTreeMap::new();
+    let rules = report.rules.iter().filter(|rule| rule.status == RuleStatus::Fail);
+    for section in rules.filter_map(|rule| sources.checkout.section_of(&rule.id)) {
+        *failed.entry(section).or_default() += 1;
+    }
+    let domain = |domain: &DomainReport| {
+        let here = |of: &Option<String>| of.as_ref() == Some(&domain.name);
+        let rules = |statuses: &[RuleStatus]| {
+            report.rules.iter().filter(|rule| rule.domain == domain.name && statuses.contains(&rule.status)).count()
+        };
+        let findings = |severity| report.open_findings(severity).filter(|finding| here(&finding.domain)).count();
+        DomainFacts {
+            name: sources.checkout.domain(&domain.name),
+            verdict: domain.verdict,
+            failed: rules(&[RuleStatus::Fail]) + report.unplaced.iter().filter(|result| here(&result.domain)).count(),
+            undecided: rules(&[RuleStatus::Missing, RuleStatus::Unverifiable]),
+            blockers: findings(Severity::Blocker),
+            warnings: findings(Severity::Warning),
+            doubts: report.doubts.iter().filter(|doubt| !doubt.waived && here(&doubt.domain)).count(),
+        }
+    };
+    RunFacts {
+        id: Hex::new(&digest::key(&["run", &plan.nonce])),
+        created: plan.created,
+        summary: Summary::of(report),
+        full: plan.job == Job::Audit
+            && plan.part.is_none()
+            && report.units.iter().all(|unit| unit.finished && !unit.reused),
+        unbound: plan.ledger.is_none() && sources.snapshot.is_some(),
+        domains: report.domains.iter().map(domain).collect(),
+        failed: failed.into_iter().collect(),
+    }
+}
+
+fn ledger(snapshot: &Snapshot, sources: &Sources) -> LedgerFacts {
+    let judged = sources.run.iter().flat_map(|(_, report, _)| &report.ledger);
+    let waived: HashSet<_> =
+        judged.filter(|entry| entry.standing == Standing::Waived).map(|entry| &entry.key).collect();
+    let (mut open, mut disclosures, mut deferred) = (Vec::new(), Vec::new(), 0);
+    for entry in &snapshot.entries {
+        let waived = entry.waived || entry.key.as_ref().is_some_and(|key| waived.contains(key));
+        let due = sources.disclose_after.filter(|_| !waived).and_then(|span| entry.opened.checked_add(span).ok());
+        if entry.closed.is_none() {
+            open.push(OpenFacts { kind: entry.kind, severity: entry.severity, opened: entry.opened, due, waived });
+        }
+        if entry.closed.is_some() || due.is_some_and(|due| due <= snapshot.taken) {
+            match Disclosure::of(entry, sources) {
+                Some(disclosure) => disclosures.push(disclosure),
+                None => deferred += 1,
+            }
+        }
+    }
+    LedgerFacts::Read { open, disclosures, deferred }
+}

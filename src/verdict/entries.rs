@@ -1,0 +1,76 @@
+//! Whether each open entry of the ledger is cleared for this run. Nothing here closes one.
+
+use super::units::AGAIN;
+use super::waivers::Waivers;
+use super::{Doubted, EntryReport, Heard, RuleReport, Standing};
+use crate::record::{Doubt, DoubtCode, Evidence, Open, Plan, Role, Route, Ruled, Ruling, Status};
+use crate::text;
+
+pub(super) fn judge<'p>(
+    plan: &'p Plan,
+    heard: &[Heard],
+    rules: &[RuleReport],
+    waivers: &mut Waivers,
+    doubts: &mut Vec<Doubted<'p>>,
+) -> Vec<EntryReport> {
+    let judge_one = |entry: &'p Open| {
+        let verifiers = heard.iter().filter(|heard| heard.unit.entries.contains(&entry.key));
+        let rulings = verifiers.filter_map(|heard| heard.tally.rulings.get(&entry.key));
+        let ruling = rulings.max_by_key(|ruling| ruling.ruling == Ruled::Confirmed);
+        let standing = match entry.route {
+            _ if waivers.cover_entry(entry) => Ok(Standing::Waived),
+            Route::Unbound => Ok(Standing::Open),
+            Route::Check => by_check(entry, rules),
+            Route::Verifier => by_ruling(entry, ruling),
+        };
+        let standing = standing.unwrap_or_else(|(why, mend)| {
+            let message = format!("the ledger's entry {} is open, and {why}", entry.key);
+            let mend = format!("{mend}; or else close the entry, or waive `finding: {}`", entry.key);
+            doubts.push((Doubt::new(DoubtCode::OpenEntry, &entry.key, message, mend), entry.domain.as_deref()));
+            Standing::Uncleared
+        });
+        EntryReport {
+            key: entry.key.clone(),
+            number: entry.number,
+            kind: entry.kind,
+            severity: entry.severity,
+            rule: entry.rule.clone(),
+            domain: entry.domain.clone(),
+            standing,
+            ruling: ruling.cloned(),
+        }
+    };
+    plan.entries.iter().map(judge_one).collect()
+}
+
+/// Why an entry is not cleared, and what would clear it.
+type Uncleared = (String, &'static str);
+
+fn by_check(entry: &Open, rules: &[RuleReport]) -> Result<Standing, Uncleared> {
+    let results = rules.iter().filter(|rule| Some(&rule.id) == entry.rule.as_ref()).flat_map(|rule| &rule.results);
+    let results: Vec<_> = results.filter(|result| result.by == Role::Checks).collect();
+    if results.iter().any(|result| result.is_open_failure()) {
+        Ok(Standing::Confirmed)
+    } else if results.is_empty() || results.iter().any(|result| result.status == Status::Unverifiable) {
+        Err(("its check could not be decided".into(), "mend what keeps the check from running"))
+    } else if results.iter().any(|result| result.waived) {
+        Ok(Standing::Waived)
+    } else {
+        Ok(Standing::Cleared)
+    }
+}
+
+fn by_ruling(entry: &Open, ruling: Option<&Ruling>) -> Result<Standing, Uncleared> {
+    let ruling = ruling.ok_or_else(|| ("no agent has ruled on it".to_owned(), AGAIN))?;
+    let cited = ruling.evidence.iter().filter_map(Evidence::citation).map(|at| at.path());
+    let has_changed = cited.chain(entry.paths()).any(|path| entry.changed.contains(path));
+    match ruling.ruling {
+        Ruled::Confirmed => Ok(Standing::Confirmed),
+        Ruled::Refuted if has_changed && !ruling.evidence.is_empty() => Ok(Standing::Cleared),
+        Ruled::Refuted => Err((
+            "although an agent refutes it, no file that either cites has changed since it was last filed".into(),
+            "mend the code",
+        )),
+        Ruled::Unproven => Err((format!("an agent could not settle it: {}", text::clip(&ruling.reason, 600)), AGAIN)),
+    }
+}
