@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, Write};
 use anstream::{AutoStream, ColorChoice};
 use anyhow::{Context, Result};
 
-use crate::text::escape;
+use crate::text::{Secrets, escape};
 
 /// Anyone who can see the repository can read this process's output.
 pub fn in_actions() -> bool {
@@ -31,6 +31,13 @@ pub fn verbatim(text: &str) -> Result<()> {
 /// Prints a line of progress or an error. There is nowhere to report a failure to do so.
 pub fn err(text: &str) {
     let _ = write(io::stderr(), &format!("{text}\n"));
+}
+
+pub fn complain(error: &anyhow::Error) {
+    // A parser quotes what it stumbled on, which may be finding text.
+    let causes = error.chain().filter(|cause| !(in_actions() && cause.is::<serde_json::Error>()));
+    let said = causes.map(ToString::to_string).collect::<Vec<_>>().join(": ");
+    err(&format!("error: {}", escape::lines(&Secrets::new([]).unwrap_or_default().mask(&said))));
 }
 
 /// The runner reads both streams, and stdout may be holding a JSON document.

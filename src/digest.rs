@@ -1,5 +1,6 @@
 //! Hashes, keys and random tokens, all in lower-case hex.
 
+use hmac::{Hmac, KeyInit, Mac};
 use sha2::{Digest, Sha256};
 
 pub fn hex(bytes: &[u8]) -> String {
@@ -9,6 +10,20 @@ pub fn hex(bytes: &[u8]) -> String {
 
 pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
     hex(&Sha256::digest(bytes))
+}
+
+pub fn sha256_of(mut source: impl std::io::Read) -> std::io::Result<String> {
+    let (mut hasher, mut buffer) = (Sha256::new(), vec![0; 1 << 16]);
+    while let length @ 1.. = source.read(&mut buffer)? {
+        hasher.update(&buffer[..length]);
+    }
+    Ok(hex(&hasher.finalize()))
+}
+
+/// HMAC-SHA-256 over the NUL-joined parts.
+pub fn hmac(key: &[u8], parts: &[&str]) -> String {
+    let mac = Hmac::<Sha256>::new_from_slice(key).expect("HMAC takes a key of any length");
+    hex(&mac.chain_update(parts.join("\0")).finalize().into_bytes())
 }
 
 /// The first 12 hex digits of SHA-256 over the NUL-joined parts.

@@ -26,7 +26,7 @@ mod record;
 mod agent;
 mod checks;
 mod state;
-
+mod wiring;
 // Judgement
 mod verdict;
 
@@ -38,7 +38,11 @@ mod report;
 // Jobs
 mod audit;
 mod doctor;
+mod gate;
+mod init;
 mod lint;
+mod pipeline;
+mod red_team;
 
 // Surface
 mod cli;

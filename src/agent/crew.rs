@@ -19,6 +19,7 @@ pub struct Crew {
     /// For each attempt.
     pub unit_timeout: Duration,
     pub reuse: bool,
+    pub cache: Option<super::reuse::Cache>,
     /// Progress may say nothing about findings.
     pub public: bool,
 }

@@ -45,7 +45,7 @@ impl<'s> Scheduler<'s> {
             clock,
             budget: Budget::new(crew.caps),
             history: History::load(&root),
-            store: Store::open(&root),
+            store: crew.cache.as_ref().map_or_else(|| Store::open(&root), Store::of),
             progress: Progress::new(if crew.engine.is_some() { units.len() } else { 0 }, crew.public),
             halted: halt.map(OnceLock::from).unwrap_or_default(),
         };

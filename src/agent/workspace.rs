@@ -7,7 +7,7 @@ use crate::checks::Commands;
 use crate::config::Config;
 use crate::console;
 use crate::record::evidence::Search;
-use crate::record::{Brief, CommandRecord, Run, StateRecord};
+use crate::record::{Brief, CommandRecord, Run, StateRecord, Unit};
 use crate::spec::Domains;
 use crate::text::Secrets;
 use crate::tree::{File, Globs, ReadError, Tree};
@@ -40,11 +40,8 @@ impl<'w> Workspace<'w> {
         commands: &'w Commands<'w>,
         secrets: &'w Secrets,
     ) -> anyhow::Result<Self> {
-        let (mut recorded, mut state) = (Vec::new(), None);
-        for tally in run.tallies(|unit| !unit.needs_agent()) {
-            recorded.extend(tally.commands);
-            state = state.or(tally.state);
-        }
+        let recorded = run.tallies(|unit| !unit.needs_agent()).flat_map(|tally| tally.commands).collect();
+        let state = run.tallies(Unit::may_read_state).find_map(|tally| tally.state);
         Ok(Self {
             brief: run.brief()?,
             run,

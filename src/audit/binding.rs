@@ -21,7 +21,7 @@ const LONGEST_TEXT: usize = 12_000;
 type Diffs = HashMap<String, BTreeSet<String>>;
 
 impl Planner<'_> {
-    pub(super) fn bind(&self, plan: &mut Plan) {
+    pub fn bind(&self, plan: &mut Plan) {
         let mut diffs = Diffs::new();
         plan.entries = self.by_key().values().map(|entries| self.open(entries, &plan.files, &mut diffs)).collect();
         let to_verify = plan.entries.iter().filter(|entry| entry.route == Route::Verifier);

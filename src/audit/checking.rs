@@ -5,13 +5,28 @@ use std::collections::HashMap;
 use anyhow::Result;
 
 use super::Project;
-use crate::checks::{self, Commands, Outcome, RuleChecks, Scanned};
-use crate::record::{Event, StateRecord};
+use crate::checks::{self, Check, Commands, Outcome, RuleChecks, Scanned};
+use crate::record::{Aspect, Event, StateRecord};
 use crate::text::Secrets;
 
 /// The outcome of each check, by rule.
 pub struct Checking<'c> {
     rules: Vec<(&'c RuleChecks, Vec<Outcome>)>,
+}
+
+/// The checks of some rules, and of one aspect or all.
+#[derive(Clone, Copy)]
+pub struct Chosen<'c> {
+    pub rules: &'c dyn Fn(&str) -> bool,
+    pub aspect: Option<Aspect>,
+}
+
+impl Chosen<'_> {
+    pub const ALL: Self = Self { rules: &|_| true, aspect: None };
+
+    fn has(&self, rule: &RuleChecks, check: &Check) -> bool {
+        (self.rules)(&rule.rule) && self.aspect.is_none_or(|aspect| aspect == check.aspect())
+    }
 }
 
 impl<'c> Checking<'c> {
@@ -31,37 +46,35 @@ impl<'c> Checking<'c> {
         Ok((Self { rules }, secrets))
     }
 
-    /// The sections of the expected state that these rules are about.
-    pub fn sections(&self) -> Vec<&'c str> {
-        self.rules.iter().flat_map(|(rule, _)| &rule.checks).filter_map(|check| check.section()).collect()
+    /// The sections of the expected state that the chosen checks are about.
+    pub fn sections(&self, chosen: Chosen) -> Vec<&'c str> {
+        let checks = self.rules.iter().flat_map(|(rule, _)| rule.checks.iter().filter(|check| chosen.has(rule, check)));
+        checks.filter_map(|check| check.section()).collect()
     }
 
-    pub fn retain(&mut self, wanted: impl Fn(&str) -> bool) {
-        self.rules.retain(|(rule, _)| wanted(&rule.rule));
-    }
-
-    /// Settles the checks that read no files, commands among them, and returns every rule's records.
+    /// Settles the chosen checks that read no files, commands among them, and returns their rules' records.
     pub async fn finish(
         &mut self,
+        chosen: Chosen<'_>,
         project: &Project,
         commands: &Commands<'_>,
         state: Option<StateRecord>,
         secrets: &Secrets,
     ) -> Vec<Event> {
+        let mut results = Vec::new();
         for (rule, outcomes) in &mut self.rules {
-            for (check, outcome) in rule.checks.iter().zip(outcomes) {
+            let mut ran = Vec::new();
+            for (check, outcome) in rule.checks.iter().zip(outcomes).filter(|(check, _)| chosen.has(rule, check)) {
                 if let Some(settled) = check.evaluate(&project.tree, commands, state.as_ref()).await {
                     *outcome = settled;
                 }
+                ran.push((check, &*outcome));
             }
+            results.extend((!ran.is_empty()).then(|| rule.events(&ran, secrets)).into_iter().flatten());
         }
-        let results = self.rules.iter().flat_map(|(rule, outcomes)| rule.events(outcomes, secrets));
-        state
-            .map(Event::State)
-            .into_iter()
-            .chain(commands.records().into_iter().map(Event::Ran))
-            .chain(results)
-            .collect()
+        let ran =
+            commands.records().into_iter().filter(|_| chosen.aspect.is_none_or(|aspect| aspect == Aspect::Commands));
+        state.map(Event::State).into_iter().chain(ran.map(Event::Ran)).chain(results).collect()
     }
 
     /// What each check of each rule looked at.

@@ -25,7 +25,7 @@ pub fn folder(given: &Path) -> Result<PathBuf> {
 /// A fragment that no domain reads could hold a failure.
 pub fn unknown(folder: &Path, project: &Project) -> Result<Vec<Doubt>> {
     let domains = project.domains.all.iter().map(|domain| domain.name.as_str());
-    let known: Vec<_> = domains.chain([spec::BASELINE, spec::GITHUB]).map(fragment::file_name).collect();
+    let known: Vec<_> = domains.chain([spec::BASELINE, spec::GITHUB, spec::WIRING]).map(fragment::file_name).collect();
     let entries = std::fs::read_dir(folder).with_context(|| format!("cannot list {}", folder.display()))?;
     let names = entries.flatten().map(|entry| entry.file_name().to_string_lossy().into_owned());
     let strays = names.filter(|name| {

@@ -8,6 +8,7 @@ mod planner;
 mod project;
 pub mod runs;
 mod selection;
+mod setup;
 pub mod shards;
 pub mod waive;
 mod work;
@@ -21,7 +22,7 @@ use jiff::Timestamp;
 
 pub use checking::Explanation;
 pub use fragments::folder as fragments_folder;
-pub use planner::Planner;
+pub use planner::{Planner, checks_unit};
 pub use project::Project;
 pub use selection::Selection;
 
@@ -34,7 +35,7 @@ use crate::state::Login;
 use crate::text::{self, Secrets, escape};
 use crate::verdict::{self, Report};
 use crate::{config, report};
-use checking::Checking;
+use checking::{Checking, Chosen};
 use shards::Shard;
 use work::Work;
 
@@ -94,19 +95,7 @@ pub fn resume(run: &Run, mut project: Project, means: &Means, shard: Option<Shar
         .try_for_each(|index| run.mark_shard(index))?;
     run.forget_report()?;
 
-    let checked: Vec<_> =
-        units.iter().filter(|unit| unit.role == Role::Checks).flat_map(|unit| unit.rule_ids()).collect();
-    let (checking, secrets) = Checking::scan(&project, &checked, false)?;
-    let work = Work {
-        project: &project,
-        run,
-        secrets: &secrets,
-        shift: &shift,
-        allow_commands: means.allow_commands,
-        login: means.login,
-        fragments: None,
-    };
-    work.carry_out(&units, checking, means.crew)?;
+    work_within(&shift, run, &project, means, &units)?;
     let Some(shard) = shard else { return conclude(run) };
     let part = run.plan.narrowed(&units, format!("--shard {shard}"));
     let record = Record { journals: units.iter().map(|unit| run.journal(unit)).collect(), doubts: Vec::new() };
@@ -114,6 +103,25 @@ pub fn resume(run: &Run, mut project: Project, means: &Means, shard: Option<Shar
         Report { run: Some(run.path.display().to_string()), ..verdict::judge(&part, &record, config::today()) };
     remember(&part, &report);
     Ok(report)
+}
+
+/// Does these units of a stored run, and judges nothing.
+pub fn work_on(run: &Run, project: &Project, means: &Means, units: &[&Unit]) -> Result<()> {
+    means.require_prices(units.iter().copied())?;
+    anyhow::ensure!(
+        drift_since(&run.plan, project).is_none(),
+        "the tree is not the one that was planned; check out that commit, and change nothing"
+    );
+    work_within(&Shift::start(means.deadline)?, run, project, means, units)
+}
+
+fn work_within(shift: &Shift, run: &Run, project: &Project, means: &Means, units: &[&Unit]) -> Result<()> {
+    let checked = units.iter().filter(|unit| unit.role == Role::Checks).flat_map(|unit| unit.rule_ids());
+    let checked: Vec<_> = checked.collect::<indexmap::IndexSet<_>>().into_iter().collect();
+    let (checking, secrets) = Checking::scan(project, &checked, false)?;
+    let Means { allow_commands, login, .. } = *means;
+    Work { project, run, secrets: &secrets, shift, allow_commands, login, fragments: None }
+        .carry_out(units, checking, means.crew)
 }
 
 /// Stores a plan for others to carry out.
@@ -136,7 +144,7 @@ pub fn check(planner: &Planner, means: &Means, explain: bool) -> Result<(Report,
     let (mut checking, secrets) = Checking::scan(project, &planner.rule_ids(), explain)?;
     let (plan, shift) = (masked_plan(planner, &secrets)?, Shift::start(means.deadline)?);
     let commands = Commands::new(tree, &project.config.commands, means.allow_commands, shift.clock.clone(), &secrets);
-    let mut events = shift.runtime.block_on(checking.finish(project, &commands, None, &secrets));
+    let mut events = shift.runtime.block_on(checking.finish(Chosen::ALL, project, &commands, None, &secrets));
     // Each read has made sure of its own file; only a command gives the tree time to change after that.
     events.push(Event::Closed { stop: None, drift: if tree.is_fingerprinting() { tree.drift() } else { Vec::new() } });
     let record = Record { journals: vec![Some(Journal::of(events))], doubts: Vec::new() };
@@ -173,6 +181,7 @@ fn masked_plan(planner: &Planner, secrets: &Secrets) -> Result<Plan> {
 fn conclude(run: &Run) -> Result<Report> {
     let report = judge(run, &[]);
     remember(&run.plan, &report);
+    setup::note_if_passed(&run.plan, &report);
     write_report(run, &report).map(|()| report)
 }
 

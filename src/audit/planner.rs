@@ -5,13 +5,20 @@ use std::path::Path;
 use anyhow::Result;
 use indexmap::IndexMap;
 
-use super::{Project, Selection, groups};
+use super::{Project, Selection, groups, setup};
 use crate::ledger::Reading;
-use crate::record::{Doubt, DoubtCode, Item, Job, Plan, PlannedRule, Role, SCHEMA, Unit, fragment};
+use crate::record::{Aspect, Doubt, DoubtCode, Item, Job, Plan, PlannedRule, Role, SCHEMA, Unit, fragment};
 use crate::spec::{Domain, Rule};
 use crate::{digest, text};
 
-const CHECKS_UNIT: &str = "checks";
+/// The unit for one aspect of a whole audit's checks.
+pub fn checks_unit(project: &Project, aspect: Aspect) -> Unit {
+    let has_aspect = |rule: &&Rule| {
+        project.checks_of(&rule.id).is_some_and(|all| all.checks.iter().any(|check| check.aspect() == aspect))
+    };
+    let owes = project.rules().filter(has_aspect).map(|rule| Item::whole(&rule.id)).collect();
+    Unit { owes, aspect: Some(aspect), ..Unit::new(aspect.unit_id().into(), Role::Checks, None) }
+}
 
 pub struct Planner<'p> {
     pub project: &'p Project,
@@ -56,6 +63,9 @@ impl<'p> Planner<'p> {
             schema: SCHEMA,
             version: env!("CARGO_PKG_VERSION").to_owned(),
             nonce: digest::nonce()?,
+            salt: digest::nonce()?,
+            setup: None,
+            changes: None,
             job: self.job,
             created: jiff::Timestamp::now(),
             deadline: None,
@@ -69,7 +79,10 @@ impl<'p> Planner<'p> {
                 && project.config.baseline.is_none(),
             left_out: left_out.map(|rule| rule.id.clone()).collect(),
             rules: rules.iter().map(|rule| self.planned(rule)).collect(),
-            units: vec![Unit { owes: checked.collect(), ..Unit::new(CHECKS_UNIT.into(), Role::Checks, None) }],
+            units: vec![Unit {
+                owes: checked.collect(),
+                ..Unit::new(Aspect::Tree.unit_id().into(), Role::Checks, None)
+            }],
             shards: 0,
             waivers: project.config.waivers.clone(),
             ledger: self.ledger.name.clone(),
@@ -91,6 +104,9 @@ impl<'p> Planner<'p> {
             self.add_agents(&rules, &mut plan)?;
             plan.doubts.extend(self.ledger.doubt.clone());
             self.bind(&mut plan);
+            let setup = setup::of(project, &plan);
+            plan.changes = setup::last_passed(&plan.root).map(|passed| setup.changes_since(&passed));
+            plan.setup = Some(setup);
         }
         plan.clean = tree.is_fingerprinting() && plan.commit.is_some() && tree.is_clean()?;
         plan.not_eligible = self.obstacles(&plan);

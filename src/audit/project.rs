@@ -14,6 +14,7 @@ use crate::spec::{self, Domains, Rule, Spec};
 use crate::state::{self, Expected};
 use crate::text;
 use crate::tree::{self, Tree};
+use crate::wiring::{self, Wiring};
 
 pub struct Project {
     pub tree: Tree,
@@ -23,6 +24,8 @@ pub struct Project {
     pub expected: Option<Expected>,
     /// A rule for each section of the expected state.
     state_rules: Option<Spec>,
+    /// The rules about failif's own workflows, where the repository has them.
+    pub wiring: Option<Wiring>,
     pub domains: Domains,
     /// By rule ID.
     checks: HashMap<String, RuleChecks>,
@@ -47,8 +50,9 @@ impl Project {
         let domains = Domains::load(&tree, &specs, &mut problems);
         let expected = Expected::load(&tree, &mut problems);
         let state_rules = expected.as_ref().map(Expected::spec);
+        let wiring = wiring::inspect(&tree, &domains, |path| !config.excludes(path));
         let mut project =
-            Self { tree, config, specs, baseline, expected, state_rules, domains, checks: HashMap::new() };
+            Self { tree, config, specs, baseline, expected, state_rules, wiring, domains, checks: HashMap::new() };
 
         spec::report_repeated_ids(project.rules(), &mut problems);
         // Compiling regexes is most of what a small repository's check costs.
@@ -59,6 +63,9 @@ impl Project {
         for (checks, found) in project.rules().collect::<Vec<_>>().par_iter().map(compile).collect::<Vec<_>>() {
             project.checks.extend(checks.map(|checks| (checks.rule.clone(), checks)));
             problems.absorb(found);
+        }
+        for Wiring { spec, flaws } in project.wiring.iter() {
+            project.checks.extend(spec.rules.iter().map(|rule| (rule.id.clone(), RuleChecks::of_wiring(rule, flaws))));
         }
         project.report_unknown_sections(&mut problems);
         let for_agents: Vec<_> = project.rules().filter(|rule| project.needs_agent(rule)).collect();
@@ -98,7 +105,8 @@ impl Project {
     }
 
     pub fn rules(&self) -> impl Iterator<Item = &Rule> {
-        self.specs.iter().chain(&self.baseline).chain(&self.state_rules).flat_map(|spec| &spec.rules)
+        let wiring = self.wiring.iter().map(|wiring| &wiring.spec);
+        self.specs.iter().chain(&self.baseline).chain(&self.state_rules).chain(wiring).flat_map(|spec| &spec.rules)
     }
 
     pub fn has_written_rules(&self) -> bool {
@@ -119,7 +127,8 @@ impl Project {
     }
 
     pub fn domain_of(&self, rule: &Rule) -> &str {
-        let builtin = if rule.spec == spec::BASELINE { spec::BASELINE } else { spec::GITHUB };
+        let builtin =
+            [spec::BASELINE, spec::WIRING].into_iter().find(|name| rule.spec == *name).unwrap_or(spec::GITHUB);
         self.domains.of_spec(&rule.spec).filter(|_| !rule.builtin).map_or(builtin, |domain| &domain.name)
     }
 

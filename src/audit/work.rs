@@ -6,14 +6,14 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::checking::Checking;
+use super::checking::{Checking, Chosen};
 use super::{Project, fragments};
 use crate::agent::reuse::Store;
 use crate::agent::{Crew, Scheduler, Workspace};
 use crate::checks::Commands;
 use crate::process::Shift;
 use crate::record::fragment::Sources;
-use crate::record::{Citation, Event, JournalWriter, Role, Run, Status, Stop, StopKind, Tally, Unit};
+use crate::record::{Aspect, Citation, Event, JournalWriter, Role, Run, Status, Stop, StopKind, Tally, Unit};
 use crate::state::{self, Login};
 use crate::text::Secrets;
 
@@ -35,7 +35,9 @@ impl Work<'_> {
         let mut halt = None;
         for unit in units {
             match (unit.role, self.fragments) {
-                (Role::Checks, _) => halt = shift.runtime.block_on(self.checks(unit, &mut checking, &commands))?,
+                (Role::Checks, _) => {
+                    halt = shift.runtime.block_on(self.checks(unit, &mut checking, &commands))?.or(halt)
+                }
                 (Role::Fragment, Some(folder)) => self.fragment(unit, folder)?,
                 _ => {}
             }
@@ -65,15 +67,22 @@ impl Work<'_> {
         };
         // Settings are read afresh as a whole, so every rule about them is judged again.
         let about_settings = |rule: &str| self.project.checks_of(rule).is_some_and(|checks| checks.needs_network());
-        checking.retain(|rule| !tally.closed || undecided(rule) || about_settings(rule));
-        let (mut state, mut halt, sections) = (None, None, checking.sections());
+        let chosen =
+            Chosen { rules: &|rule| !tally.closed || undecided(rule) || about_settings(rule), aspect: unit.aspect };
+        if unit.aspect == Some(Aspect::Commands) {
+            // Agents are in another job, where they can only be shown what ran here.
+            for name in commands.allowed() {
+                let _ = commands.run(name).await;
+            }
+        }
+        let (mut state, mut halt, sections) = (None, None, checking.sections(chosen));
         if let Some(expected) = self.project.expected.as_ref().filter(|_| !sections.is_empty()) {
             // All of it, unless the audit is a part, so that the hash and the list of what is not judged are whole.
             let chosen = |section: &str| self.run.plan.part.is_none() || sections.contains(&section);
             state = Some(state::check(expected, chosen, &self.project.tree, self.login, &self.shift.clock).await?);
             halt = self.login.token().is_none().then(|| Stop::new(StopKind::NoToken, self.login.missing()));
         }
-        let events = checking.finish(self.project, commands, state, self.secrets).await;
+        let events = checking.finish(chosen, self.project, commands, state, self.secrets).await;
         if !journal.events.is_empty() {
             writer.append(&Event::Reopened)?;
         }

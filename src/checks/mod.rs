@@ -18,10 +18,12 @@ pub use scan::{Scanned, scan};
 
 use crate::config::{Config, Severity};
 use crate::problem::Problems;
-use crate::record::{Answer, Event, Item, StateRecord, Status};
+use crate::record::{Answer, Aspect, Event, Item, StateRecord, Status};
 use crate::spec::Rule;
 use crate::text::Secrets;
 use crate::tree::{Globs, Tree};
+use crate::wiring::Flaw;
+use outcome::Violation;
 
 /// The checks of one rule, which must all hold.
 pub struct RuleChecks {
@@ -46,12 +48,24 @@ pub struct Check {
 }
 
 pub enum Kind {
-    Content { files: Globs, test: Test },
+    Content {
+        files: Globs,
+        test: Test,
+    },
     Exists(Globs),
     Missing(Globs),
-    Run { name: String, unchanged: Option<Globs> },
-    Sarif { name: String },
-    Github { section: String },
+    Run {
+        name: String,
+        unchanged: Option<Globs>,
+    },
+    Sarif {
+        name: String,
+    },
+    Github {
+        section: String,
+    },
+    /// What failif found wrong with its own workflows.
+    Wiring(Vec<Flaw>),
 }
 
 /// What is asked of each file's content.
@@ -82,16 +96,21 @@ impl RuleChecks {
         (pinned || !rule.checks.is_empty()).then_some(all)
     }
 
+    pub fn of_wiring(rule: &Rule, flaws: &[Flaw]) -> Self {
+        let own = flaws.iter().filter(|flaw| flaw.rule == rule.id).cloned().collect();
+        Self { rule: rule.id.clone(), checks: vec![Check::new(Kind::Wiring(own), rule.line)], judge: false }
+    }
+
     pub fn needs_network(&self) -> bool {
         self.checks.iter().any(|check| check.section().is_some())
     }
 
-    /// The rule's records, from the outcome of each of its checks.
-    pub fn events(&self, outcomes: &[Outcome], secrets: &Secrets) -> Vec<Event> {
-        let each = self.checks.iter().zip(outcomes);
+    /// The rule's records, from the outcome of each of its checks that was run.
+    pub fn events(&self, outcomes: &[(&Check, &Outcome)], secrets: &Secrets) -> Vec<Event> {
+        let each = outcomes.iter();
         let mut events: Vec<_> = each.flat_map(|(check, outcome)| outcome.events(&self.rule, check, secrets)).collect();
         if !events.iter().any(|event| matches!(event, Event::Result(_))) {
-            let summary = outcomes.iter().map(|outcome| outcome.summary.as_str()).collect::<Vec<_>>().join("; ");
+            let summary = outcomes.iter().map(|(_, outcome)| outcome.summary.as_str()).collect::<Vec<_>>().join("; ");
             events.push(Event::Result(Answer {
                 item: Item::whole(&self.rule),
                 status: Status::Pass,
@@ -125,6 +144,14 @@ impl Check {
         if let Kind::Github { section } = &self.kind { section.split('.').next() } else { None }
     }
 
+    pub fn aspect(&self) -> Aspect {
+        match self.kind {
+            Kind::Run { .. } | Kind::Sarif { .. } => Aspect::Commands,
+            Kind::Github { .. } => Aspect::State,
+            _ => Aspect::Tree,
+        }
+    }
+
     pub fn needs_files(&self) -> bool {
         matches!(self.kind, Kind::Content { .. }) && !self.optional
     }
@@ -133,7 +160,7 @@ impl Check {
         match &self.kind {
             Kind::Content { files: globs, .. } | Kind::Exists(globs) | Kind::Missing(globs) => Some(globs),
             Kind::Run { unchanged, .. } => unchanged.as_ref(),
-            Kind::Sarif { .. } | Kind::Github { .. } => None,
+            Kind::Sarif { .. } | Kind::Github { .. } | Kind::Wiring(_) => None,
         }
     }
 
@@ -141,6 +168,11 @@ impl Check {
     pub async fn evaluate(&self, tree: &Tree, commands: &Commands<'_>, state: Option<&StateRecord>) -> Option<Outcome> {
         Some(match &self.kind {
             Kind::Content { .. } => return None,
+            Kind::Wiring(flaws) if flaws.is_empty() => Outcome::held("the workflows hold to it".into()),
+            Kind::Wiring(flaws) => {
+                let violation = |flaw: &Flaw| Violation::at(&flaw.path, flaw.line, &flaw.quote, flaw.message.clone());
+                Outcome::violated(flaws.iter().map(violation).collect())
+            }
             Kind::Exists(globs) => presence::exists(self, globs, tree),
             Kind::Missing(globs) => presence::missing(self, globs, tree),
             Kind::Run { name, unchanged: None } => commands.exits_zero(name).await,

@@ -81,6 +81,17 @@ impl Agents {
         let Limits { jobs, attempts, unit_timeout, max_cost, max_tokens } = *limits;
         let prices = Prices::load(user.or(&self.prices, "prices").as_deref().map(Path::new))?;
         let caps = Caps { cost_usd: max_cost, tokens: max_tokens };
-        Ok(Crew { engine: choice.engine()?, choice, prices, caps, jobs, attempts, unit_timeout, reuse, public })
+        Ok(Crew {
+            engine: choice.engine()?,
+            choice,
+            prices,
+            caps,
+            jobs,
+            attempts,
+            unit_timeout,
+            reuse,
+            cache: None,
+            public,
+        })
     }
 }

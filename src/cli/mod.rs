@@ -4,12 +4,17 @@ mod audit;
 mod check;
 mod crew;
 mod doctor;
+mod gate;
+mod generate;
+mod init;
+mod job;
 mod ledger;
 mod lint;
 mod options;
 mod output;
 mod plan;
 mod publish;
+mod red_team;
 mod report;
 mod rules;
 mod runs;
@@ -23,11 +28,11 @@ use std::process::ExitCode;
 
 use annotate_snippets::Renderer;
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::console;
 use crate::problem::Problems;
-use crate::text::{Secrets, escape};
+
 use crate::verdict::Verdict;
 
 /// A security audit gate: FAIL IF rules in Markdown, checked evidence, an earned verdict.
@@ -81,6 +86,26 @@ enum Command {
         after_help = "Examples:\n  failif seal keygen --out ~/failif.key\n  failif seal close latest --recipient age1… --out run.age\n  failif seal open run.age --identity ~/failif.key --out ../run"
     )]
     Seal(seal::Args),
+    /// Set a repository up: rules, workflows and keys
+    #[command(
+        after_help = "Examples:\n  failif init\n  failif init --yes --repository acme/notes --engine claude\n  failif init --upgrade"
+    )]
+    Init(Box<init::Args>),
+    /// Audit a commit in GitHub Actions, and exit 0 only if it may be released
+    #[command(after_help = "Examples:\n  failif gate --commit v1.2.0\n  failif gate --rejudge 9812345678")]
+    Gate(gate::Args),
+    /// Do one job of the workflows that `init` writes
+    #[command(subcommand, after_help = "Example, as a step:\n  run: failif job plan")]
+    Job(Box<job::Job>),
+    /// Open the monthly red-team issue, or say what has changed since the last one
+    #[command(after_help = "Example:\n  failif red-team since --domain service")]
+    RedTeam(red_team::Args),
+    /// Write shell completions or man pages
+    #[command(
+        subcommand,
+        after_help = "Examples:\n  failif generate completions zsh\n  failif generate man ~/.local/share/man/man1"
+    )]
+    Generate(generate::What),
     /// List past runs, or prune old ones
     #[command(after_help = "Examples:\n  failif runs\n  failif runs prune --older-than 14d")]
     Runs(runs::Args),
@@ -148,6 +173,11 @@ fn dispatch(command: Command) -> Result<Exit> {
         Command::Ledger(args) => ledger::run(&args),
         Command::Publish(action) => publish::run(&action),
         Command::Seal(args) => seal::run(&args),
+        Command::Init(args) => init::run(&args),
+        Command::Gate(args) => gate::run(&args),
+        Command::Job(job) => job::run(&job),
+        Command::RedTeam(args) => red_team::run(&args),
+        Command::Generate(what) => generate::run(&what, Cli::command()),
         Command::Runs(args) => runs::run(&args),
         Command::Doctor(args) => doctor::run(&args),
         Command::Waive(args) => waive::run(&args),
@@ -164,11 +194,6 @@ fn complain(error: &anyhow::Error) {
                 console::annotate_on_stderr(&problems.annotations());
             }
         }
-        None => {
-            // A parser quotes what it stumbled on, which may be finding text.
-            let causes = error.chain().filter(|cause| !(console::in_actions() && cause.is::<serde_json::Error>()));
-            let said = causes.map(ToString::to_string).collect::<Vec<_>>().join(": ");
-            console::err(&format!("error: {}", escape::lines(&Secrets::new([]).unwrap_or_default().mask(&said))));
-        }
+        None => console::complain(error),
     }
 }

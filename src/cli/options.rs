@@ -82,7 +82,7 @@ impl GithubLogin {
 #[group(id = "deadline-group")]
 pub struct Deadline {
     /// Stop all work after this long, and report what was reached
-    #[arg(long, env = "FAILIF_DEADLINE", value_name = "SPAN", default_value = "32m", value_parser = config::duration)]
+    #[arg(long, env = "FAILIF_DEADLINE", value_name = "SPAN", default_value = crate::wiring::AUDIT_DEADLINE, value_parser = config::duration)]
     pub deadline: Duration,
 }
 

@@ -3,6 +3,7 @@
 mod api;
 mod names;
 mod reply;
+mod runs;
 
 use std::collections::HashSet;
 use std::sync::OnceLock;
@@ -17,6 +18,7 @@ use tokio::sync::Semaphore;
 pub use api::{Api, USUAL_PATIENCE};
 pub use names::{Repository, RunLink, Token, segment};
 pub use reply::{Error, Trouble};
+pub use runs::{Workflow, WorkflowRun};
 
 use crate::net;
 use crate::process::Clock;

@@ -80,6 +80,11 @@ impl Token {
         Self::new(&std::env::var(name).ok()?)
     }
 
+    /// A job's own, or else the user's.
+    pub fn for_repository() -> Option<Self> {
+        Self::from_variable("GITHUB_TOKEN").or_else(Self::of_user)
+    }
+
     /// `GH_TOKEN`, or else the login that `gh` holds for the API's host.
     pub fn of_user() -> Option<Self> {
         Self::from_variable("GH_TOKEN").or_else(|| {

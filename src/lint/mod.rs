@@ -9,10 +9,13 @@ use regex::Regex;
 
 use crate::audit::Project;
 use crate::checks::Kind;
-use crate::config::{self, Waived};
+use crate::config::{self, Severity, Waived};
+use crate::init;
 use crate::problem::{Problems, Weight};
+use crate::record::Place;
 use crate::text::{self, pattern};
 use crate::tree::{CONFIG_PATH, Globs};
+use crate::verdict::Covered;
 
 pub fn inspect(project: &Project, problems: &mut Problems) {
     // A file that does not parse would make much else look wrong.
@@ -20,6 +23,7 @@ pub fn inspect(project: &Project, problems: &mut Problems) {
         ownership(project, problems);
         named_rules(project, problems);
     }
+    wiring(project, problems);
     pins(project, problems);
     globs(project, problems);
     unread_specs(project, problems);
@@ -32,6 +36,31 @@ pub fn inspect(project: &Project, problems: &mut Problems) {
             let message = format!("this rule has no ID, so it goes by {}, which changes with its wording", rule.id);
             problems.add(Weight::Warning, &rule.spec, rule.line, message, "`failif lint --fix` writes one");
         }
+    }
+}
+
+fn wiring(project: &Project, problems: &mut Problems) {
+    let Some(wiring) = &project.wiring else { return };
+    for flaw in &wiring.flaws {
+        let place = [Place { clause: None, path: Some(flaw.path.clone()), quote: flaw.quote.clone() }];
+        if !Covered::new("", Severity::Blocker, Some(flaw.rule), &place).by(&project.config.waivers, config::today()) {
+            let rule = wiring.spec.rules.iter().find(|rule| rule.id == flaw.rule).map(|rule| text::squeeze(&rule.text));
+            let mend = rule.as_ref().and_then(|rule| rule.split_once(" Mend: ")).map_or("", |(_, mend)| mend);
+            if let Some(source) = project.tree.file(&flaw.path).and_then(|file| project.tree.text(file).ok()) {
+                problems.keep_source(&flaw.path, &source);
+            }
+            problems.add(Weight::Gap, &flaw.path, flaw.line, format!("{}: {}", flaw.rule, flaw.message), mend);
+        }
+    }
+    if let Some((path, line)) = init::without_source(&project.tree) {
+        let mend = "run `failif init --upgrade` with --from-git or --from-release";
+        problems.add(
+            Weight::Warning,
+            path,
+            line,
+            "this workflow does not say where to get failif, so it cannot run",
+            mend,
+        );
     }
 }
 

@@ -31,7 +31,7 @@ impl Facts {
 
 /// The file is read line by line, so a value may hold only what cannot start another.
 pub fn output(name: &str, value: &str) -> Result<()> {
-    let plain = value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b" -_.,:[]".contains(&byte));
+    let plain = value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b" -_.,:/[]".contains(&byte));
     ensure!(plain, "the output `{name}` is not plain text; please report this as a bug");
     append("GITHUB_OUTPUT", &format!("{name}={value}\n"))
 }

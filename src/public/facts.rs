@@ -10,9 +10,9 @@ use serde::{Deserialize, Serialize};
 
 use super::disclosure::Disclosure;
 use super::summary::Summary;
-use super::words::{Checkout, Found, Hex, Section};
+use super::words::{Checkout, Found, Section};
 use crate::config::Severity;
-use crate::digest;
+
 use crate::github::Api;
 use crate::ledger::filing::Filing;
 use crate::ledger::snapshot::Snapshot;
@@ -30,7 +30,6 @@ pub struct Facts {
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct RunFacts {
-    pub id: Option<Hex>,
     pub created: Timestamp,
     pub summary: Summary,
     /// Every rule was decided afresh.
@@ -176,7 +175,6 @@ fn run(plan: &Plan, report: &Report, sources: &Sources) -> RunFacts {
         }
     };
     RunFacts {
-        id: Hex::new(&digest::key(&["run", &plan.nonce])),
         created: plan.created,
         summary: Summary::of(report),
         full: plan.job == Job::Audit

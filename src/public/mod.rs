@@ -7,11 +7,13 @@ pub mod actions;
 mod disclosure;
 mod facts;
 mod post;
+mod stamp;
 mod status;
 mod summary;
 mod words;
 
 pub use facts::{Facts, Sources};
 pub use post::Publisher;
+pub use stamp::{Attempt, Cause, Stamp};
 pub use summary::{StateSummary, Summary};
 pub use words::Checkout;

@@ -168,7 +168,7 @@ impl<'p> Publisher<'p> {
     }
 
     /// Oldest first. An issue template lets a stranger apply a label, so the author counts too.
-    fn labelled(&self, label: &str, state: &str) -> Result<Vec<Value>> {
+    pub fn labelled(&self, label: &str, state: &str) -> Result<Vec<Value>> {
         let mut ours = Vec::new();
         for issue in self.api.list(&format!("/issues?state={state}&labels={label}&sort=created&direction=asc"), None)? {
             if issue["pull_request"].is_null() && self.is_ours(&issue)? {
@@ -187,7 +187,7 @@ impl<'p> Publisher<'p> {
         Ok(written["user"]["type"] == "Bot" || self.trusted.borrow().get(login) == Some(&true))
     }
 
-    fn create(&self, title: &str, body: &str, label: &str) -> Result<Value> {
+    pub fn create(&self, title: &str, body: &str, label: &str) -> Result<Value> {
         let issue = self.api.post("/issues", &json!({ "title": title, "body": body, "labels": [label] }))?;
         let labelled = issue["labels"].as_array().into_iter().flatten().any(|found| found["name"] == label);
         ensure!(

@@ -117,6 +117,9 @@ fn about(run: &RunFacts) -> String {
             .filter(|number| *number > 0)
             .map(|number| format!("Open findings confirmed again: {number}")),
         Some(format!("Active waivers: {}", summary.counts.waivers)),
+        Some(summary.counts.rules_removed)
+            .filter(|number| *number > 0)
+            .map(|number| format!("Rules removed since the last passing audit: {number}")),
     ];
     lines.into_iter().flatten().map(|line| format!("- {line}\n")).collect()
 }

@@ -42,6 +42,8 @@ pub(super) struct Counts {
     pub warnings: usize,
     doubts: usize,
     pub waivers: usize,
+    /// Since the last audit that passed.
+    pub rules_removed: usize,
 }
 
 impl Summary {
@@ -62,6 +64,7 @@ impl Summary {
                 failed: report.rules.iter().filter(|rule| rule.status == RuleStatus::Fail).count()
                     + report.unplaced.len(),
                 blockers: report.open_findings(Severity::Blocker).count(),
+                rules_removed: report.changes.as_ref().map_or(0, |changes| changes.rules.removed.len()),
                 confirmed: report.confirmed_entries().count(),
                 warnings: report.open_findings(Severity::Warning).count(),
                 doubts: report.open_doubts().count(),
@@ -73,7 +76,7 @@ impl Summary {
 
     /// The same in a terminal and in Markdown.
     pub fn text(&self) -> String {
-        let Counts { rules, failed, blockers, confirmed, warnings, doubts, waivers } = self.counts;
+        let Counts { rules, failed, blockers, confirmed, warnings, doubts, waivers, .. } = self.counts;
         let confirmed = if confirmed > 0 { format!(", open findings confirmed {confirmed}") } else { String::new() };
         let codes: String =
             self.doubt_codes.iter().map(|(code, number)| format!("- {}: {number}\n", code.name())).collect();

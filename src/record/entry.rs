@@ -47,6 +47,10 @@ pub enum Route {
     Unbound,
     Check,
     Verifier,
+    /// It was filed after the run was planned, so no unit was asked about it.
+    Late,
+    /// It was closed after the run was planned.
+    Closed,
 }
 
 /// By key. It is finding text, so it is kept apart from the plan.

@@ -1,5 +1,6 @@
 //! What a run writes down: its plan, and a journal of checked claims for each unit.
 
+mod addendum;
 mod claim;
 mod doubt;
 mod entry;
@@ -9,18 +10,21 @@ pub mod fragment;
 mod journal;
 mod plan;
 mod run;
+mod setup;
 mod shards;
 mod state;
 mod tally;
 
+pub use addendum::Addendum;
 pub use claim::{Alleged, Answer, Finding, Item, Rejected, Status};
 pub use doubt::{Doubt, DoubtCode};
 pub use entry::{Brief, EntryKind, Open, Place, Route, Ruled, Ruling, Told};
 pub use event::{BudgetRecord, CommandRecord, Event, Stop, StopKind, Usage};
 pub use evidence::{Citation, Evidence};
 pub use journal::{Journal, JournalWriter};
-pub use plan::{Job, Plan, PlannedRule, Role, Unit};
+pub use plan::{Aspect, Job, Plan, PlannedRule, Role, Unit};
 pub use run::Run;
+pub use setup::{Changes, Setup};
 pub use shards::Record;
 pub use state::{Clause, StateRecord, StateWarning};
 pub use tally::Tally;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Doubt, Evidence, Item, Open};
+use super::{Changes, Doubt, Evidence, Item, Open, Setup};
 use crate::config::Waiver;
 use crate::spec::Tier;
 use crate::tree::NotRead;
@@ -15,6 +15,9 @@ pub struct Plan {
     pub version: String,
     /// 128 random bits that every journal of this run repeats.
     pub nonce: String,
+    /// The nonce and the plan's digest may be public. With this in it, the digest confirms no guess at a finding.
+    #[serde(default)]
+    pub salt: String,
     pub job: Job,
     pub created: jiff::Timestamp,
     /// When all work must have stopped.
@@ -44,6 +47,10 @@ pub struct Plan {
     pub entries: Vec<Open>,
     #[serde(default = "crate::config::usual_embargo")]
     pub disclose_after: Option<std::time::Duration>,
+    #[serde(default)]
+    pub setup: Option<Setup>,
+    #[serde(default)]
+    pub changes: Option<Changes>,
     /// What was already in doubt before any work began.
     pub doubts: Vec<Doubt>,
     pub not_read: Vec<NotRead>,
@@ -78,6 +85,9 @@ pub struct Unit {
     /// Safe as a file name.
     pub id: String,
     pub role: Role,
+    /// The checks that it runs, where they are shared out between jobs.
+    #[serde(default)]
+    pub aspect: Option<Aspect>,
     /// `None` for the checks, which serve every domain.
     pub domain: Option<String>,
     pub tier: Tier,
@@ -102,6 +112,25 @@ pub enum Role {
     Qualitative,
     Verify,
     Fragment,
+}
+
+/// What a check needs, and so which job may run it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Aspect {
+    Tree,
+    State,
+    Commands,
+}
+
+impl Aspect {
+    pub fn unit_id(self) -> &'static str {
+        match self {
+            Self::Tree => "checks",
+            Self::State => "state",
+            Self::Commands => "commands",
+        }
+    }
 }
 
 impl Plan {
@@ -152,6 +181,7 @@ impl Unit {
             shard: 1,
             owes: Vec::new(),
             entries: Vec::new(),
+            aspect: None,
             scope: Vec::new(),
             files: Vec::new(),
             qualitative,
@@ -160,6 +190,11 @@ impl Unit {
 
     pub fn needs_agent(&self) -> bool {
         matches!(self.role, Role::Rules | Role::Qualitative | Role::Verify)
+    }
+
+    /// The tree's commands can write whatever they like in their own journal.
+    pub fn may_read_state(&self) -> bool {
+        self.role == Role::Checks && self.aspect != Some(Aspect::Commands)
     }
 
     pub fn rule_ids(&self) -> Vec<&str> {

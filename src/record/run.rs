@@ -8,17 +8,20 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
 use super::journal::{self, Origin};
-use super::{Brief, Event, Journal, JournalWriter, Plan, SCHEMA, Tally, Unit};
+use super::{Addendum, Brief, Event, Journal, JournalWriter, Plan, SCHEMA, Tally, Unit};
 use crate::text::Secrets;
 use crate::tree::Git;
 use crate::{digest, state_dir};
 
 const PLAN: &str = "plan.json";
 const BRIEF: &str = "brief.json";
+const ADDENDUM: &str = "addendum.json";
 
 pub struct Run {
     pub path: PathBuf,
+    /// With the addendum applied.
     pub plan: Plan,
+    pub addendum: Addendum,
     /// Of `plan.json` as it is on disk, so that no journal fits an edited plan.
     pub(super) plan_digest: String,
 }
@@ -56,7 +59,32 @@ impl Run {
         state_dir::hide_from_git(&path)?;
         let bytes = serde_json::to_vec_pretty(&plan)?;
         state_dir::write(&path.join(PLAN), &bytes)?;
-        Ok(Self { path, plan, plan_digest: digest::sha256(bytes) })
+        Ok(Self { path, plan, addendum: Addendum::default(), plan_digest: digest::sha256(bytes) })
+    }
+
+    /// Somewhere to write journals that fit a plan which this process may not read. `plan` stands in for it.
+    pub fn for_plan_elsewhere(plan: Plan, plan_digest: &str, path: &Path) -> Self {
+        Self { path: path.to_owned(), plan, addendum: Addendum::default(), plan_digest: plan_digest.to_owned() }
+    }
+
+    pub fn plan_digest(&self) -> &str {
+        &self.plan_digest
+    }
+
+    /// The same run, with this addendum in place of any other.
+    pub fn amended(&self, addendum: Addendum) -> Result<Self> {
+        self.write(ADDENDUM, &serde_json::to_vec_pretty(&addendum)?)?;
+        Self::open(&self.path)
+    }
+
+    /// So that a unit of checks is done afresh.
+    pub fn forget_journal(&self, unit: &Unit) -> Result<()> {
+        let path = self.journal_path(unit);
+        if path.exists() {
+            std::fs::remove_file(&path).with_context(|| format!("cannot remove {}", path.display()))
+        } else {
+            Ok(())
+        }
     }
 
     pub fn open(path: &Path) -> Result<Self> {
@@ -73,12 +101,19 @@ impl Run {
         if schema != SCHEMA {
             bail!("{} has schema {schema}, and this failif reads {SCHEMA}; upgrade failif", file.display());
         }
-        let plan: Plan = serde_json::from_slice(&bytes).with_context(damaged)?;
+        let mut plan: Plan = serde_json::from_slice(&bytes).with_context(damaged)?;
+        let addendum = match std::fs::read(path.join(ADDENDUM)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Some(Addendum::default()),
+            read => read.ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()),
+        };
+        let addendum =
+            addendum.with_context(|| format!("{} is damaged; audit again", path.join(ADDENDUM).display()))?;
+        addendum.apply(&mut plan);
         let safe = |name: &str| {
             !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
         };
         ensure!(plan.units.iter().map(|unit| unit.id.as_str()).chain(plan.domains()).all(safe), damaged());
-        Ok(Self { path: resolve(path)?, plan, plan_digest: digest::sha256(bytes) })
+        Ok(Self { path: resolve(path)?, plan, addendum, plan_digest: digest::sha256(bytes) })
     }
 
     pub fn write_brief(&self, brief: &Brief) -> Result<()> {
@@ -89,7 +124,7 @@ impl Run {
     pub fn brief(&self) -> Result<Brief> {
         let read = std::fs::read(self.path.join(BRIEF)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
         let brief: Brief = read.unwrap_or_default();
-        let whole = self.plan.entries.iter().all(|entry| brief.contains_key(&entry.key));
+        let whole = self.plan.units.iter().flat_map(|unit| &unit.entries).all(|key| brief.contains_key(key));
         ensure!(whole, "{} is missing or damaged; restore it, or audit again", self.path.join(BRIEF).display());
         Ok(brief)
     }

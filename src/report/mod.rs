@@ -6,7 +6,7 @@ pub mod state;
 pub mod terminal;
 
 use crate::config::{self, Severity, Waived, Waiver};
-use crate::record::{Job, NOT_REUSING, Usage};
+use crate::record::{Changes, Job, NOT_REUSING, Usage};
 use crate::text::{self, count};
 use crate::verdict::{Report, RuleStatus, Standing, WaiverState};
 
@@ -98,6 +98,7 @@ fn notes(report: &Report) -> Vec<String> {
             text::some_of(&cleared, 10)
         ));
     }
+    notes.extend(report.changes.as_ref().and_then(changes));
     notes.extend(reuse_notes(report));
     if report.usage.attempts > 0 {
         notes.push(format!("Agents: {}.", usage(&report.usage)));
@@ -111,6 +112,18 @@ fn notes(report: &Report) -> Vec<String> {
         notes.push(format!("Budget: {}.", cost.into_iter().chain(tokens).collect::<Vec<_>>().join("; ")));
     }
     notes
+}
+
+fn changes(changes: &Changes) -> Option<String> {
+    let lists = [("rules", &changes.rules), ("files", &changes.files)].into_iter().flat_map(|(what, all)| {
+        [(what, "removed", &all.removed), (what, "changed", &all.changed), (what, "added", &all.added)]
+    });
+    let listed = lists.filter(|(.., names)| !names.is_empty());
+    let listed: Vec<_> =
+        listed.map(|(what, how, names)| format!("{what} {how}: {}", text::some_of(names, 100))).collect();
+    let date = changes.audited.strftime("%Y-%m-%d");
+    (!listed.is_empty())
+        .then(|| format!("The set-up differs from that of the last passing audit, on {date}; {}.", listed.join("; ")))
 }
 
 fn reuse_notes(report: &Report) -> Vec<String> {

@@ -30,6 +30,12 @@ pub fn generate(out: &Path) -> Result<String> {
     Ok(recipient)
 }
 
+pub fn recipient_of(identity: &Path) -> Result<String> {
+    let bytes = std::fs::read(identity).with_context(|| format!("cannot read {}", identity.display()))?;
+    let found = Identities::only(&text::decode(&bytes));
+    Ok(found.with_context(|| format!("{} is not an identity; move it away", identity.display()))?.2)
+}
+
 pub struct Recipients(Vec<Box<dyn age::Recipient>>);
 
 impl Recipients {
@@ -82,6 +88,14 @@ impl Identities {
         Ok(Self(identities.with_context(|| {
             format!("{shown} is not an age identity; give the file that `failif seal keygen` wrote")
         })?))
+    }
+
+    /// The one X25519 identity in this text, with its secret half and its recipient.
+    pub fn only(text: &str) -> Option<(Self, String, String)> {
+        let [key] = keys_in(text).collect::<Vec<_>>()[..] else { return None };
+        let identity = key.parse::<age::x25519::Identity>().ok()?;
+        let recipient = identity.to_public().to_string();
+        Some((Self(vec![Box::new(identity)]), key.to_owned(), recipient))
     }
 
     pub(super) fn decrypt(&self, sealed: impl BufRead) -> Result<impl Read> {

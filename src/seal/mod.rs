@@ -12,7 +12,7 @@ use std::path::{Component, Path};
 
 use anyhow::{Context, Result, bail, ensure};
 
-pub use keys::{Identities, Recipients, generate};
+pub use keys::{Identities, Recipients, generate, recipient_of};
 
 use crate::state_dir;
 use crate::text::Secrets;

@@ -18,6 +18,8 @@ pub const DEFAULT_SPECS: &str = "docs/specs/security*.md";
 pub const BASELINE: &str = "baseline";
 /// The domain of the rules that stand for the expected state.
 pub const GITHUB: &str = "github";
+/// The domain of the rules about failif's own workflows.
+pub const WIRING: &str = "wiring";
 
 /// Where GitHub looks for a security policy.
 const POLICIES: [&str; 3] = ["SECURITY.md", ".github/SECURITY.md", "docs/SECURITY.md"];
@@ -115,6 +117,11 @@ fn spec_paths(tree: &Tree, globs: &Globs) -> Vec<String> {
     paths.filter(|path| globs.matches(path) && !path.ends_with(".rationale.md")).cloned().collect()
 }
 
+pub fn builtin(name: &str, source: &str, problems: &mut Problems) -> Spec {
+    problems.keep_source(name, source);
+    rules::parse(source, true, &mut problems.of(name))
+}
+
 /// The built-in rules, less those that the configuration skips.
 pub fn baseline(tree: &Tree, config: &Config, problems: &mut Problems) -> Spec {
     let mut source = include_str!("baseline.md").to_owned();
@@ -125,8 +132,7 @@ pub fn baseline(tree: &Tree, config: &Config, problems: &mut Problems) -> Spec {
             .replace("%REPOSITORY%", &repository)
             .replace("%OWNER%", repository.split('/').next().unwrap_or_default());
     }
-    problems.keep_source(BASELINE, &source);
-    let mut spec = rules::parse(&source, true, &mut problems.of(BASELINE));
+    let mut spec = builtin(BASELINE, &source, problems);
     let skipped = config.baseline.as_deref().unwrap_or_default();
     let ids: Vec<_> = spec.rules.iter().map(|rule| rule.id.clone()).collect();
     for unknown in skipped.iter().filter(|skipped| !ids.contains(&skipped.value)) {

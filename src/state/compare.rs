@@ -70,7 +70,7 @@ impl<'j> Judge<'j> {
 
     /// A permission that the audit's own token has lost is drift like any other.
     pub fn unread(&mut self, id: &str, expected: Value, error: &Error) {
-        let drift = self.login == Login::Audit && matches!(error.trouble, Trouble::Forbidden(_));
+        let drift = self.login != Login::Local && matches!(error.trouble, Trouble::Forbidden(_));
         self.add(
             id,
             if drift { Status::Fail } else { Status::Unverifiable },
@@ -94,7 +94,7 @@ impl<'j> Judge<'j> {
 
 /// The cause, and after a semicolon the mend.
 pub fn explain(Error { route, trouble }: &Error, section: &Section, login: Login) -> String {
-    let who = if login == Login::Audit { "AUDIT_PAT" } else { "your login" };
+    let who = if login == Login::Local { "your login" } else { "AUDIT_PAT" };
     match trouble {
         Trouble::Forbidden(named) => {
             let permission = named.clone().unwrap_or_else(|| format!("{} (read)", section.permission));

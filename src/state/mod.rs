@@ -31,18 +31,20 @@ use shape::{SECTIONS, Section};
 pub enum Login {
     /// `AUDIT_PAT`, which was minted to read all of this.
     Audit,
+    /// The same, in a job without the ledger's token, after the planning job has found the ledger there and private.
+    LedgerSeen,
     /// The user's own, which may well see less.
     Local,
 }
 
 impl Login {
     pub fn token(self) -> Option<Token> {
-        if self == Self::Audit { Token::from_variable("AUDIT_PAT") } else { Token::of_user() }
+        if self == Self::Local { Token::of_user() } else { Token::from_variable("AUDIT_PAT") }
     }
 
     pub fn missing(self) -> &'static str {
         match self {
-            Self::Audit => "AUDIT_PAT is not set; set it, or pass --local to use your own login",
+            Self::Audit | Self::LedgerSeen => "AUDIT_PAT is not set; set it, or pass --local to use your own login",
             Self::Local => "--local found no login; set GH_TOKEN, or run `gh auth login`",
         }
     }

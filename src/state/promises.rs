@@ -24,6 +24,7 @@ pub async fn embargo(judge: &mut Judge<'_>, expected: &Value, login: Login, cloc
         Some(token) => {
             look(Some(token)).await.and_then(|about| Ok(flag(&about, "private")? && about["visibility"] != "internal"))
         }
+        None if login == Login::LedgerSeen => Ok(true),
         None => Err(Error::new("", Trouble::Other("EMBARGO_TOKEN is not set; set it to the ledger's token".into()))),
     };
     let (id, private) = ("embargo.exists", json!("private"));

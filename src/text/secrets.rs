@@ -18,7 +18,9 @@ const SHORTEST: usize = 6;
 const FRAGMENT: usize = 16;
 
 /// Variables whose values are credentials.
-const CREDENTIALS: [&str; 12] = [
+const CREDENTIALS: [&str; 14] = [
+    "MODEL_API_KEY",
+    "FAILIF_TRANSIT_IDENTITY",
     "ANTHROPIC_API_KEY",
     "ANTHROPIC_AUTH_TOKEN",
     "CLAUDE_CODE_OAUTH_TOKEN",

@@ -67,7 +67,22 @@ impl Git {
 
     /// `None` before the first commit.
     pub fn commit(&self) -> Option<String> {
-        self.line(&["rev-parse", "--verify", "--quiet", "HEAD^{commit}"])
+        self.resolve("HEAD")
+    }
+
+    pub fn resolve(&self, name: &str) -> Option<String> {
+        self.line(&["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{name}^{{commit}}")])
+    }
+
+    /// The remote's default branch, as far as this clone knows it, or else the one that is checked out.
+    pub fn default_branch(&self) -> Option<String> {
+        let remote = self.line(&["symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD"]);
+        let remote = remote.and_then(|name| Some(name.strip_prefix("origin/")?.to_owned()));
+        let usual =
+            || ["main", "master"].into_iter().find(|name| self.resolve(&format!("refs/heads/{name}")).is_some());
+        remote
+            .or_else(|| usual().map(str::to_owned))
+            .or_else(|| self.line(&["symbolic-ref", "--quiet", "--short", "HEAD"]))
     }
 
     /// The last commit of this line of history at that time. `None` if the history here does not reach back so far.

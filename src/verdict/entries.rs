@@ -2,14 +2,14 @@
 
 use super::units::AGAIN;
 use super::waivers::Waivers;
-use super::{Doubted, EntryReport, Heard, RuleReport, Standing};
+use super::{Doubted, EntryReport, FindingReport, Heard, RuleReport, Standing};
 use crate::record::{Doubt, DoubtCode, Evidence, Open, Plan, Role, Route, Ruled, Ruling, Status};
-use crate::text;
+use crate::{digest, text};
 
 pub(super) fn judge<'p>(
     plan: &'p Plan,
     heard: &[Heard],
-    rules: &[RuleReport],
+    (rules, findings): (&[RuleReport], &[FindingReport]),
     waivers: &mut Waivers,
     doubts: &mut Vec<Doubted<'p>>,
 ) -> Vec<EntryReport> {
@@ -21,7 +21,10 @@ pub(super) fn judge<'p>(
             _ if waivers.cover_entry(entry) => Ok(Standing::Waived),
             Route::Unbound => Ok(Standing::Open),
             Route::Check => by_check(entry, rules),
-            Route::Verifier => by_ruling(entry, ruling),
+            Route::Closed if ruling.is_none_or(|ruling| ruling.ruling != Ruled::Confirmed) => Ok(Standing::Open),
+            Route::Verifier | Route::Closed => by_ruling(entry, ruling),
+            Route::Late if is_found_here(entry, rules, findings) => Ok(Standing::Open),
+            Route::Late => Err(("was filed after this run was planned".into(), "audit again")),
         };
         let standing = standing.unwrap_or_else(|(why, mend)| {
             let message = format!("the ledger's entry {} is open, and {why}", entry.key);
@@ -45,6 +48,13 @@ pub(super) fn judge<'p>(
 
 /// Why an entry is not cleared, and what would clear it.
 type Uncleared = (String, &'static str);
+
+/// The run's own failure or BLOCKER then decides, waived or not.
+fn is_found_here(entry: &Open, rules: &[RuleReport], findings: &[FindingReport]) -> bool {
+    let has_failed = |rule: &RuleReport| rule.results.iter().any(|result| result.status == Status::Fail);
+    findings.iter().any(|finding| finding.key == entry.key && finding.severity >= entry.severity)
+        || rules.iter().any(|rule| digest::key(&["check", &rule.id]) == entry.key && has_failed(rule))
+}
 
 fn by_check(entry: &Open, rules: &[RuleReport]) -> Result<Standing, Uncleared> {
     let results = rules.iter().filter(|rule| Some(&rule.id) == entry.rule.as_ref()).flat_map(|rule| &rule.results);

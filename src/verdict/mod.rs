@@ -50,7 +50,7 @@ pub fn judge(plan: &Plan, record: &Record, today: Date) -> Report {
     let drift = units::drift(&heard, &mut doubts);
     let (rules, unplaced) = rules::judge(plan, &heard, &mut waivers, &mut doubts);
     let findings = findings::judge(plan, &heard, &mut waivers);
-    let ledger = entries::judge(plan, &heard, &rules, &mut waivers, &mut doubts);
+    let ledger = entries::judge(plan, &heard, (&rules, &findings), &mut waivers, &mut doubts);
     let doubts = waivers.cover_doubts(doubts);
 
     let mut not_eligible = plan.not_eligible.clone();
@@ -72,7 +72,8 @@ pub fn judge(plan: &Plan, record: &Record, today: Date) -> Report {
         baseline_only: plan.baseline_only,
         left_out: plan.left_out.clone(),
         run: None,
-        state: heard.iter().find_map(|heard| heard.tally.state.clone()),
+        state: heard.iter().filter(|heard| heard.unit.may_read_state()).find_map(|heard| heard.tally.state.clone()),
+        changes: plan.changes.clone(),
         root: plan.root.clone(),
         skipped: descends_from.is_some()
             && agents().all(|heard| heard.tally.reused.is_some() && heard.tally.usage.attempts == 0),

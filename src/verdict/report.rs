@@ -30,6 +30,8 @@ pub struct Report {
     pub root: String,
     /// GitHub's settings, clause by clause.
     pub state: Option<crate::record::StateRecord>,
+    /// To the set-up, since the last audit that passed.
+    pub changes: Option<crate::record::Changes>,
     /// Every agent's unit was reused.
     pub skipped: bool,
     /// When the oldest reused answer was given.

@@ -15,7 +15,9 @@ use crate::process;
 use crate::record::{Stop, StopKind};
 
 /// No job holds more than its task needs, and an engine needs none of these.
-const WITHHELD: [&str; 9] = [
+const WITHHELD: [&str; 11] = [
+    "FAILIF_REUSE_KEY",
+    "FAILIF_TRANSIT_IDENTITY",
     "AUDIT_PAT",
     "EMBARGO_TOKEN",
     "GITHUB_TOKEN",
@@ -62,8 +64,7 @@ impl Program {
             let (mut command, link, empty) =
                 (Command::new(program), server.environment()?, scratch.path().join("empty"));
             std::fs::create_dir(&empty)?;
-            let withheld =
-                |name: &str| WITHHELD.contains(&name) || name == "FAILIF_REUSE_KEY" || name.starts_with("ACTIONS_");
+            let withheld = |name: &str| WITHHELD.contains(&name) || name.starts_with("ACTIONS_");
             for (name, _) in std::env::vars_os().filter(|(name, _)| withheld(&name.to_string_lossy())) {
                 command.env_remove(name);
             }

@@ -6,7 +6,7 @@ mod store;
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 
-pub use store::Store;
+pub use store::{Cache, Store};
 
 use super::Crew;
 use super::tools::Session;

@@ -5,9 +5,8 @@ use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use hmac::{Hmac, KeyInit, Mac};
+
 use serde::{Deserialize, Serialize};
-use sha2::Sha256;
 
 use crate::record::{Event, Unit};
 use crate::{console, digest, state_dir};
@@ -51,6 +50,12 @@ impl Subject {
     }
 }
 
+/// A cache that travels with a run, in place of this machine's own. Deliberately not `Debug`.
+pub struct Cache {
+    pub folder: PathBuf,
+    pub key: String,
+}
+
 /// Deliberately not `Debug`.
 pub struct Store {
     root: String,
@@ -63,11 +68,22 @@ pub struct Store {
 
 impl Store {
     pub fn open(root: &str) -> Self {
+        let folder = state_dir::folder("cache").ok().map(|cache| cache.join(state_dir::name_for(root)));
+        let folder = folder.or_else(|| Some(state_dir::path().ok()?.join("cache").join(state_dir::name_for(root))));
+        Self::at(root, folder, key().map_err(|error| format!("{error:#}")))
+    }
+
+    /// Its key is the repository's own, so it needs no root.
+    pub fn of(cache: &Cache) -> Self {
+        Self::at("", Some(cache.folder.clone()), Ok(cache.key.clone().into()))
+    }
+
+    fn at(root: &str, folder: Option<PathBuf>, key: Result<Vec<u8>, String>) -> Self {
         #[derive(Deserialize)]
         struct Head {
             subject: Subject,
         }
-        let folder = state_dir::path().ok().map(|state| state.join("cache").join(state_dir::name_for(root)));
+
         let paths = folder
             .iter()
             .filter_map(|folder| std::fs::read_dir(folder).ok())
@@ -79,7 +95,7 @@ impl Store {
                 serde_json::from_str(std::fs::read_to_string(&path).ok()?.split_once('\n')?.1).ok()?;
             Some((path, subject))
         });
-        Self { root: root.to_owned(), index: index.collect(), folder, key: key().map_err(|error| format!("{error:#}")) }
+        Self { root: root.to_owned(), index: index.collect(), folder, key }
     }
 
     fn path(&self, unit: &Unit) -> Option<PathBuf> {
@@ -88,8 +104,7 @@ impl Store {
 
     /// The root is in it, so that one repository's answer cannot be moved to another.
     fn mac(&self, body: &str) -> Result<String, String> {
-        let mac = Hmac::<Sha256>::new_from_slice(self.key.as_ref()?).map_err(|error| error.to_string())?;
-        Ok(digest::hex(&mac.chain_update(&self.root).chain_update([0]).chain_update(body).finalize().into_bytes()))
+        Ok(digest::hmac(self.key.as_ref()?, &[&self.root, body]))
     }
 
     /// The error says why it is a miss.
@@ -111,7 +126,7 @@ impl Store {
     pub fn save(&self, unit: &Unit, entry: &Entry) -> Option<()> {
         let (body, path) = (serde_json::to_string(entry).ok()?, self.path(unit)?);
         let mac = self.mac(&body).ok()?;
-        state_dir::folder("cache").and_then(|_| state_dir::create_dir(path.parent().unwrap_or(&path))).ok()?;
+        state_dir::create_dir(path.parent()?).ok()?;
         state_dir::write(&path, format!("{mac}\n{body}").as_bytes()).ok()
     }
 

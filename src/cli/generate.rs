@@ -1,0 +1,32 @@
+//! `failif generate`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+
+use super::Exit;
+use crate::console;
+
+#[derive(clap::Subcommand)]
+pub enum What {
+    /// Print the completions for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Write a man page for each command
+    Man { directory: PathBuf },
+}
+
+pub fn run(what: &What, mut command: clap::Command) -> Result<Exit> {
+    match what {
+        What::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(*shell, &mut command, "failif", &mut script);
+            console::verbatim(&String::from_utf8(script)?)?;
+        }
+        What::Man { directory } => {
+            let written =
+                std::fs::create_dir_all(directory).and_then(|()| clap_mangen::generate_to(command, directory));
+            written.with_context(|| format!("cannot write in {}", directory.display()))?;
+        }
+    }
+    Ok(Exit::Done)
+}

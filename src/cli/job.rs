@@ -1,0 +1,211 @@
+//! `failif job`: the steps of the workflows that `init` writes. They take their inputs from variables, so that no
+//! expression is ever expanded in a script.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+use super::Exit;
+use super::crew::{Agents, Limits};
+use super::options::{Deadline, LedgerChoice, at_least_one};
+use crate::audit::{self, Means, Planner, Project, Selection};
+use crate::github::Workflow;
+use crate::pipeline::{self, Earlier, Mode, Runner, Ticket};
+use crate::public::{Attempt, Facts, Summary, actions};
+use crate::record::{self, Aspect};
+use crate::report::terminal;
+use crate::state::Login;
+use crate::verdict::{Report, Verdict};
+use crate::{console, digest};
+
+#[derive(clap::Subcommand)]
+pub enum Job {
+    /// Say which earlier run the planning job should fetch
+    Earlier(Asked),
+    /// Read the ledger, plan the run, and check the tree
+    Plan {
+        #[command(flatten)]
+        asked: Asked,
+        #[arg(long, env = "FAILIF_REUSE", value_name = "true|false", default_value = "")]
+        reuse: String,
+        /// The most jobs that the agents' work is shared between
+        #[arg(long, env = "FAILIF_SHARDS", value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u16).range(1..=256))]
+        shards: u16,
+        #[command(flatten)]
+        agents: Agents,
+    },
+    /// Judge GitHub's settings
+    State(Handed),
+    /// Run the tree's commands
+    Commands(Handed),
+    /// Do one shard of the agents' work
+    Agents {
+        #[arg(long, env = "FAILIF_SHARD", value_name = "I", value_parser = at_least_one())]
+        shard: usize,
+        #[command(flatten)]
+        handed: Handed,
+        #[command(flatten)]
+        agents: Agents,
+        #[command(flatten)]
+        limits: Limits,
+    },
+    /// Join the results, judge, file and seal them, and write the public facts
+    Judge {
+        #[command(flatten)]
+        asked: Asked,
+        #[command(flatten)]
+        handed: Handed,
+        #[command(flatten)]
+        ledger: LedgerChoice,
+    },
+    /// Post the public facts
+    Publish {
+        /// The judging job's output
+        #[arg(long, env = "FAILIF_FACTS_DIGEST", value_name = "SHA256", default_value = "")]
+        digest: String,
+    },
+    /// The whole audit of a repository whose rules are all checks; succeeds only if it can gate
+    Checks(Deadline),
+}
+
+/// The workflow's inputs, which are empty in a scheduled run.
+#[derive(clap::Args)]
+pub struct Asked {
+    #[arg(long, env = "FAILIF_MODE", value_name = "audit|retry|rejudge", default_value = "", value_parser = mode)]
+    mode: Mode,
+    #[arg(long, env = "FAILIF_EARLIER", value_name = "RUN/ATTEMPT", default_value = "")]
+    earlier: String,
+}
+
+/// The outputs of the jobs before this one, which are empty if they failed or were not needed.
+#[derive(clap::Args)]
+pub struct Handed {
+    #[arg(long, env = "FAILIF_TICKET", default_value = "", hide_env_values = true)]
+    ticket: String,
+    #[arg(long, env = "FAILIF_STATE_DIGEST", value_name = "SHA256", default_value = "")]
+    state_digest: String,
+    #[arg(long, env = "FAILIF_COMMANDS_DIGEST", value_name = "SHA256", default_value = "")]
+    commands_digest: String,
+    #[command(flatten)]
+    deadline: Deadline,
+}
+
+fn mode(word: &str) -> Result<Mode, String> {
+    if word.is_empty() { Ok(Mode::Audit) } else { clap::ValueEnum::from_str(word, false) }
+}
+
+impl Asked {
+    fn earlier(&self) -> Result<Option<Attempt>> {
+        let given = Some(&self.earlier).filter(|given| !given.is_empty());
+        given.map(|given| given.parse().map_err(|mend| anyhow::anyhow!("`earlier` names no run; {mend}"))).transpose()
+    }
+}
+
+impl Handed {
+    fn ticket(&self) -> Result<Ticket> {
+        self.ticket.parse()
+    }
+
+    fn digests(&self) -> [&str; 2] {
+        [&self.state_digest, &self.commands_digest]
+    }
+}
+
+pub fn run(job: &Job) -> Result<Exit> {
+    let (runner, here) = (Runner::current()?, Path::new("."));
+    let means = |deadline: &Deadline, allow_commands| Means {
+        crew: None,
+        allow_commands,
+        login: Login::Audit,
+        deadline: deadline.deadline,
+    };
+    let selection = Selection::default();
+    match job {
+        Job::Earlier(asked) => earlier(&runner, asked)?,
+        Job::Plan { asked, reuse, shards, agents } => {
+            let project = Project::open(here, true)?;
+            let planner = Planner {
+                job: record::Job::Audit,
+                rules_per_unit: agents.rules_per_unit,
+                ledger: agents.ledger.chosen()?.read(project.tree.root()),
+                ..Planner::of_checks(&project, &selection)
+            };
+            let earlier = asked.earlier()?.map(|attempt| Earlier { attempt, reuse: reuse == "true" && is_scheduled() });
+            let means = means(&Deadline { deadline: crate::github::USUAL_PATIENCE }, false);
+            pipeline::plan(&runner, &planner, &means, asked.mode, earlier, (*shards).into())?;
+        }
+        Job::State(handed) | Job::Commands(handed) => {
+            let aspect = if matches!(job, Job::State(_)) { Aspect::State } else { Aspect::Commands };
+            let means = means(&handed.deadline, aspect == Aspect::Commands);
+            pipeline::checks(&runner, &Project::open(here, true)?, &means, &handed.ticket()?, aspect)?;
+        }
+        Job::Agents { shard, handed, agents, limits } => {
+            let (crew, means) = (agents.crew(limits, false, true)?, means(&handed.deadline, false));
+            pipeline::agents(
+                &runner,
+                &Project::open(here, true)?,
+                crew,
+                &means,
+                &handed.ticket()?,
+                handed.digests(),
+                *shard,
+            )?;
+        }
+        Job::Judge { asked, handed, ledger } => {
+            let (project, rejudged) = (Project::inspect(here, false)?.0, asked.mode == Mode::Rejudge);
+            pipeline::judge(&runner, &project, &ledger.chosen()?, handed.ticket(), handed.digests(), rejudged)?;
+        }
+        Job::Publish { digest } => return publish(&runner, &Project::inspect(here, false)?.0, digest),
+        Job::Checks(deadline) => return checks(&runner, &Project::open(here, true)?, &means(deadline, true)),
+    }
+    Ok(Exit::Done)
+}
+
+fn is_scheduled() -> bool {
+    std::env::var("GITHUB_EVENT_NAME").is_ok_and(|event| event == "schedule")
+}
+
+/// Without an earlier run the audit is only dearer, so failing to find one is no error.
+fn earlier(runner: &Runner, asked: &Asked) -> Result<()> {
+    let last_passed = || {
+        let reference = std::env::var("GITHUB_WORKFLOW_REF").unwrap_or_default();
+        let file = reference.split('@').next().and_then(|path| path.rsplit('/').next()).filter(|file| !file.is_empty());
+        Earlier::last_passed(
+            &Workflow { api: &runner.api()?, file: file.unwrap_or(crate::init::AUDIT_WORKFLOW) },
+            is_scheduled(),
+        )
+    };
+    let found = match asked.mode {
+        Mode::Audit => last_passed().inspect_err(console::complain).unwrap_or_default(),
+        _ => Some(Earlier { attempt: asked.earlier()?.context("this mode needs `earlier`")?, reuse: false }),
+    };
+    let Some(Earlier { attempt, reuse }) = found else { return Ok(()) };
+    actions::output("run", &attempt.run.to_string())?;
+    actions::output("attempt", &attempt.number.to_string())?;
+    actions::output("earlier", &attempt.to_string())?;
+    actions::output("reuse", &reuse.to_string())
+}
+
+fn publish(runner: &Runner, project: &Project, expected: &str) -> Result<Exit> {
+    let path = runner.inbox("public.json");
+    let authentic = std::fs::read(&path).is_ok_and(|bytes| digest::sha256(bytes) == expected);
+    let facts = if authentic { Facts::load(&path, &project.checkout())? } else { Facts::of_nothing() };
+    let posted = super::publish::post(&facts, &runner.api()?)?;
+    console::out(&format!("{}\n", facts.headline()))?;
+    Ok(if posted && authentic { Exit::Done } else { Exit::Inconclusive })
+}
+
+fn checks(runner: &Runner, project: &Project, means: &Means) -> Result<Exit> {
+    let (selection, scratch) = (Selection::default(), runner.scratch()?);
+    let planner = Planner { job: record::Job::Audit, ..Planner::of_checks(project, &selection) };
+    let report = Report { run: None, ..audit::run(&planner, means, Some(&scratch.path().join("run")))? };
+    // Anyone can rerun checks on the tree, but not on the repository's settings.
+    if report.state.is_some() {
+        console::out(&Summary::of(&report).text())?;
+    } else {
+        console::out(&terminal::render(&report))?;
+        super::output::annotate(&terminal::annotations(&report), true)?;
+    }
+    let gates = report.gate_eligible && report.commit.as_ref() == Some(&runner.commit);
+    Ok(if report.verdict == Verdict::Pass && !gates { Exit::Inconclusive } else { report.verdict.into() })
+}

@@ -1,0 +1,31 @@
+<% from "steps" import checkout, install %>
+# The security audit, of rules that code decides: nightly, on request, and for each release, whose gate dispatches it.
+name: security audit
+run-name: failif ${{ inputs.request || github.event_name }}
+
+on:
+  schedule:
+    - cron: "<< minute >> 3 * * *"
+  workflow_dispatch:
+    inputs:
+      request:
+        description: How `failif gate` knows its own run
+        required: false
+
+concurrency:
+  group: security-audit
+  queue: max
+
+permissions: {}
+
+jobs:
+  checks:
+    name: verdict of the checks # `failif gate` looks for this name
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    permissions:
+      contents: read
+    steps:
+<< install(source) >><% if source.kind != "checkout" %>
+<< checkout() >><% endif %>
+      - run: failif job checks

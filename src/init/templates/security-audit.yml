@@ -1,0 +1,184 @@
+<% from "steps" import checkout, install_job, receive, upload, install_engine, engine_variables %>
+# The security audit: nightly, on request, and for each release, whose gate dispatches it.
+# Each job holds only what it needs, and only ciphertext crosses between them. `failif lint` checks the wiring.
+name: security audit
+run-name: failif ${{ inputs.request || github.event_name }}
+
+on:
+  schedule:
+    - cron: "<< minute >> 3 * * *"
+  workflow_dispatch:
+    inputs:
+      mode:
+        description: Audit afresh, carry on with an earlier run, or judge one again with this branch's waivers
+        type: choice
+        options: [audit, retry, rejudge]
+        default: audit
+      earlier:
+        description: The earlier run, as RUN/ATTEMPT
+        required: false
+      request:
+        description: How `failif gate` knows its own run
+        required: false
+
+concurrency:
+  group: security-audit
+  queue: max
+
+permissions: {}
+
+env:
+  FAILIF_DEADLINE: 32m
+
+jobs:
+<< install_job(source) >>
+  plan:
+    name: plan
+    needs: install
+    runs-on: ubuntu-latest
+    timeout-minutes: 20
+    environment: security-audit-ledger
+    permissions:
+      actions: read # to find the last run that passed
+      contents: read
+    outputs:
+      ticket: ${{ steps.plan.outputs.ticket }}
+      state: ${{ steps.plan.outputs.state }}
+      commands: ${{ steps.plan.outputs.commands }}
+      shards: ${{ steps.plan.outputs.shards }}
+    env:
+      FAILIF_MODE: ${{ inputs.mode }}
+    steps:
+<< checkout(history=true) >><< receive() >>      - id: earlier
+        run: failif job earlier
+        env:
+          FAILIF_EARLIER: ${{ inputs.earlier }}
+          GITHUB_TOKEN: ${{ github.token }}
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        if: steps.earlier.outputs.run != ''
+        continue-on-error: true # it may have expired
+        with:
+          name: sealed-run-${{ steps.earlier.outputs.attempt }}
+          run-id: ${{ steps.earlier.outputs.run }}
+          github-token: ${{ github.token }}
+          path: ${{ runner.temp }}/in/earlier
+      - id: plan
+        run: failif job plan
+        env:
+          FAILIF_EARLIER: ${{ steps.earlier.outputs.earlier }}
+          FAILIF_REUSE: ${{ steps.earlier.outputs.reuse }}
+          FAILIF_SHARDS: 4
+          FAILIF_LEDGER: github:<< ledger >>
+          GITHUB_TOKEN: ${{ github.token }}
+          EMBARGO_TOKEN: ${{ secrets.EMBARGO_TOKEN }}
+          FAILIF_TRANSIT_IDENTITY: ${{ secrets.FAILIF_TRANSIT_IDENTITY }}
+<< upload("transit-plan", ["out/plan.age"]) >>
+  state:
+    name: state
+    needs: [install, plan]
+    if: needs.plan.outputs.state == 'true'
+    runs-on: ubuntu-latest
+    timeout-minutes: 40
+    environment: security-audit-state
+    permissions:
+      contents: read
+    outputs:
+      digest: ${{ steps.state.outputs.digest }}
+    steps:
+<< checkout() >><< receive() >>      - id: state
+        run: failif job state
+        env:
+          FAILIF_TICKET: ${{ needs.plan.outputs.ticket }}
+          AUDIT_PAT: ${{ secrets.AUDIT_PAT }}
+<< upload("transit-state", ["out/state.age"]) >>
+  # The only job that runs this repository's code, and it has no secret. Set up its toolchain here.
+  commands:
+    name: commands
+    needs: [install, plan]
+    if: needs.plan.outputs.commands == 'true'
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    permissions:
+      contents: read
+    outputs:
+      digest: ${{ steps.commands.outputs.digest }}
+    steps:
+<< checkout() >><< receive() >>      - id: commands
+        run: failif job commands
+        env:
+          FAILIF_TICKET: ${{ needs.plan.outputs.ticket }}
+<< upload("transit-commands", ["out/commands.age"]) >>
+  agents:
+    name: agents
+    needs: [install, plan, state, commands]
+    if: ${{ !cancelled() && needs.plan.result == 'success' && needs.plan.outputs.shards != '[]' }}
+    strategy:
+      fail-fast: false
+      matrix:
+        shard: ${{ fromJSON(needs.plan.outputs.shards || '[]') }}
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    environment: security-audit-agents
+    permissions:
+      contents: read
+    steps:
+<< checkout() >><< receive() >><< install_engine(engine) >>      - run: failif job agents
+        env:
+          FAILIF_TICKET: ${{ needs.plan.outputs.ticket }}
+          FAILIF_SHARD: ${{ matrix.shard }}
+          FAILIF_STATE_DIGEST: ${{ needs.state.outputs.digest }}
+          FAILIF_COMMANDS_DIGEST: ${{ needs.commands.outputs.digest }}
+<< engine_variables(engine) >>          FAILIF_TRANSIT_IDENTITY: ${{ secrets.FAILIF_TRANSIT_IDENTITY }}
+<< upload("transit-shard-${{ matrix.shard }}", ["out/*.age", "out/*.mac"], always=true) >>
+  judge:
+    name: judge
+    needs: [install, plan, state, commands, agents]
+    if: always()
+    runs-on: ubuntu-latest
+    timeout-minutes: 40
+    environment: security-audit-ledger
+    permissions:
+      contents: read
+      pull-requests: read # to see whether a cited fix was merged
+    outputs:
+      stamp: ${{ steps.judge.outputs.stamp }}
+      digest: ${{ steps.judge.outputs.digest }}
+    steps:
+<< checkout() >><< receive() >>      - id: judge
+        run: failif job judge
+        env:
+          FAILIF_MODE: ${{ inputs.mode }}
+          FAILIF_TICKET: ${{ needs.plan.outputs.ticket }}
+          FAILIF_STATE_DIGEST: ${{ needs.state.outputs.digest }}
+          FAILIF_COMMANDS_DIGEST: ${{ needs.commands.outputs.digest }}
+          FAILIF_LEDGER: github:<< ledger >>
+          GITHUB_TOKEN: ${{ github.token }}
+          EMBARGO_TOKEN: ${{ secrets.EMBARGO_TOKEN }}
+          FAILIF_TRANSIT_IDENTITY: ${{ secrets.FAILIF_TRANSIT_IDENTITY }}
+<< upload("transit-facts", ["out/public.json"], always=true) >><< upload("sealed-run-${{ github.run_attempt }}", ["out/run.age", "out/carry.age", "out/carry.mac"], always=true, days=0) >>
+  publish:
+    name: publish
+    needs: [install, judge]
+    if: always()
+    runs-on: ubuntu-latest
+    timeout-minutes: 20
+    permissions:
+      contents: read
+      issues: write # the status issue, and disclosures
+    steps:
+<< checkout() >><< receive() >>      - run: failif job publish
+        env:
+          FAILIF_FACTS_DIGEST: ${{ needs.judge.outputs.digest }}
+          GITHUB_TOKEN: ${{ github.token }}
+
+  # `failif gate` reads the verdict from this job's name, which no other job can write.
+  verdict:
+    name: verdict ${{ needs.judge.outputs.stamp }}
+    needs: judge
+    if: always()
+    runs-on: ubuntu-latest
+    timeout-minutes: 5
+    steps:
+      - run: test "${STAMP%% *}" = PASS
+        env:
+          STAMP: ${{ needs.judge.outputs.stamp }}

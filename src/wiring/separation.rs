@@ -1,0 +1,136 @@
+//! No job holds more than its task needs, and nothing readable leaves one.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::Flaws;
+use super::workflow::{self, Job, Workflow, entries, scalars, text};
+use crate::document::Node;
+use crate::text::pattern;
+
+/// Each of failif's secrets, and the jobs that may hold it. Any other secret is taken for the model's key.
+const HOLDERS: [(&str, &[&str]); 3] = [
+    ("AUDIT_PAT", &["state"]),
+    ("EMBARGO_TOKEN", &["plan", "judge"]),
+    ("FAILIF_TRANSIT_IDENTITY", &["plan", "agents", "judge"]),
+];
+const MODEL_HOLDERS: &[&str] = &["agents", "canary"];
+/// `failif job` has an environment for each of these sets of secrets.
+const ENVIRONMENT_PREFIX: &str = "security-audit";
+/// A step that says which earlier run to fetch belongs to the job that plans.
+const HELPERS: [&str; 1] = ["earlier"];
+const PUBLIC_RECORDS: [&str; 3] = ["failif", "public.json", "recall.json"];
+
+pub fn inspect(workflows: &[Workflow], flaws: &mut Flaws) {
+    for workflow in workflows {
+        let shared = workflow.root.get("env").map(secrets).unwrap_or_default();
+        for (line, name) in shared.iter().filter(|(_, name)| workflow.is_private() || is_ours(name)) {
+            flaws.add_in("WIRE2", workflow, *line, format!("the secret {name} is given to every job"));
+        }
+        for job in workflow.jobs() {
+            if workflow.is_private() {
+                private_job(job, flaws);
+                uploads(job, flaws);
+            } else {
+                other_job(job, flaws);
+            }
+        }
+    }
+}
+
+fn is_ours(secret: &str) -> bool {
+    HOLDERS.iter().any(|(name, _)| *name == secret)
+}
+
+/// Each secret that an expression names, with its line. `*` stands for one that could be any.
+fn secrets(node: &Node) -> Vec<(usize, String)> {
+    static EXPRESSION: LazyLock<Regex> = pattern!(r"(?s)\$\{\{.*?\}\}");
+    static SECRET: LazyLock<Regex> = pattern!(r"(?i)(?:^|[^\w.-])secrets\b(?:\s*\.\s*(\w+)|\s*\[\s*'(\w+)'\s*\])?");
+    let mut named = Vec::new();
+    for (scalar, text) in scalars(node) {
+        for found in EXPRESSION.find_iter(text).flat_map(|expression| SECRET.captures_iter(expression.as_str())) {
+            let name = found.get(1).or(found.get(2)).map_or("*".into(), |name| name.as_str().to_uppercase());
+            named.extend((name != "GITHUB_TOKEN").then_some((scalar.line, name)));
+        }
+    }
+    named
+}
+
+fn private_job(job: Job, flaws: &mut Flaws) {
+    let calls = job.calls();
+    let mut roles: Vec<_> = calls.iter().map(|call| call.role).filter(|role| !HELPERS.contains(role)).collect();
+    roles.dedup();
+    let mut flaw = |line, what: String| flaws.add("WIRE2", job, line, format!("the job `{}` {what}", job.id));
+    if roles.len() > 1 {
+        flaw(job.node.key_line, format!("does the work of several: {}", roles.join(", ")));
+    }
+    let (role, held) = (roles.first().copied().unwrap_or_default(), secrets(job.node));
+    for (line, name) in &held {
+        let holders = HOLDERS.iter().find(|(own, _)| own == name).map_or(MODEL_HOLDERS, |(_, holders)| holders);
+        if name == "*" || !holders.contains(&role) {
+            flaw(*line, format!("holds {}", if name == "*" { "every secret" } else { name }));
+        }
+    }
+    if let Some(passed) = job.node.get("secrets") {
+        flaw(passed.key_line, "hands secrets to another workflow".into());
+    }
+    match (job.environment(), held.is_empty()) {
+        (None, false) => flaw(job.node.key_line, "takes its secrets from no environment, so any branch can".into()),
+        (Some(name), true) => flaw(job.node.key_line, format!("enters the environment {name}, and needs no secret")),
+        _ => {}
+    }
+    for scope in job.writes().into_iter().filter(|scope| (role, *scope) != ("publish", "issues")) {
+        flaw(job.node.key_line, format!("has a token that can write `{scope}`"));
+    }
+    for step in job.steps().iter().filter(|step| !held.is_empty() && may_run_the_tree(step)) {
+        flaw(step.line, "holds a secret, and has a step that may run the tree's code".into());
+    }
+}
+
+/// A local action, or a script in the checkout that does more than verify and call failif.
+fn may_run_the_tree(step: &Node) -> bool {
+    static HARMLESS: LazyLock<Regex> = pattern!(
+        r#"^(?:failif [\w "$=/.:-]+|echo "[\w $/]+" \| sha256sum [\w -]+|install -D [\w "$/]+ && echo "[\w$/]+" >> "\$GITHUB_PATH")$"#
+    );
+    let elsewhere = text(step, "working-directory").contains("runner.temp");
+    let is_harmless = |command: &String| HARMLESS.is_match(command) && !command.contains("--allow-commands");
+    text(step, "uses").starts_with(['.', '$'])
+        || (!elsewhere && !workflow::commands(text(step, "run")).iter().all(is_harmless))
+}
+
+fn other_job(job: Job, flaws: &mut Flaws) {
+    for (line, name) in secrets(job.node).into_iter().filter(|(_, name)| is_ours(name)) {
+        flaws.add("WIRE2", job, line, format!("the job `{}` holds {name}, and is no part of the audit", job.id));
+    }
+    if let Some(name) = job.environment().filter(|name| name.to_lowercase().starts_with(ENVIRONMENT_PREFIX)) {
+        let message = format!("the job `{}` enters the environment {name}, and is no part of the audit", job.id);
+        flaws.add("WIRE2", job, job.node.key_line, message);
+    }
+}
+
+fn uploads(job: Job, flaws: &mut Flaws) {
+    for step in job.steps() {
+        let used = text(step, "uses").to_lowercase();
+        // The job that runs the tree's commands has seen no finding, and may cache its build.
+        let keeps = used.contains("upload") || (used.starts_with("actions/cache") && job.environment().is_some());
+        let paths = entries(step.get("with")).filter(|(key, _)| keeps && matches!(*key, "path" | "sarif_file"));
+        for (path, line) in
+            paths.flat_map(|(_, node)| node.text().unwrap_or("").lines().map(|path| (path.trim(), node.line)))
+        {
+            let name = path.rsplit('/').next().unwrap_or(path);
+            if !(path.is_empty() || name.ends_with(".age") || name.ends_with(".mac") || PUBLIC_RECORDS.contains(&name))
+            {
+                flaws.add("WIRE3", job, line, format!("the job `{}` uploads {path}", job.id));
+            }
+        }
+        let script = text(step, "run");
+        if script.contains("failif")
+            && (script.contains("--show-details")
+                || job.variable(step, "FAILIF_SHOW_DETAILS").is_some()
+                || job.variable(step, "GITHUB_ACTIONS").is_some())
+        {
+            flaws.add("WIRE3", job, step.line, format!("the job `{}` prints findings in its log", job.id));
+        }
+    }
+}
