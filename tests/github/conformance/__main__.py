@@ -1,15 +1,14 @@
-"""Runs `failif state` against the stand-in, and judges everything that passed between them."""
+"""Runs `failif state` and direct requests against the stand-in, and judges everything that passed between them."""
 
-import json
 import os
 import subprocess
 import sys
 import tempfile
-import urllib.request
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
+from . import issues, runs
+from .client import Client
 from .description import Description, Json
 
 HERE = Path(__file__).resolve().parents[1]
@@ -20,17 +19,13 @@ EXTRA_SECTIONS = {
     "status_issue": "{ label: security-audit-status }",
     "secret_environments": "protected",
 }
+DESCRIBED = [issues.lifecycle, issues.access, runs.dispatching, runs.results]
+# These end in statuses that the description leaves out, so only their own assertions judge them.
+UNDESCRIBED = [issues.faults, runs.refused_dispatches]
 
 
-def control(url: str, method: str, name: str, body: Any = None) -> Any:
-    content = None if body is None else json.dumps(body).encode()
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with direct.open(urllib.request.Request(f"{url}/_standin/{name}", content, method=method)) as reply:
-        return json.load(reply)
-
-
-def exercise(failif: Path, url: str, root: Path) -> None:
-    environment = {"PATH": os.environ["PATH"], "HOME": str(root), "GITHUB_API_URL": url}
+def exercise(failif: Path, client: Client, root: Path) -> None:
+    environment = {"PATH": os.environ["PATH"], "HOME": str(root), "GITHUB_API_URL": client.url}
     environment |= {"AUDIT_PAT": AUDIT_TOKEN, "EMBARGO_TOKEN": "made-up-embargo-token"}
 
     def state(arguments: str, status: int) -> None:
@@ -40,15 +35,15 @@ def exercise(failif: Path, url: str, root: Path) -> None:
             sys.exit(f"`failif state {arguments}` exited {done.returncode}, not {status}:\n{done.stdout}{done.stderr}")
 
     paged = {"secrets": {"repository": [f"SECRET_{index}" for index in range(101)]}}
-    control(url, "PATCH", "state", {"repositories": {"acme/notes": paged}})
+    client.control("PATCH", "state", {"repositories": {"acme/notes": paged}})
     state("snapshot --repository acme/notes", 0)
     file = root / "expected-state/github.yml"
     text = file.read_text()
     missing = [f"{name}: {value}\n" for name, value in EXTRA_SECTIONS.items() if f"\n{name}:" not in text]
     file.write_text(text + "".join(missing))
     state("check", 0)
-    control(url, "PATCH", "state", {"tokens": {AUDIT_TOKEN: {"permissions": None}}})
-    control(url, "PATCH", "state", {"tokens": {AUDIT_TOKEN: {"permissions": {}}}})
+    client.control("PATCH", "state", {"tokens": {AUDIT_TOKEN: {"permissions": None}}})
+    client.control("PATCH", "state", {"tokens": {AUDIT_TOKEN: {"permissions": {}}}})
     state("check", 1)
 
 
@@ -65,6 +60,10 @@ def corruptions(log: list[Json]) -> Iterator[tuple[str, Json]]:
     yield "a parameter of the wrong type", good | {"query": {"page": "last"}}
     yield "the wrong method", good | {"method": "DELETE"}
     yield "an invented path", good | {"route": good["route"] + "/all/names", "path": good["path"] + "/all/names"}
+    opened = next(entry for entry in log if entry["path"].endswith("/issues") and entry["status"] == 201)
+    yield "a request without a required field", opened | {"body": {"body": "No title"}}
+    yield "a request with an invented field", opened | {"body": opened["body"] | {"pinned": True}}
+    yield "a request with a field of the wrong type", opened | {"body": opened["body"] | {"labels": "finding"}}
 
 
 def problems(description: Description, log: list[Json], routes: list[str]) -> Iterator[str]:
@@ -73,7 +72,7 @@ def problems(description: Description, log: list[Json], routes: list[str]) -> It
             yield from (f"{entry['method']} {entry['path']}: {problem}" for problem in description.problems(entry))
         elif any(error["type"] == "UNKNOWN_QUERY" for error in entry["reply"].get("errors", [])):
             yield f"the stand-in does not know the query {entry['body']}"
-    answered = {f"{entry['method']} {entry['route']}" for entry in log if entry["status"] < 300}
+    answered = {f"{entry['method']} {entry['route']}" for entry in log if entry["status"] < 400}
     yield from (f"{route} never succeeded; exercise it in {__file__}" for route in routes if route not in answered)
     for name, corrupted in corruptions(log):
         if not list(description.problems(corrupted)):
@@ -88,9 +87,14 @@ def main() -> int:
         tempfile.TemporaryDirectory() as root,
     ):
         assert server.stdout is not None
-        url = server.stdout.readline().strip()
-        exercise(failif, url, Path(root))
-        log, routes = control(url, "GET", "log")["requests"], control(url, "GET", "routes")
+        client = Client(server.stdout.readline().strip())
+        exercise(failif, client, Path(root))
+        log, routes = client.control("GET", "log")["requests"], client.control("GET", "routes")
+        for scenario in DESCRIBED + UNDESCRIBED:
+            client.control("POST", "reset")
+            scenario(client)
+            if scenario in DESCRIBED:
+                log += [entry for entry in client.control("GET", "log")["requests"] if entry["route"] != "/_storage/"]
     found = sorted(set(problems(description, log, routes)))
     for problem in found:
         print(problem, file=sys.stderr)

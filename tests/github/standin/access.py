@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from .messages import ApiError, Json, not_found
 
 LEVELS = ["none", "read", "write"]
-OPEN_WHEN_PUBLIC = {"metadata=read", "contents=read", "issues=read", "actions=read"}
+OPEN_WHEN_PUBLIC = {"metadata=read", "contents=read", "issues=read", "actions=read", "pull_requests=read"}
 
 
 @dataclass
@@ -21,6 +21,10 @@ class Caller:
         if token is not None and token not in state["tokens"]:
             raise ApiError(401, "Bad credentials")
         return cls(state["tokens"].get(token))
+
+    @property
+    def login(self) -> str:
+        return str((self.grant or {}).get("user", "ghost"))
 
     def holds(self, repository: str, permission: str) -> bool:
         if self.grant is None or repository not in self.grant["repositories"]:

@@ -5,33 +5,15 @@ import re
 import threading
 import time
 from collections.abc import Callable
-from typing import Any
 
 from . import routes
 from .access import Caller, Meter
+from .clock import Clock, stamp
 from .faults import Fault
 from .messages import ApiError, Json, Reply, Request, not_found
+from .patching import backwards, merge
 from .routing import ROUTES, Call, resolve
 from .shapes import number
-
-
-def merge(target: Any, patch: Any) -> Any:
-    """JSON Merge Patch (RFC 7396): null removes a key, and a list replaces a list."""
-    if not isinstance(patch, dict):
-        return patch
-    merged = dict(target) if isinstance(target, dict) else {}
-    for key, value in patch.items():
-        if value is None:
-            merged.pop(key, None)
-        else:
-            merged[key] = merge(merged.get(key), value)
-    return merged
-
-
-def backwards(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: backwards(item) for key, item in reversed(value.items())}
-    return [backwards(item) for item in reversed(value)] if isinstance(value, list) else value
 
 
 class Api:
@@ -47,6 +29,8 @@ class Api:
     def _reset(self) -> None:
         # A copy, so that what a route writes does not outlast a reset.
         self._state: Json = copy.deepcopy(self._initial)
+        self.clock = Clock()
+        stamp(self._state, self.clock.now())
         self._faults: list[Fault] = []
         self._log: list[Json] = []
         self._meter = Meter()
@@ -70,13 +54,19 @@ class Api:
     def _control(self, request: Request) -> Reply:
         match request.method, request.path.removeprefix("/_standin/"):
             case "GET", "state":
-                return Reply(self._state)
+                return Reply(copy.deepcopy(self._state))
             case "GET", "log":
                 return Reply({"requests": list(self._log), "peak_concurrency": self._peak})
             case "GET", "routes":
                 return Reply([f"{route.method} {route.template}" for route in ROUTES] + ["POST /graphql"])
             case "PATCH", "state":
                 self._state = merge(self._state, request.body)
+                stamp(self._state, self.clock.now())
+            case "GET", "clock":
+                return Reply({"now": self.clock.now()})
+            case "PUT", "clock":
+                self.clock.advance(**request.body)
+                return Reply({"now": self.clock.now()})
             case "PUT", "faults":
                 self._faults = [Fault(**fault) for fault in request.body]
             case "PUT", "latency":
@@ -95,14 +85,24 @@ class Api:
         entry: Json = vars(request) | {"route": None, "fault": None}
         headers: dict[str, str] = {}
         try:
-            caller = Caller.identify(self._state, request.token)
-            headers = self._meter.charge(request.token, self._state.get("rate_limits", {}), self._in_flight)
-            reply = self._dispatch(request, caller, entry)
+            if request.method == "GET" and request.path.startswith(routes.artifacts.STORAGE):
+                reply = self._download(request, entry)
+            else:
+                caller = Caller.identify(self._state, request.token)
+                headers = self._meter.charge(request.token, self._state.get("rate_limits", {}), self._in_flight)
+                reply = self._dispatch(request, caller, entry)
         except ApiError as error:
             reply = error.reply
         reply.headers = headers | reply.headers
-        self._log.append(entry | {"status": reply.status, "reply": reply.body})
+        self._log.append(copy.deepcopy(entry | {"status": reply.status, "reply": reply.body}))
         return reply
+
+    def _download(self, request: Request, entry: Json) -> Reply:
+        """Storage is another service, which knows nothing of tokens or rate limits."""
+        entry["route"] = routes.artifacts.STORAGE
+        return self._with_faults(
+            entry, "actions=read", lambda: routes.artifacts.download(self._state, self.clock, request)
+        )
 
     def _dispatch(self, request: Request, caller: Caller, entry: Json) -> Reply:
         if (request.method, request.path) == ("POST", self._graphql):
@@ -117,7 +117,9 @@ class Api:
         def serve() -> Reply:
             name, repository = caller.find(self._state, f"{parameters['owner']}/{parameters['repo']}")
             caller.require(name, route.permission, members_only=route.members_only)
-            return route.handler(Call(request, caller, self.base, name, repository, parameters))
+            return route.handler(
+                Call(request, caller, self.base, name, repository, parameters, self._state, self.clock)
+            )
 
         return self._with_faults(entry, route.permission, serve)
 
@@ -126,7 +128,9 @@ class Api:
         return re.sub(r"^/repositories/\d+", lambda found: names.get(found[0], found[0]), path)
 
     def _with_faults(self, entry: Json, permission: str, serve: Callable[[], Reply]) -> Reply:
-        fault = next((fault for fault in self._faults if fault.awaits(entry)), None)
+        # Every fault counts the request, whichever of them strikes it.
+        ready = [fault for fault in self._faults if fault.awaits(entry)]
+        fault = ready[0] if ready else None
         refusal = fault.refusal(permission) if fault else None
         try:
             reply = refusal.reply if refusal else serve()

@@ -21,6 +21,8 @@ class Reply:
     status: int = 200
     headers: dict[str, str] = field(default_factory=dict)
     cut: bool = False
+    dropped: bool = False
+    raw: bytes | None = None  # Sent in place of `body`.
 
 
 class ApiError(Exception):
@@ -33,3 +35,10 @@ class ApiError(Exception):
 
 def not_found() -> ApiError:
     return ApiError(404, "Not Found")
+
+
+def invalid(resource: str, name: str, message: str) -> ApiError:
+    error = ApiError(422, "Validation Failed")
+    del error.reply.body["status"]  # The description's validation error has none.
+    error.reply.body["errors"] = [{"resource": resource, "code": "invalid", "field": name, "message": message}]
+    return error

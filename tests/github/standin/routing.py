@@ -7,7 +7,8 @@ from typing import Any
 from urllib.parse import unquote, urlencode
 
 from .access import Caller
-from .messages import Json, Reply, Request, not_found
+from .clock import Clock
+from .messages import ApiError, Json, Reply, Request, not_found
 from .shapes import number
 
 REPOSITORY = "/repos/{owner}/{repo}"
@@ -21,14 +22,24 @@ class Call:
     name: str
     repository: Json
     parameters: dict[str, str]
+    state: Json
+    clock: Clock
 
     @property
     def url(self) -> str:
         return f"{self.base}/repos/{self.name}"
 
     @property
-    def owner(self) -> str:
-        return self.name.partition("/")[0]
+    def fields(self) -> Json:
+        if not isinstance(self.request.body, dict):
+            raise ApiError(422, "Invalid request. The body is not an object.")
+        return self.request.body
+
+    def find(self, collection: str, parameter: str) -> Json:
+        found: Json | None = self.repository.get(collection, {}).get(self.parameters[parameter])
+        if found is None:
+            raise not_found()
+        return found
 
     def page(self, items: list[Any], envelope: str | None = None, *, default: int = 30, most: int = 100) -> Reply:
         size, page = min(self._positive("per_page", default), most), self._positive("page", 1)
@@ -79,7 +90,8 @@ def route(method: str, suffix: str, permission: str, *, members_only: bool = Fal
 
 
 def resolve(request: Request) -> tuple[Route, dict[str, str]]:
-    for candidate in ROUTES:
+    # Longest first: a branch's name may hold slashes, and would swallow what follows it.
+    for candidate in sorted(ROUTES, key=lambda known: -len(known.template)):
         if candidate.method == request.method and (found := candidate.pattern.fullmatch(request.path)):
             return candidate, {name: unquote(value) for name, value in found.groupdict().items()}
     raise not_found()

@@ -34,6 +34,9 @@ class Connection(BaseHTTPRequestHandler):
     def log_message(self, format: str, *args: object) -> None:
         """Requests are in /_standin/log."""
 
+    def date_time_string(self, timestamp: float | None = None) -> str:
+        return super().date_time_string(self.server.api.clock.seconds())
+
     def _answer(self) -> Reply:
         content = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         if "User-Agent" not in self.headers and not self.path.startswith("/_standin/"):
@@ -54,7 +57,10 @@ class Connection(BaseHTTPRequestHandler):
 
     def _serve(self) -> None:
         reply = self._answer()
-        content = b"" if reply.status == 204 else json.dumps(reply.body, ensure_ascii=False).encode()
+        if reply.dropped:
+            self.close_connection = True
+            return
+        content = json.dumps(reply.body, ensure_ascii=False).encode() if reply.raw is None else reply.raw
         self.send_response(reply.status)
         framing = {"Content-Type": "application/json; charset=utf-8", "Content-Length": str(len(content))}
         for name, value in (framing | reply.headers).items():

@@ -24,7 +24,12 @@ def links(url: str, names: str) -> Json:
     return {"url": url} | {f"{name}_url": f"{url}/{name}" for name in names.split()}
 
 
+def is_bot(login: str) -> bool:
+    return login.endswith("[bot]")
+
+
 def user(base: str, login: str, kind: str = "User") -> Json:
+    kind = "Bot" if is_bot(login) else kind
     related = "avatar followers following gists starred subscriptions organizations repos events received_events"
     facts = {"login": login, "type": kind, "site_admin": False, "gravatar_id": "", "html_url": f"{WEB}/{login}"}
     return identity(login) | facts | links(f"{base}/users/{login}", related)

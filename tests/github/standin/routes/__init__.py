@@ -1,5 +1,17 @@
 """One module for each area of the API. Importing a module registers its routes."""
 
-from . import actions, environments, graphql, issues, protection, repository
+from . import actions, artifacts, comments, environments, graphql, issues, protection, pulls, refs, repository, runs
 
-__all__ = ["actions", "environments", "graphql", "issues", "protection", "repository"]
+__all__ = [
+    "actions",
+    "artifacts",
+    "comments",
+    "environments",
+    "graphql",
+    "issues",
+    "protection",
+    "pulls",
+    "refs",
+    "repository",
+    "runs",
+]

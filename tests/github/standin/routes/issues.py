@@ -1,44 +1,144 @@
 """Issues, among which GitHub lists pull requests too."""
 
-from ..messages import Json, Reply
+from ..clock import seconds_of
+from ..messages import ApiError, Json, Reply, invalid
+from ..people import authorship, can_push, has
 from ..routing import Call, route
-from ..shapes import WEB, identity, links, stamps, user
+from ..shapes import WEB, identity, links
+
+ISSUE = "/issues/{issue_number}"
+LONGEST = {"title": 256, "body": 65_536}
+CHOICES: Json = {
+    "state": ["open", "closed"],
+    "state_reason": [None, "completed", "not_planned", "duplicate", "reopened"],
+}
 
 
-def _shape(call: Call, key: str, state: Json) -> Json:
+def updated_at(item: Json) -> str:
+    return str(max(item.get(name, "") for name in ("created_at", "updated_at", "closed_at")))
+
+
+def updated_since(call: Call, item: Json) -> bool:
+    try:
+        return seconds_of(updated_at(item)) >= seconds_of(call.request.query.get("since", "1970-01-01"))
+    except ValueError:
+        raise invalid("Issue", "since", "since is not in ISO 8601 format") from None
+
+
+def shared_with_pull(call: Call, key: str, issue: Json) -> Json:
+    return {
+        **authorship(call, issue),
+        **dict.fromkeys(["assignee", "milestone"]),
+        **{"number": int(key), "title": issue.get("title", f"Issue {key}"), "body": issue.get("body")},
+        **{"state": issue["state"], "locked": False, "comments": len(issue.get("comments", {})), "assignees": []},
+        **{"created_at": issue["created_at"], "updated_at": updated_at(issue), "closed_at": issue.get("closed_at")},
+        "labels": [_label(call, name) for name in issue.get("labels", [])],
+        "html_url": f"{WEB}/{call.name}/{'pull' if issue.get('pull_request') else 'issues'}/{key}",
+    }
+
+
+def merged_at(issue: Json) -> str | None:
+    return issue.get("closed_at", issue["created_at"]) if issue.get("merged") else None
+
+
+def _shape(call: Call, key: str, issue: Json) -> Json:
     url = f"{call.url}/issues/{key}"
+    usual_reason = "completed" if issue["state"] == "closed" and not issue.get("pull_request") else None
     body = {
         **identity(url.removeprefix(call.base)),
-        **stamps(call.repository),
         **links(url, "labels comments events"),
-        **dict.fromkeys(["assignee", "milestone"]),
-        **{"number": int(key), "title": state["title"], "body": state.get("body"), "state": state["state"]},
-        **{"locked": False, "comments": 0, "repository_url": call.url, "html_url": f"{WEB}/{call.name}/issues/{key}"},
-        "assignees": [],
-        "author_association": state.get("author_association", "MEMBER"),
-        "closed_at": stamps(call.repository)["updated_at"] if state["state"] == "closed" else None,
-        "user": user(call.base, state["user"]),
-        "labels": [_label(call, name) for name in state["labels"]],
+        **shared_with_pull(call, key, issue),
+        "repository_url": call.url,
+        "state_reason": issue.get("state_reason", usual_reason),
     }
-    if state.get("pull_request"):
-        body["pull_request"] = links(f"{call.url}/pulls/{key}", "diff html patch")
+    if issue.get("pull_request"):
+        body["pull_request"] = links(f"{call.url}/pulls/{key}", "diff html patch") | {"merged_at": merged_at(issue)}
     return body
 
 
 def _label(call: Call, name: str) -> Json:
     facts = {"name": name, "color": "ededed", "default": False, "description": None}
-    return identity(name) | facts | {"url": f"{call.url}/labels/{name}"}
+    shape = identity(name) | facts | {"url": f"{call.url}/labels/{name}"}
+    return shape | {"archived_by": None}
+
+
+def checked_text(call: Call, resource: str, name: str, *, required: bool) -> str | None:
+    text = call.fields.get(name)
+    if text is not None and not isinstance(text, str):
+        raise invalid(resource, name, f"{name} is not a string")
+    if required and not (text or "").strip():
+        raise invalid(resource, name, f"{name} cannot be blank")
+    if len(text or "") > LONGEST[name]:
+        raise invalid(resource, name, f"{name} is too long (maximum is {LONGEST[name]} characters)")
+    return text or None
+
+
+def _edits(call: Call) -> Json:
+    """The title, body and labels that the request sets."""
+    edits: Json = {}
+    if call.fields.get("title") is not None or call.request.method == "POST":
+        edits["title"] = checked_text(call, "Issue", "title", required=True)
+    if "body" in call.fields:
+        edits["body"] = checked_text(call, "Issue", "body", required=False)
+    if "labels" in call.fields:
+        if not isinstance(call.fields["labels"], list):
+            raise invalid("Issue", "labels", "labels is not an array")
+        names = [label.get("name") if isinstance(label, dict) else label for label in call.fields["labels"]]
+        if not all(isinstance(name, str) and 0 < len(name) <= 50 for name in names):
+            raise invalid("Label", "name", "a label's name has 1 to 50 characters")
+        if can_push(call):
+            edits["labels"] = list(dict.fromkeys(names))
+    return edits
 
 
 @route("GET", "/issues", "issues=read")
 def issues(call: Call) -> Reply:
-    wanted = call.request.query.get("state", "open")
-    labels = set(call.request.query.get("labels", "").split(",")) - {""}
-    newest_first = sorted(call.repository.get("issues", {}).items(), key=lambda item: -int(item[0]))
-    return call.page(
-        [
-            _shape(call, key, issue)
-            for key, issue in newest_first
-            if wanted in ("all", issue["state"]) and labels <= set(issue["labels"])
-        ]
-    )
+    query = call.request.query
+    wanted = query.get("state", "open")
+    if wanted not in ("open", "closed", "all"):
+        raise invalid("Issue", "state", "state is open, closed or all")
+    labels = set(query.get("labels", "").lower().split(",")) - {""}
+    found = [
+        _shape(call, key, issue)
+        for key, issue in call.repository.get("issues", {}).items()
+        if wanted in ("all", issue["state"])
+        and labels <= {name.lower() for name in issue.get("labels", [])}
+        and query.get("creator") in (None, issue.get("user"))
+        and updated_since(call, issue)
+    ]
+    order = {"updated": "updated_at", "comments": "comments"}.get(query.get("sort", ""), "created_at")
+    found.sort(key=lambda issue: (issue[order], issue["number"]), reverse=query.get("direction") != "asc")
+    return call.page(found)
+
+
+@route("GET", ISSUE, "issues=read")
+def one_issue(call: Call) -> Reply:
+    return Reply(_shape(call, call.parameters["issue_number"], call.find("issues", "issue_number")))
+
+
+@route("POST", "/issues", "issues=write")
+def open_issue(call: Call) -> Reply:
+    issue = {"user": call.caller.login, "state": "open", "labels": [], "created_at": call.clock.now()} | _edits(call)
+    every = call.repository.setdefault("issues", {})
+    key = str(max(map(int, every), default=0) + 1)
+    every[key] = issue
+    return Reply(_shape(call, key, issue), 201, {"Location": f"{call.url}/issues/{key}"})
+
+
+@route("PATCH", ISSUE, "issues=write")
+def edit_issue(call: Call) -> Reply:
+    issue, login = call.find("issues", "issue_number"), call.caller.login
+    if not (issue.get("user") == login or can_push(call) or has(call.repository, login, "triage")):
+        raise ApiError(403, "Must have admin rights to Repository.")
+    for name, choices in CHOICES.items():
+        if name in call.fields and call.fields[name] not in choices:
+            raise invalid("Issue", name, f"{name} is not one of {choices}")
+    issue.update(_edits(call), updated_at=call.clock.now())
+    match issue["state"], call.fields.get("state"):
+        case "open", "closed":
+            reason = call.fields.get("state_reason") or "completed"
+            issue.update(state="closed", state_reason=reason, closed_at=call.clock.now())
+        case "closed", "open":
+            issue.update(state="open", state_reason="reopened")
+            del issue["closed_at"]
+    return one_issue(call)

@@ -36,17 +36,6 @@ def ruleset(call: Call) -> Reply:
     raise not_found()
 
 
-@route("GET", "/branches", "contents=read")
-def branches(call: Call) -> Reply:
-    wanted = call.request.query.get("protected")
-    commit = {"sha": "c0ffee" * 6 + "c0de", "url": f"{call.url}/commits/c0ffee"}
-    every = [
-        {"name": name, "commit": commit, "protected": "protection" in branch or branch.get("under_ruleset", False)}
-        for name, branch in call.repository.get("branches", {}).items()
-    ]
-    return call.page([branch for branch in every if wanted is None or branch["protected"] == (wanted == "true")])
-
-
 @route("GET", "/branches/{branch}/protection", "administration=read")
 def branch_protection(call: Call) -> Reply:
     branch = call.repository.get("branches", {}).get(call.parameters["branch"])

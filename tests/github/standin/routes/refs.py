@@ -1,0 +1,60 @@
+"""Branches and tags."""
+
+from urllib.parse import quote
+
+from ..messages import ApiError, Json, Reply
+from ..routing import Call, route
+from ..shapes import WEB, identity, links
+
+DEFAULT_SHA = "c0ffee" * 6 + "c0de"
+
+
+def resolve_ref(repository: Json, ref: str) -> tuple[str, str] | None:
+    """The short name and the commit of a branch or, failing that, a tag."""
+    branches = {name: branch.get("sha", DEFAULT_SHA) for name, branch in repository.get("branches", {}).items()}
+    for prefix, commits in (("refs/heads/", branches), ("refs/tags/", repository.get("tags", {}))):
+        if (name := ref.removeprefix(prefix)) in commits:
+            return name, commits[name]
+    return None
+
+
+def _commit(call: Call, sha: str) -> Json:
+    return {"sha": sha, "url": f"{call.url}/commits/{sha}"}
+
+
+def _branch(call: Call, name: str, state: Json) -> Json:
+    protected = state.get("protected", "protection" in state or state.get("under_ruleset", False))
+    return {"name": name, "commit": _commit(call, state.get("sha", DEFAULT_SHA)), "protected": protected}
+
+
+@route("GET", "/branches", "contents=read")
+def branches(call: Call) -> Reply:
+    wanted = call.request.query.get("protected")
+    every = [_branch(call, name, state) for name, state in call.repository.get("branches", {}).items()]
+    return call.page([branch for branch in every if wanted is None or branch["protected"] == (wanted == "true")])
+
+
+@route("GET", "/branches/{branch}", "contents=read")
+def one_branch(call: Call) -> Reply:
+    name = call.parameters["branch"]
+    state = call.repository.get("branches", {}).get(name)
+    if state is None:
+        raise ApiError(404, "Branch not found")
+    body, url = _branch(call, name, state), f"{call.url}/branches/{quote(name)}"
+    commit, nobody = body["commit"], dict.fromkeys(["author", "committer"])
+    details = {"url": commit["url"], "message": "A commit", "comment_count": 0, "tree": dict(commit)} | nobody
+    commit |= links(commit["url"], "html comments") | nobody
+    commit |= {"node_id": identity(commit["sha"])["node_id"], "commit": details, "parents": []}
+    body |= {"protection": {"enabled": "protection" in state}, "protection_url": f"{url}/protection"}
+    return Reply(body | {"_links": {"self": url, "html": f"{WEB}/{call.name}/tree/{quote(name)}"}})
+
+
+@route("GET", "/tags", "metadata=read")
+def tags(call: Call) -> Reply:
+    return call.page(
+        [
+            {"name": name, "commit": _commit(call, sha), "node_id": identity(name)["node_id"]}
+            | {f"{kind}_url": f"{call.url}/{kind}/refs/tags/{quote(name)}" for kind in ("zipball", "tarball")}
+            for name, sha in sorted(call.repository.get("tags", {}).items(), reverse=True)
+        ]
+    )
