@@ -11,7 +11,7 @@ RELATED = "diff patch issue commits review_comments review_comment comments stat
 
 
 def _side(call: Call, branch: str) -> Json:
-    repository = summary(call, call.name) | {"has_downloads": False}
+    repository: Json = summary(call, call.name) | {"has_downloads": False}
     owner = repository["owner"]
     return {"label": f"{owner['login']}:{branch}", "ref": branch, "sha": DEFAULT_SHA, "repo": repository, "user": owner}
 
