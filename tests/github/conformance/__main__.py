@@ -89,7 +89,7 @@ def main() -> int:
         assert server.stdout is not None
         client = Client(server.stdout.readline().strip())
         exercise(failif, client, Path(root))
-        log, routes = client.control("GET", "log")["requests"], client.control("GET", "routes")
+        log, routes = client.control("GET", "log")["requests"], client.control("GET", "routes?all")
         for scenario in DESCRIBED + UNDESCRIBED:
             client.control("POST", "reset")
             scenario(client)

@@ -58,7 +58,8 @@ class Api:
             case "GET", "log":
                 return Reply({"requests": list(self._log), "peak_concurrency": self._peak})
             case "GET", "routes":
-                return Reply([f"{route.method} {route.template}" for route in ROUTES] + ["POST /graphql"])
+                listed = [route for route in ROUTES if route.setting or "all" in request.query]
+                return Reply([f"{route.method} {route.template}" for route in listed] + ["POST /graphql"])
             case "PATCH", "state":
                 self._state = merge(self._state, request.body)
                 stamp(self._state, self.clock.now())

@@ -68,6 +68,7 @@ class Route:
     template: str  # As GitHub's OpenAPI description spells it.
     permission: str
     members_only: bool
+    setting: bool  # Whether `failif state` reads it.
     handler: Handler
     pattern: re.Pattern[str]
 
@@ -75,7 +76,9 @@ class Route:
 ROUTES: list[Route] = []
 
 
-def route(method: str, suffix: str, permission: str, *, members_only: bool = False) -> Callable[[Handler], Handler]:
+def route(
+    method: str, suffix: str, permission: str, *, members_only: bool = False, setting: bool = True
+) -> Callable[[Handler], Handler]:
     """Serves a path below a repository. With `members_only`, not even a public one shows it to outsiders."""
 
     def register(handler: Handler) -> Handler:
@@ -83,7 +86,7 @@ def route(method: str, suffix: str, permission: str, *, members_only: bool = Fal
         pattern = re.sub(
             r"{(\w+)}", lambda name: f"(?P<{name[1]}>{'.+' if name[1] == 'branch' else '[^/]+'})", template
         )
-        ROUTES.append(Route(method, template, permission, members_only, handler, re.compile(pattern)))
+        ROUTES.append(Route(method, template, permission, members_only, setting, handler, re.compile(pattern)))
         return handler
 
     return register

@@ -71,14 +71,14 @@ def _shape(call: Call, run: Json, artifact: Json) -> Json:
     }
 
 
-@route("GET", f"{RUN}/artifacts", "actions=read")
+@route("GET", f"{RUN}/artifacts", "actions=read", setting=False)
 def artifacts(call: Call) -> Reply:
     run = with_defaults(call.find("runs", "run_id"))
     every = [_shape(call, run, artifact) for artifact in _of_run(call.parameters["run_id"], run)]
     return call.page([one for one in every if call.request.query.get("name") in (None, one["name"])], "artifacts")
 
 
-@route("GET", "/actions/artifacts/{artifact_id}/{archive_format}", "actions=read")
+@route("GET", "/actions/artifacts/{artifact_id}/{archive_format}", "actions=read", setting=False)
 def redirect(call: Call) -> Reply:
     if call.caller.grant is None:
         raise ApiError(401, "Requires authentication")

@@ -25,14 +25,14 @@ def _issue_of_each(call: Call) -> dict[str, str]:
     return {key: number for number, issue in issues.items() for key in issue.get("comments", {})}
 
 
-@route("GET", f"{ISSUE}/comments", "issues=read")
+@route("GET", f"{ISSUE}/comments", "issues=read", setting=False)
 def comments(call: Call) -> Reply:
     every = call.find("issues", "issue_number").get("comments", {})
     keys = [key for key in sorted(every, key=int) if updated_since(call, every[key])]
     return call.page([_shape(call, call.parameters["issue_number"], key, every[key]) for key in keys])
 
 
-@route("POST", f"{ISSUE}/comments", "issues=write")
+@route("POST", f"{ISSUE}/comments", "issues=write", setting=False)
 def add_comment(call: Call) -> Reply:
     issue, now = call.find("issues", "issue_number"), call.clock.now()
     body = checked_text(call, "IssueComment", "body", required=True)
@@ -42,7 +42,7 @@ def add_comment(call: Call) -> Reply:
     return Reply(_shape(call, call.parameters["issue_number"], key, comment), 201)
 
 
-@route("PATCH", "/issues/comments/{comment_id}", "issues=write")
+@route("PATCH", "/issues/comments/{comment_id}", "issues=write", setting=False)
 def edit_comment(call: Call) -> Reply:
     key = call.parameters["comment_id"]
     issue = _issue_of_each(call).get(key)

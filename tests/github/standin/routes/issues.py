@@ -111,12 +111,12 @@ def issues(call: Call) -> Reply:
     return call.page(found)
 
 
-@route("GET", ISSUE, "issues=read")
+@route("GET", ISSUE, "issues=read", setting=False)
 def one_issue(call: Call) -> Reply:
     return Reply(_shape(call, call.parameters["issue_number"], call.find("issues", "issue_number")))
 
 
-@route("POST", "/issues", "issues=write")
+@route("POST", "/issues", "issues=write", setting=False)
 def open_issue(call: Call) -> Reply:
     issue = {"user": call.caller.login, "state": "open", "labels": [], "created_at": call.clock.now()} | _edits(call)
     every = call.repository.setdefault("issues", {})
@@ -125,7 +125,7 @@ def open_issue(call: Call) -> Reply:
     return Reply(_shape(call, key, issue), 201, {"Location": f"{call.url}/issues/{key}"})
 
 
-@route("PATCH", ISSUE, "issues=write")
+@route("PATCH", ISSUE, "issues=write", setting=False)
 def edit_issue(call: Call) -> Reply:
     issue, login = call.find("issues", "issue_number"), call.caller.login
     if not (issue.get("user") == login or can_push(call) or has(call.repository, login, "triage")):

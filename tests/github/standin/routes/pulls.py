@@ -16,7 +16,7 @@ def _side(call: Call, branch: str) -> Json:
     return {"label": f"{owner['login']}:{branch}", "ref": branch, "sha": DEFAULT_SHA, "repo": repository, "user": owner}
 
 
-@route("GET", "/pulls/{pull_number}", "pull_requests=read")
+@route("GET", "/pulls/{pull_number}", "pull_requests=read", setting=False)
 def pull(call: Call) -> Reply:
     key, issue = call.parameters["pull_number"], call.find("issues", "pull_number")
     if not issue.get("pull_request"):

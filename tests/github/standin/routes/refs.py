@@ -34,7 +34,7 @@ def branches(call: Call) -> Reply:
     return call.page([branch for branch in every if wanted is None or branch["protected"] == (wanted == "true")])
 
 
-@route("GET", "/branches/{branch}", "contents=read")
+@route("GET", "/branches/{branch}", "contents=read", setting=False)
 def one_branch(call: Call) -> Reply:
     name = call.parameters["branch"]
     state = call.repository.get("branches", {}).get(name)
@@ -49,7 +49,7 @@ def one_branch(call: Call) -> Reply:
     return Reply(body | {"_links": {"self": url, "html": f"{WEB}/{call.name}/tree/{quote(name)}"}})
 
 
-@route("GET", "/tags", "metadata=read")
+@route("GET", "/tags", "metadata=read", setting=False)
 def tags(call: Call) -> Reply:
     return call.page(
         [

@@ -63,7 +63,7 @@ def collaborators(call: Call) -> Reply:
     return call.page(people)
 
 
-@route("GET", "/collaborators/{username}/permission", "metadata=read", members_only=True)
+@route("GET", "/collaborators/{username}/permission", "metadata=read", members_only=True, setting=False)
 def collaborator_permission(call: Call) -> Reply:
     if not can_push(call):
         raise ApiError(403, "Must have push access to view collaborator permission.")

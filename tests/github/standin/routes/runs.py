@@ -64,7 +64,7 @@ def _shape(call: Call, key: str, stored: Json) -> Json:
     }
 
 
-@route("POST", f"{WORKFLOW}/dispatches", "actions=write")
+@route("POST", f"{WORKFLOW}/dispatches", "actions=write", setting=False)
 def dispatch(call: Call) -> Reply:
     if not can_push(call):
         raise ApiError(403, "Must have admin rights to Repository.")
@@ -113,7 +113,7 @@ def _selected(query: dict[str, str], run: Json) -> bool:
     )
 
 
-@route("GET", f"{WORKFLOW}/runs", "actions=read")
+@route("GET", f"{WORKFLOW}/runs", "actions=read", setting=False)
 def workflow_runs(call: Call) -> Reply:
     path, runs = _workflow(call), call.repository.get("runs", {})
     every = [_shape(call, key, run) for key, run in runs.items() if run["path"] == path]
@@ -124,7 +124,7 @@ def workflow_runs(call: Call) -> Reply:
     return reply
 
 
-@route("GET", RUN, "actions=read")
+@route("GET", RUN, "actions=read", setting=False)
 def one_run(call: Call) -> Reply:
     run = call.find("runs", "run_id")
     body = _shape(call, call.parameters["run_id"], run)
@@ -150,7 +150,7 @@ def _job(call: Call, run: Json, index: int, job: Json) -> Json:
     }
 
 
-@route("GET", f"{RUN}/jobs", "actions=read")
+@route("GET", f"{RUN}/jobs", "actions=read", setting=False)
 def jobs(call: Call) -> Reply:
     run = with_defaults(call.find("runs", "run_id"))
     every = [_job(call, run, index, job) for index, job in enumerate(run.get("jobs", []))]
