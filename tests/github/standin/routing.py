@@ -7,7 +7,8 @@ from typing import Any
 from urllib.parse import unquote, urlencode
 
 from .access import Caller
-from .messages import Json, Reply, Request, not_found
+from .clock import Clock
+from .messages import ApiError, Json, Reply, Request, not_found
 from .shapes import number
 
 REPOSITORY = "/repos/{owner}/{repo}"
@@ -21,14 +22,24 @@ class Call:
     name: str
     repository: Json
     parameters: dict[str, str]
+    state: Json
+    clock: Clock
 
     @property
     def url(self) -> str:
         return f"{self.base}/repos/{self.name}"
 
     @property
-    def owner(self) -> str:
-        return self.name.partition("/")[0]
+    def fields(self) -> Json:
+        if not isinstance(self.request.body, dict):
+            raise ApiError(422, "Invalid request. The body is not an object.")
+        return self.request.body
+
+    def find(self, collection: str, parameter: str) -> Json:
+        found: Json | None = self.repository.get(collection, {}).get(self.parameters[parameter])
+        if found is None:
+            raise not_found()
+        return found
 
     def page(self, items: list[Any], envelope: str | None = None, *, default: int = 30, most: int = 100) -> Reply:
         size, page = min(self._positive("per_page", default), most), self._positive("page", 1)
@@ -57,6 +68,7 @@ class Route:
     template: str  # As GitHub's OpenAPI description spells it.
     permission: str
     members_only: bool
+    setting: bool  # Whether `failif state` reads it.
     handler: Handler
     pattern: re.Pattern[str]
 
@@ -64,7 +76,9 @@ class Route:
 ROUTES: list[Route] = []
 
 
-def route(method: str, suffix: str, permission: str, *, members_only: bool = False) -> Callable[[Handler], Handler]:
+def route(
+    method: str, suffix: str, permission: str, *, members_only: bool = False, setting: bool = True
+) -> Callable[[Handler], Handler]:
     """Serves a path below a repository. With `members_only`, not even a public one shows it to outsiders."""
 
     def register(handler: Handler) -> Handler:
@@ -72,14 +86,15 @@ def route(method: str, suffix: str, permission: str, *, members_only: bool = Fal
         pattern = re.sub(
             r"{(\w+)}", lambda name: f"(?P<{name[1]}>{'.+' if name[1] == 'branch' else '[^/]+'})", template
         )
-        ROUTES.append(Route(method, template, permission, members_only, handler, re.compile(pattern)))
+        ROUTES.append(Route(method, template, permission, members_only, setting, handler, re.compile(pattern)))
         return handler
 
     return register
 
 
 def resolve(request: Request) -> tuple[Route, dict[str, str]]:
-    for candidate in ROUTES:
+    # Longest first: a branch's name may hold slashes, and would swallow what follows it.
+    for candidate in sorted(ROUTES, key=lambda known: -len(known.template)):
         if candidate.method == request.method and (found := candidate.pattern.fullmatch(request.path)):
             return candidate, {name: unquote(value) for name, value in found.groupdict().items()}
     raise not_found()
