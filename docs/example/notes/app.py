@@ -6,7 +6,7 @@ from pathlib import Path
 from sqlite3 import Connection
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
-from notes import accounts, database, notebook, render, shares
+from notes import accounts, bulk, database, notebook, render, search, shares
 from notes.web import SAFETY_HEADERS, Request, RequestError, Response, as_download, as_json, read_request
 
 NUMBER = "([0-9]{1,15})"
@@ -51,6 +51,11 @@ def serve_user(db: Connection, request: Request, user: str) -> Response:
         return as_json({})
     if request.route == "POST /notes":
         return as_json({"id": notebook.create(db, user, request.field("text"))})
+    if request.route == "DELETE /notes":
+        bulk.delete(db, user, request.field("ids"))
+        return as_json({})
+    if request.route == "POST /search":
+        return as_json({note.id: note.text for note in search.matching(db, user, request.field("phrase"))})
     if request.route == "GET /export":
         return render.export(db, user)
     if found := re.fullmatch(f"([A-Z]+) /notes/{NUMBER}(/.+)?", request.route):

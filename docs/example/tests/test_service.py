@@ -61,3 +61,15 @@ class ServiceTest(unittest.TestCase):
         self.assertEqual(self.call("POST /notes/1/attachments/../../up", self.alice, body=b"x")[0], 400)
         archive = zipfile.ZipFile(io.BytesIO(self.call("GET /export", self.alice)[1]))
         self.assertEqual(archive.namelist(), ["1/note.txt", "1/1-list.txt"])
+
+    def test_a_search_finds_only_ones_own_notes(self):
+        for phrase in ("milk", "list"):
+            self.assertEqual(json.loads(self.call("POST /search", self.alice, phrase=phrase)[1]), {"1": "<b>milk</b>"})
+        self.assertEqual(self.call("POST /search", self.join("bob"), phrase="milk"), (200, b"{}"))
+
+    def test_several_notes_are_deleted_together_or_not_at_all(self):
+        self.call("POST /notes", self.alice, text="bread")
+        self.call("POST /notes", self.join("bob"), text="jam")
+        for ids, status, afterwards in (("1,x", 400, 200), ("1,3", 404, 200), ("1,2", 200, 404)):
+            self.assertEqual(self.call("DELETE /notes", self.alice, ids=ids)[0], status)
+            self.assertEqual([self.call(f"GET /notes/{note}", self.alice)[0] for note in (1, 2)], [afterwards] * 2)
