@@ -2,6 +2,8 @@
 #![cfg(unix)]
 #![allow(clippy::unwrap_used)]
 
+mod binding;
+mod binding_parts;
 mod budgets;
 mod cases;
 mod checks;
@@ -13,8 +15,13 @@ mod disclosure;
 mod doctor;
 mod http;
 mod journals;
+mod ledger;
+mod ledger_github;
 mod lint;
+mod markers;
 mod plans;
+mod publish;
+mod publish_disclosures;
 mod regressions;
 mod reports;
 mod resume;
@@ -28,6 +35,7 @@ mod state;
 mod state_drift;
 mod state_faults;
 mod support;
+mod thirty_days;
 mod tools;
 mod trees;
 mod waivers;

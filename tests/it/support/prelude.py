@@ -46,6 +46,13 @@ def finding(severity: str = "BLOCKER", **changes: Any) -> Any:
     return tool("record_finding", severity=severity, **OWNER | claim | changes)
 
 
+def rule_on_all(ruling: str, **changes: Any) -> list[Any]:
+    """Gives this ruling on each open entry that the attempt was assigned."""
+    read()
+    claim = {"ruling": ruling, "reason": "as quoted", "evidence": [OWNER]}
+    return [tool("record_ruling", finding=entry["id"], **claim | changes) for entry in task["findings"]]
+
+
 def pass_all() -> Any:
     """Reads what is still unread, passes what is still owed, and finishes."""
     owed = tool("assignment")

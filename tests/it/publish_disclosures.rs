@@ -1,0 +1,126 @@
+//! When an entry becomes public, as what, and whose words go with it.
+
+use serde_json::json;
+
+use crate::support::embargo::{APP, BLOCKS, FINDING_LABEL, KEY, LEDGER, PUBLIC, S1_KEY};
+use crate::support::{CONFIG, FAIL, GitHub, PASS, Repo, in_days};
+
+/// The prelude's BLOCKER is entry 1, and the report is issue 2.
+fn filed() -> (Repo, GitHub) {
+    let (repo, github) = (Repo::new(), GitHub::unpublished().at_noon());
+    repo.audit_and_file(&github, BLOCKS, FAIL);
+    (repo, github)
+}
+
+#[test]
+fn a_closed_entry_is_disclosed_as_what_a_writer_and_the_api_say() {
+    let (repo, github) = filed();
+    github.patch(json!({ "repositories": { LEDGER: { "collaborators": { "tom": "triage", "wendy": "write" } } } }));
+    let fixed = "**Fixed** in #12.";
+    let rows = [
+        ("completed", "alice", "Fixed in #12", fixed),
+        ("completed", "wendy", "fixed by acme/notes#12, thanks", fixed),
+        ("completed", "alice", "Fixed in https://github.com/acme/notes/pull/12", fixed),
+        ("completed", "alice", "Fixed in #13", "**Closed**"),
+        ("completed", "alice", "Fixed in #3", "**Closed**"),
+        ("completed", "alice", "Fixed in #999", "**Closed**"),
+        ("completed", "alice", "Fixed in other/notes#12", "**Closed**"),
+        ("completed", "alice", "It is not\nfixed in #12", "**Closed**"),
+        ("completed", "rita", "Fixed in #12", "**Closed**"),
+        ("completed", "tom", "## Public summary\nPRIVATE", "**Closed**"),
+        ("completed", "helper[bot]", "## Public summary\nPRIVATE", "**Closed**"),
+        ("completed", "alice", "PRIVATE\n## Public summary\nPRIVATE", "**Closed**"),
+        ("completed", "wendy", "## Public summary\r\n\r\nFor *all*.", "## Public summary\n\nFor *all*.\n"),
+        ("not_planned", "alice", "PRIVATE", "**Dismissed**"),
+    ];
+    for (number, (reason, user, comment, _)) in (3..).zip(rows) {
+        let comments = json!({ number.to_string(): { "user": user, "body": comment, "author_association": "MEMBER" } });
+        github.edit(LEDGER, number, json!({ "title": "PRIVATE", "comments": comments })).close_entry(number, reason);
+    }
+    github.close_entry(1, "duplicate");
+    repo.publish(&github).exits(PASS);
+    let (disclosures, status) = (github.disclosures(), github.status());
+    assert_eq!((disclosures.len(), status.comments().len()), (rows.len(), rows.len()));
+    for (disclosure, (reason, .., said)) in disclosures.iter().zip(rows) {
+        disclosure.says(said).hides("PRIVATE").hides(KEY);
+        assert_eq!((disclosure.state.as_str(), disclosure.state_reason.as_deref()), ("closed", Some(reason)));
+    }
+    repo.publish(&github).exits(PASS);
+    assert_eq!((github.disclosures(), github.status()), (disclosures, status));
+}
+
+#[test]
+fn a_failed_rule_is_disclosed_by_its_heading_and_a_finding_by_its_file() {
+    let (repo, github) = (Repo::new(), GitHub::unpublished());
+    repo.audit_and_file(&github, "read(); result('S1', 'FAIL'); finding(); pass_all()", FAIL);
+    repo.publish(github.wait_days(8)).exits(PASS);
+    let [rule, finding] = &github.disclosures()[..] else { panic!("not two disclosures") };
+    rule.says(S1_KEY).says("under “Storage”").hides(APP);
+    finding.says(KEY).says(APP).hides("read_note").hides("anyone reads");
+}
+
+#[test]
+fn the_timer_follows_the_configuration_and_a_waived_entry_has_none() {
+    let (repo, github) = filed();
+    let waiver = format!("waivers: [{{ finding: '{KEY}', severity: BLOCKER, reason: x, expires: {} }}]", in_days(5));
+    github.wait_days(20);
+    for (config, said) in [
+        ("disclose_after: never", "| when closed |"),
+        ("disclose_after: 21d", &format!("| {} |", github.day(1))),
+        (&waiver, "| waived; when closed |"),
+    ] {
+        repo.write(CONFIG, config).publish(&github).exits(PASS);
+        github.status().says(said);
+        assert_eq!(github.disclosures(), []);
+    }
+    repo.write(CONFIG, "disclose_after: 19d").publish(&github).exits(PASS);
+    github.disclosures()[0].says("**Not yet fixed.**");
+}
+
+#[test]
+fn a_strangers_look_alike_suppresses_nothing() {
+    let (repo, github) = filed();
+    repo.publish(github.wait_days(8)).exits(PASS);
+    let (real, status) = (github.disclosures().remove(0), github.status());
+    github.edit(PUBLIC, real.number, json!({ "user": "mallory" }));
+    github.edit(PUBLIC, status.number, json!({ "comments": null }));
+    let next = status.number + 1;
+    github.comment(PUBLIC, status.number, "mallory", &format!("<!-- audit-announced {{\"disclosure\":{next}}} -->\n"));
+    repo.publish(&github).exits(PASS);
+    let [again] = &github.disclosures()[..] else { panic!("not one disclosure") };
+    assert_eq!((again.number, again.body(), &again.labels[..]), (next, real.body(), &[FINDING_LABEL.to_owned()][..]));
+    github.status().says(&format!("Disclosed in #{next}"));
+}
+
+#[test]
+fn one_public_issue_follows_its_entry_through_edits_and_reopening() {
+    let (repo, github) = filed();
+    let only = || {
+        repo.publish(&github).exits(PASS);
+        let [only] = &github.disclosures()[..] else { panic!("not one disclosure") };
+        only.clone()
+    };
+    github.wait_days(8);
+    let first = only();
+    github.edit(PUBLIC, first.number, json!({ "title": "Renamed", "body": format!("{}\nA NOTE", first.body()) }));
+    only().says("A NOTE");
+    github.close_entry(1, "not_planned");
+    assert_eq!(only().says("**Dismissed**").state, "closed");
+    github.edit(PUBLIC, first.number, json!({ "body": "Rewritten." })).edit(LEDGER, 1, json!({ "state": "open" }));
+    assert_eq!(only().says("**Not yet fixed.**").state, "open");
+    github.close_entry(1, "duplicate");
+    assert_eq!(only().says("as a duplicate").state, "closed");
+    assert_eq!(github.status().comments().len(), 1);
+}
+
+#[test]
+fn a_disclosure_waits_for_its_pull_request_to_be_looked_up() {
+    let (repo, github) = filed();
+    github.comment(LEDGER, 1, "alice", "Fixed in #12").close_entry(1, "completed");
+    github.fault(json!({ "kind": "403", "match": { "path": "/repos/acme/notes/pulls/12" }, "times": 1 }));
+    repo.publish(&github).exits(PASS);
+    github.status().says("A disclosure waits");
+    assert_eq!(github.disclosures(), []);
+    repo.publish(&github).exits(PASS);
+    github.disclosures()[0].says("**Fixed** in #12.");
+}
