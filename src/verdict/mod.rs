@@ -18,7 +18,7 @@ pub use report::{
 pub use waivers::Covered;
 
 use crate::config::Severity;
-use crate::record::{Doubt, DoubtCode, Journal, Plan, Record, SCHEMA, StateRecord, Status, Tally, Unit, Usage};
+use crate::record::{Doubt, DoubtCode, Journal, Plan, Record, Route, SCHEMA, StateRecord, Status, Tally, Unit, Usage};
 use waivers::Waivers;
 
 /// A unit of the plan, and what its journal adds up to.
@@ -41,8 +41,10 @@ pub fn judge(plan: &Plan, record: &Record, today: Date) -> Report {
     let mut doubts: Vec<Doubted> =
         plan.doubts.iter().chain(&record.doubts).map(|doubt| (doubt.clone(), None)).collect();
     // A shard may be left with nothing to do; it is the joined run that must not be empty.
+    // And `--failed` may ask for open entries alone.
+    let binds = plan.entries.iter().any(|entry| entry.route != Route::Unbound);
     if plan.units.iter().all(|unit| unit.owes.is_empty() && !unit.qualitative)
-        && !(plan.shards > 1 && plan.part.is_some())
+        && !((plan.shards > 1 || binds) && plan.part.is_some())
     {
         doubts.push((units::no_rules(plan), None));
     }
