@@ -145,7 +145,8 @@ impl Draft {
 }
 
 fn sighting(severity: Severity, by_check: bool, places: Vec<Place>) -> Sighting {
-    Sighting { run: String::new(), severity, by_check, commit: None, tree: None, files: Manifest::new(), places }
+    let (run, summary) = Default::default();
+    Sighting { run, severity, by_check, commit: None, tree: None, files: Manifest::new(), places, summary }
 }
 
 fn places(clause: &Option<String>, evidence: &[Evidence]) -> Vec<Place> {

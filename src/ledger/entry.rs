@@ -12,6 +12,8 @@ use crate::config::Severity;
 use crate::record::{EntryKind, Place};
 use crate::text::{self, Marked, pattern};
 
+const LONGEST_LATER: usize = 4000;
+
 pub struct Entry {
     pub issue: Issue,
     pub key: String,
@@ -85,11 +87,30 @@ impl Entry {
         !self.undated && self.sightings.iter().all(|seen| seen.by_check)
     }
 
-    /// Its body, and the comments that continue it, in plain words.
+    /// Its body, and the comments that continue it, in plain words. What was found later comes first, so that
+    /// cutting a long text short cannot lose it.
     pub fn text(&self) -> String {
         let parts = self.comments.iter().map(|comment| &comment.body).filter(|body| Part::read(body).is_some());
         let body: Vec<_> = std::iter::once(&self.issue.body).chain(parts).map(|body| text::plain(body)).collect();
-        format!("{}\n\n{}", self.issue.title, body.join("\n"))
+        format!("{}\n\n{}{}", self.issue.title, text::clip(&self.found_later(), LONGEST_LATER), body.join("\n"))
+    }
+
+    /// Each "seen again" that was worse, or in a new place, than all before it. The newest is first.
+    fn found_later(&self) -> String {
+        let (mut known, mut worst, mut told) = (IndexSet::new(), None, Vec::new());
+        for seen in &self.sightings {
+            let new: Vec<_> = seen.places.iter().filter(|place| known.insert(*place)).collect();
+            if !seen.summary.is_empty() && (Some(seen.severity) > worst || !new.is_empty()) {
+                let place = |Place { clause, path, quote }: &Place| {
+                    let clause = clause.as_ref().map(|clause| format!("clause ({clause}) ")).unwrap_or_default();
+                    format!("- {clause}{} `{quote}`\n", path.as_deref().unwrap_or_default())
+                };
+                let places: String = new.into_iter().map(place).collect();
+                told.push(format!("Also found later, as a {}: {}\n{places}\n", seen.severity.word(), seen.summary));
+            }
+            worst = worst.max(Some(seen.severity));
+        }
+        told.into_iter().rev().collect()
     }
 }
 

@@ -127,6 +127,7 @@ impl Clerk<'_> {
             } else if entries.iter().flat_map(|entry| &entry.sightings).any(is_this) {
                 filed.seen_again.insert(key);
             } else if let Some(open) = entries.iter().find(|entry| entry.issue.closed.is_none()) {
+                let seen = Sighting { summary: draft.metadata.summary.clone(), ..seen };
                 self.books.comment(open.issue.number, &secrets.mask(&seen.over(SEEN_AGAIN)))?;
                 filed.seen_again.insert(key);
             } else if entries.last().is_some_and(|last| is_still_dismissed(last, &seen)) {
@@ -183,6 +184,7 @@ impl Clerk<'_> {
 /// It was closed as not worth fixing, and it is no worse now, in files that are exactly as they were.
 fn is_still_dismissed(entry: &Entry, seen: &Sighting) -> bool {
     let is_same = |earlier: &Sighting| match seen.files.is_empty() {
+        true if seen.commit.is_none() && seen.tree.is_none() => false,
         true => (&earlier.commit, &earlier.tree) == (&seen.commit, &seen.tree),
         false => seen.files.iter().all(|(path, hash)| earlier.files.get(path) == Some(hash)),
     };

@@ -32,6 +32,9 @@ pub struct Sighting {
     /// The files that it cites.
     pub files: Manifest,
     pub places: Vec<Place>,
+    /// What a "seen again" found, since it has no text of its own.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub summary: String,
 }
 
 /// Opens a run's private report.
