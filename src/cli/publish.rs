@@ -14,7 +14,7 @@ use crate::ledger::Ledger;
 use crate::ledger::filing::Filing;
 use crate::ledger::snapshot::Snapshot;
 use crate::public::{Facts, Publisher, Sources};
-use crate::record::Run;
+use crate::record::{Run, SCHEMA};
 use crate::text::escape;
 use crate::{console, state_dir};
 
@@ -111,8 +111,9 @@ pub fn take_snapshot(ledger: &Ledger, project: &Project) -> Option<Result<Snapsh
 
 fn read_snapshot(path: &Path) -> Result<Snapshot> {
     let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    serde_json::from_slice(&bytes)
+    serde_json::from_slice::<Snapshot>(&bytes)
         .ok()
+        .filter(|snapshot| snapshot.schema == SCHEMA)
         .with_context(|| format!("{} is not what `failif ledger snapshot` writes", path.display()))
 }
 

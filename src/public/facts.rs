@@ -14,6 +14,7 @@ use super::words::{Checkout, Found, Hex, Section};
 use crate::config::Severity;
 use crate::digest;
 use crate::github::Api;
+use crate::ledger::Draft;
 use crate::ledger::filing::Filing;
 use crate::ledger::snapshot::Snapshot;
 use crate::record::{DoubtCode, EntryKind, Job, Plan, SCHEMA};
@@ -91,13 +92,25 @@ impl Facts {
         let was_kept = sources.run.is_some_and(|(plan, ..)| {
             !plan.entries.is_empty() || plan.doubts.iter().any(|doubt| doubt.code == DoubtCode::UnreadableLedger)
         });
+        // A ledger forgets nothing, so one that lacks what the run read or filed is another, or an old snapshot.
+        let snapshot = sources.snapshot.as_ref().and_then(|snapshot| snapshot.as_ref().ok());
+        let holds = |key: &str| {
+            let kept = Some(key).filter(|key| !key.starts_with("manual-"));
+            snapshot.is_none_or(|snapshot| snapshot.entries.iter().any(|entry| entry.key.as_deref() == kept))
+        };
+        let is_the_runs = sources.run.iter().flat_map(|(plan, ..)| &plan.entries).all(|entry| holds(&entry.key));
         let ledger = match &sources.snapshot {
-            Some(Ok(snapshot)) => ledger(snapshot, sources),
+            Some(Ok(snapshot)) if is_the_runs => ledger(snapshot, sources),
             None if !was_kept => LedgerFacts::NotKept,
             _ => LedgerFacts::Unreadable,
         };
         let filing = match sources.run {
             Some((_, _, Filing::NotTried)) if matches!(ledger, LedgerFacts::NotKept) => Filing::Done,
+            Some((plan, report, Filing::Done))
+                if !Draft::all_of(plan, report).iter().all(|draft| holds(draft.key())) =>
+            {
+                Filing::NotTried
+            }
             run => run.map_or(Filing::Done, |(_, _, filing)| filing),
         };
         let run = sources.run.map(|(plan, report, _)| run(plan, report, sources));
