@@ -16,7 +16,7 @@ use crate::ledger::snapshot::{self, Snapshot};
 use crate::ledger::{Books, Draft, Entry, HandFiled, Ledger, Local, NotPrivate, Reason};
 use crate::text::{self, count, escape};
 use crate::tree::{self, Git};
-use crate::{console, state_dir};
+use crate::{console, record, state_dir};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -135,12 +135,8 @@ pub fn run(args: &Args) -> Result<Exit> {
                 "failif never closes an issue on GitHub; close it there, as completed or not planned"
             );
             let reason = if *dismissed { Reason::NotPlanned } else { Reason::Completed };
-            Ok(close(
-                &Local::open(&root)?,
-                entry,
-                reason,
-                &snapshot::closing_comments(*fixed_in, public_summary.as_deref()),
-            ))
+            let comments = snapshot::closing_comments(*fixed_in, public_summary.as_deref());
+            Local::open(&root).map_err(Unreachable).map(|books| close(&books, entry, reason, &comments))
         }
     };
     match done {
@@ -246,7 +242,7 @@ fn find<'e>(entries: &'e [Entry], name: &str) -> Result<&'e Entry> {
 
 fn keep(snapshot: &Snapshot, out: Option<&PathBuf>) -> Result<()> {
     let Some(out) = out else { return console::json(snapshot) };
-    let out = std::path::absolute(out)?;
+    let out = record::resolve(out)?;
     ensure!(
         !Git::would_commit_file(&out),
         "{} is inside a git work tree, where it could be committed; keep it outside",

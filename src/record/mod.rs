@@ -20,7 +20,7 @@ pub use event::{BudgetRecord, CommandRecord, Event, Stop, StopKind, Usage};
 pub use evidence::{Citation, Evidence};
 pub use journal::{Journal, JournalWriter};
 pub use plan::{Job, Plan, PlannedRule, Role, Unit};
-pub use run::Run;
+pub use run::{Run, resolve};
 pub use shards::Record;
 pub use state::{Clause, StateRecord, StateWarning};
 pub use tally::Tally;

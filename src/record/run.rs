@@ -187,7 +187,7 @@ impl Run {
 }
 
 /// An absolute path without links, whether or not its last parts exist yet.
-fn resolve(path: &Path) -> Result<PathBuf> {
+pub fn resolve(path: &Path) -> Result<PathBuf> {
     let path = std::path::absolute(path).with_context(|| format!("`{}` is not a path", path.display()))?;
     let resolved = path.ancestors().find_map(|above| {
         let rest = path.strip_prefix(above).ok()?;
