@@ -5,7 +5,7 @@ use crate::support::{CONFIG, FAIL, INCONCLUSIVE, Outcome, PASS, Repo, SPEC, UNPI
 
 const GUARD: &str = "src/guard.py";
 const WORKFLOW: &str = ".github/workflows/x.yml";
-const FAILS_S1: &str = "read(); result('S1', 'FAIL'); pass_all()";
+const FAILS_S1: &str = "read(); role == 'rules' and result('S1', 'FAIL'); pass_all()";
 
 fn citing_the_guard(ruling: &str) -> String {
     let evidence = format!("[dict(path='{GUARD}', line=1, quote='guard = True')]");
@@ -101,11 +101,11 @@ fn a_warning_is_shown_to_agents_and_binds_once_it_is_found_to_be_a_blocker() {
 #[test]
 fn a_verifier_is_told_of_a_clause_that_failed_later() {
     let repo = Repo::new();
-    repo.audit("read(); result('S2.a', 'FAIL', summary='FIRST'); pass_all()").exits(FAIL);
+    repo.audit("read(); role == 'rules' and result('S2.a', 'FAIL', summary='FIRST'); pass_all()").exits(FAIL);
     repo.file();
     let later = "
         rule_on_all('UNPROVEN')
-        result('S2.b', 'FAIL', summary='SECOND', evidence=[dict(path=APP, line=13, quote='hashlib.scrypt')]); pass_all()";
+        role == 'rules' and result('S2.b', 'FAIL', summary='SECOND', evidence=[dict(path=APP, line=13, quote='hashlib.scrypt')]); pass_all()";
     repo.audit(later).exits(FAIL);
     repo.file().says("0 opened, 1 seen again");
     stands(&repo, &format!("role == 'verify' and note('prompt', prompt); {REFUTES}"), "uncleared");
@@ -142,7 +142,8 @@ fn a_waiver_clears_only_the_entry_that_it_names_and_only_while_it_lasts() {
 fn a_waiver_of_a_rule_must_cover_every_place_where_it_failed() {
     let repo = Repo::new();
     let evidence = format!("[OWNER, dict(path='{GUARD}', line=1, quote='guard = True')]");
-    let script = format!("read(); read('{GUARD}'); result('S1', 'FAIL', evidence={evidence}); pass_all()");
+    let script =
+        format!("read(); read('{GUARD}'); role == 'rules' and result('S1', 'FAIL', evidence={evidence}); pass_all()");
     repo.write(GUARD, "guard = True\n").commit().audit(&script).exits(FAIL);
     repo.file();
     waive(&repo, &format!("rule: S1, paths: [{APP}]"), 5);

@@ -15,7 +15,7 @@ fn each_failed_rule_blocker_and_warning_is_one_entry_and_an_info_is_none() {
     repo.write(".github/workflows/x.yml", UNPINNED).commit();
     let script = "
         read()
-        result('S2.a', 'FAIL', summary='FIRST'); result('S2.b', 'FAIL', summary='SECOND')
+        role == 'rules' and result('S2.a', 'FAIL', summary='FIRST'); role == 'rules' and result('S2.b', 'FAIL', summary='SECOND')
         finding(); finding('WARNING', summary='the same cause'); finding('WARNING', cause='store_password')
         finding('INFO', cause='hashlib'); pass_all()";
     repo.audit(script).exits(FAIL);

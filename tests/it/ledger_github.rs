@@ -4,7 +4,7 @@ use pulldown_cmark::{Event, Options, Parser};
 use serde_json::{Value, json};
 
 use crate::support::embargo::{APP, BLOCKS, CONFIRMS, KEY, LEDGER, PUBLIC, REFUTES, S1_KEY};
-use crate::support::{ERROR, FAIL, GitHub, INCONCLUSIVE, PASS, Repo, SPEC};
+use crate::support::{EMBARGO_TOKEN, ERROR, FAIL, GitHub, INCONCLUSIVE, PASS, Repo, SPEC};
 
 fn entries(repo: &Repo, github: &GitHub, fields: &str) -> Vec<String> {
     repo.failif("ledger list").embargoed(github).json().exits(PASS).list("/entries", fields)
@@ -50,7 +50,7 @@ fn a_ledger_that_is_public_or_out_of_reach_is_no_ledger() {
     github.edit(LEDGER, 1, json!({ "title": "WARNING slow" })).comment(LEDGER, 1, "alice", "It is worse.");
     for route in ["", "/issues", "/issues/1/comments"] {
         github.fault(json!({ "kind": "404", "match": { "path": format!("/repos/{LEDGER}{route}") } }));
-        is_doubted(&format!("github:{LEDGER}"), crate::support::EMBARGO_TOKEN);
+        is_doubted(&format!("github:{LEDGER}"), EMBARGO_TOKEN);
     }
     assert!(writes(&github).is_empty());
 }
@@ -170,7 +170,7 @@ fn finding_text_forges_no_metadata_mentions_nobody_and_closes_nothing() {
     assert_eq!(filed, keys);
     let live = regex::Regex::new(r"@alice|#[0-9]|://").unwrap();
     let issues = github.issues(LEDGER);
-    assert!(issues[0].says("FORGED").comments().len() + issues[1].comments().len() > 0, "nothing was split");
+    assert!(issues.iter().any(|issue| !issue.says("FORGED").comments().is_empty()), "nothing was split");
     for issue in &issues {
         assert!(!issue.title.contains(['@', '#', '\n']), "{}", issue.title);
         for written in [vec![issue.body()], issue.comments()].concat() {

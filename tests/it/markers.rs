@@ -5,7 +5,9 @@ use std::fs;
 use serde_json::{Value, json};
 
 use crate::support::embargo::{LEDGER, PUBLIC};
-use crate::support::{CONFIG, ERROR, FAIL, GitHub, INCONCLUSIVE, Outcome, PASS, Repo, SPEC, entries_under, in_days};
+use crate::support::{
+    CONFIG, ERROR, FAIL, FORMATS, GitHub, INCONCLUSIVE, Outcome, PASS, Repo, SPEC, entries_under, in_days,
+};
 
 const SEEDS: [u64; 3] = [1, 2, 3];
 
@@ -155,7 +157,10 @@ impl World {
     fn damage(&mut self, path: &str, commands: &[&str]) {
         let (sound, marked) = (self.repo.read(path), json!(self.marked("damage")).to_string());
         let value = regex::Regex::new(r#"": ?("(?:[^"\\]|\\.)*"|[0-9]+|true|false|null)"#).unwrap();
-        let values: Vec<_> = value.captures_iter(&sound).map(|found| found.get(1).unwrap().range()).collect();
+        let values = value.captures_iter(&sound).map(|found| found.get(1).unwrap().range());
+        // A maintainer's summary is free text, so a snapshot or a facts file is believed about it.
+        let is_believed = |at: usize| !path.starts_with("../run/") && sound[..at].ends_with("\"summary\": ");
+        let values: Vec<_> = values.filter(|value| !is_believed(value.start)).collect();
         let mut spots: Vec<_> = (0..3).map(|_| values[self.random.usize(..values.len())].clone()).collect();
         spots.extend([values[0].clone(), 0..0]);
         for spot in spots {
@@ -171,7 +176,7 @@ fn no_marker_is_public(seed: u64) {
     let mut world = World::new(seed);
     world.repo.write("../public/output", "");
     world.file_by_hand();
-    let format = crate::support::FORMATS[seed as usize % 3];
+    let format = FORMATS[seed as usize % 3];
     world.expect(&format!("audit --out ../run --format {format}"), FAIL);
     world.expect(&format!("report ../run --format {format}"), FAIL);
     for (command, code) in [("file ../run", PASS), ("list --all", PASS), ("show 1", ERROR), ("snapshot", ERROR)] {

@@ -52,7 +52,7 @@ fn a_closed_entry_is_disclosed_as_what_a_writer_and_the_api_say() {
 #[test]
 fn a_failed_rule_is_disclosed_by_its_heading_and_a_finding_by_its_file() {
     let (repo, github) = (Repo::new(), GitHub::unpublished());
-    repo.audit_and_file(&github, "read(); result('S1', 'FAIL'); finding(); pass_all()", FAIL);
+    repo.audit_and_file(&github, "read(); role == 'rules' and result('S1', 'FAIL'); finding(); pass_all()", FAIL);
     repo.publish(github.wait_days(8)).exits(PASS);
     let [rule, finding] = &github.disclosures()[..] else { panic!("not two disclosures") };
     rule.says(S1_KEY).says("under “Storage”").hides(APP);

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use serde_json::{Value, json};
 
 use crate::support::embargo::{APP, BLOCKS, CONFIRMS, Issue, KEY, LEDGER, PUBLIC, REFUTES};
-use crate::support::{FAIL, GitHub, PASS, Repo};
+use crate::support::{FAIL, GitHub, INCONCLUSIVE, PASS, Repo};
 
 /// They mostly sleep, as failif waits before it looks for a write that went unanswered.
 const WORKERS: usize = 24;
@@ -121,7 +121,7 @@ fn walk() -> Walk {
 
 /// Runs the step from where it started, with this fault. If it fails, it is run again without.
 fn retrace(repo: &Repo, github: &GitHub, step: &Step, fault: &Value, run: &str) {
-    github.reset().patch(json!({ "repositories": null })).patch(step.before.clone());
+    github.reset().change(json!({ "issues": null })).patch(step.before.clone());
     github.control("PUT", "clock", json!({ "advance_seconds": step.time.as_second() - github.now().as_second() }));
     repo.program("cp").args(["-R", &step.run, run]).exits(0);
     let call = || repo.failif(step.command).args([run]).embargoed(github);
@@ -132,7 +132,7 @@ fn retrace(repo: &Repo, github: &GitHub, step: &Step, fault: &Value, run: &str) 
         assert_eq!(faulted.code, Some(PASS), "one fault is survived: {trial}\n{faulted}");
         assert_eq!(all_issues(github), step.after, "{trial}");
     } else {
-        assert_eq!(faulted.code, Some(crate::support::INCONCLUSIVE), "{trial}\n{faulted}");
+        assert_eq!(faulted.code, Some(INCONCLUSIVE), "{trial}\n{faulted}");
     }
     github.control("PUT", "faults", json!([]));
     call().exits(PASS);
