@@ -37,6 +37,8 @@ mod report;
 
 // Jobs
 mod audit;
+mod canary;
+mod compile;
 mod doctor;
 mod gate;
 mod init;

@@ -36,6 +36,19 @@ pub fn client(url: &Url) -> Result<Client> {
     builder.build().context("cannot set up HTTP")
 }
 
+/// Fetches a signed link, with no credential. Errors never repeat the link.
+pub async fn download(link: &str, most: usize) -> Result<Vec<u8>> {
+    let url = Url::parse(link).ok().filter(|url| url.scheme() == "https" || is_loopback(url));
+    let url = url.context("the download's link is not HTTPS")?;
+    let response = client(&url)?.get(url).send().await.and_then(reqwest::Response::error_for_status);
+    let (mut response, mut bytes) = (response.map_err(reqwest::Error::without_url)?, Vec::new());
+    while let Some(chunk) = response.chunk().await.map_err(reqwest::Error::without_url)? {
+        bytes.extend_from_slice(&chunk);
+        ensure!(bytes.len() <= most, "the download is larger than {most} bytes");
+    }
+    Ok(bytes)
+}
+
 /// Doubles with each try, and is spread out so that parallel requests do not come back together.
 pub fn backoff(tries: u32) -> Duration {
     Duration::from_millis(250 << tries.min(7)).mul_f64(0.5 + fastrand::f64() / 2.0)

@@ -59,6 +59,11 @@ impl Clock {
         Ok(Self { deadline: Instant::now() + time_left, interrupted })
     }
 
+    /// One whose time is up, for work that must start no process.
+    pub fn stopped() -> Self {
+        Self { deadline: Instant::now(), interrupted: watch::channel(false).1 }
+    }
+
     pub fn time_left(&self) -> Duration {
         if self.cutoff().is_some() { Duration::ZERO } else { self.deadline - Instant::now() }
     }

@@ -15,6 +15,8 @@ use super::tools::{LARGEST_ARGUMENTS, Session};
 use crate::digest;
 
 const ADDRESS: &str = "FAILIF_TOOL_ADDRESS";
+/// Says which tools to list. It grants nothing: the audit decides what each call may do.
+pub const ROLE: &str = "FAILIF_ROLE";
 const TOKEN: &str = "FAILIF_TOOL_TOKEN";
 
 /// Enough of an oversized call is passed on to tell what it was about.
@@ -37,7 +39,7 @@ impl Server {
     }
 
     /// The variables that bind a process to this attempt.
-    pub fn environment(&self) -> Result<[(&'static str, String); 3]> {
+    pub fn environment(&self, role: &str) -> Result<[(&'static str, String); 4]> {
         let mut binary = std::env::current_exe().context("cannot find failif's own binary")?;
         // A helper binary would put its own subcommand before `tool`.
         if binary.file_stem().is_some_and(|name| name.to_string_lossy().starts_with("failif-")) {
@@ -48,6 +50,7 @@ impl Server {
             ("FAILIF_BIN", binary.display().to_string()),
             (ADDRESS, self.listener.local_addr()?.to_string()),
             (TOKEN, self.token.clone()),
+            (ROLE, role.to_owned()),
         ])
     }
 

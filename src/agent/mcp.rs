@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::link::{Client, LARGEST_CALL};
-use super::tools::DEFINITIONS;
+use super::tools;
 use crate::console;
 
 pub const SERVER_NAME: &str = "failif";
@@ -48,7 +48,7 @@ fn answer(client: &Client, request: &Value) -> Result<Value, (i32, &'static str)
         })),
         "ping" => Ok(json!({})),
         "tools/list" => {
-            let mut tools = DEFINITIONS.clone();
+            let mut tools = tools::definitions(&std::env::var(super::link::ROLE).unwrap_or("rules".into()));
             // Claude Code would otherwise swap a long page for a preview, and failif would count it as read.
             tools.iter_mut().for_each(|tool| tool["_meta"] = json!({ "anthropic/maxResultSizeChars": 500_000 }));
             Ok(json!({ "tools": tools }))

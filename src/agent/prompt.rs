@@ -5,16 +5,17 @@ use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior};
 use serde_json::{Value, json};
 
-use super::tools::{self, DEFINITIONS};
+use super::tools;
 use crate::digest;
 use crate::record::{Brief, Plan, Tally, Unit};
 use crate::spec::Domains;
 use crate::text::Secrets;
 
-const TEMPLATES: [(&str, &str); 5] = [
+const TEMPLATES: [(&str, &str); 6] = [
     ("standing", include_str!("../../audit-prompts/_builtin/standing.md")),
     ("task", include_str!("../../audit-prompts/_builtin/task.md")),
     ("rules", include_str!("../../audit-prompts/_builtin/rules.md")),
+    ("compile", include_str!("../../audit-prompts/_builtin/compile.md")),
     ("verify", include_str!("../../audit-prompts/_builtin/verify.md")),
     ("qualitative", include_str!("../../audit-prompts/_builtin/qualitative.md")),
 ];
@@ -34,8 +35,10 @@ impl Prompt {
             environment.add_template(name, source)?;
         }
         let domain = unit.domain.as_deref().and_then(|name| domains.named(name));
+        let mut tools = tools::definitions(unit.role.name());
+        tools.retain(|tool| by_command && (tool["name"] != "record_ruling" || !unit.entries.is_empty()));
         let context = json!({
-            "tools": DEFINITIONS.iter().filter(|tool| by_command && (tool["name"] != "record_ruling" || !unit.entries.is_empty())).collect::<Vec<_>>(),
+            "tools": tools,
             "preamble": domains.preamble.trim(),
             "guidance": domain.map_or("", |domain| &domain.guidance),
             "specs": domain.map_or(&[][..], |domain| &domain.specs),

@@ -45,7 +45,11 @@ impl<'s> Scheduler<'s> {
             clock,
             budget: Budget::new(crew.caps),
             history: History::load(&root),
-            store: crew.cache.as_ref().map_or_else(|| Store::open(&root), Store::of),
+            store: match (workspace.run.plan.purpose.aside(), &crew.cache) {
+                (Some(why), _) => Store::none(why),
+                (None, Some(cache)) => Store::of(cache),
+                (None, None) => Store::open(&root),
+            },
             progress: Progress::new(if crew.engine.is_some() { units.len() } else { 0 }, crew.public),
             halted: halt.map(OnceLock::from).unwrap_or_default(),
         };

@@ -30,7 +30,7 @@ use crate::agent::Crew;
 use crate::agent::budget::History;
 use crate::checks::Commands;
 use crate::process::Shift;
-use crate::record::{Brief, Doubt, DoubtCode, Event, Journal, Plan, Record, Role, Run, Unit, fragment};
+use crate::record::{Brief, Doubt, DoubtCode, Event, Journal, Plan, Purpose, Record, Role, Run, Unit, fragment};
 use crate::state::Login;
 use crate::text::{self, Secrets, escape};
 use crate::verdict::{self, Report};
@@ -128,7 +128,9 @@ fn work_within(shift: &Shift, run: &Run, project: &Project, means: &Means, units
 pub fn store(plan: Plan, brief: &Brief, out: Option<&Path>) -> Result<Run> {
     let run = Run::create(plan, out)?;
     run.write_brief(brief)?;
-    runs::note_latest(&run);
+    if run.plan.purpose != Purpose::Canary {
+        runs::note_latest(&run);
+    }
     Ok(run)
 }
 
@@ -187,7 +189,9 @@ fn conclude(run: &Run) -> Result<Report> {
 
 fn remember(plan: &Plan, report: &Report) {
     let worked = plan.units.iter().zip(&report.units).filter(|(_, heard)| heard.finished && heard.usage.attempts > 0);
-    History::remember(&plan.root, worked.map(|(unit, heard)| (unit, heard.usage)));
+    if plan.purpose == Purpose::Gate {
+        History::remember(&plan.root, worked.map(|(unit, heard)| (unit, heard.usage)));
+    }
 }
 
 /// A run is about one version of the tree, and no work on another may be added to it.

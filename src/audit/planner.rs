@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 
 use super::{Project, Selection, groups, setup};
 use crate::ledger::Reading;
-use crate::record::{Aspect, Doubt, DoubtCode, Item, Job, Plan, PlannedRule, Role, SCHEMA, Unit, fragment};
+use crate::record::{Aspect, Doubt, DoubtCode, Item, Job, Plan, PlannedRule, Purpose, Role, SCHEMA, Unit, fragment};
 use crate::spec::{Domain, Rule};
 use crate::{digest, text};
 
@@ -23,6 +23,7 @@ pub fn checks_unit(project: &Project, aspect: Aspect) -> Unit {
 pub struct Planner<'p> {
     pub project: &'p Project,
     pub job: Job,
+    pub purpose: Purpose,
     pub selection: &'p Selection,
     pub rules_per_unit: usize,
     /// The folder that supplies the agents' part.
@@ -32,12 +33,31 @@ pub struct Planner<'p> {
 
 impl<'p> Planner<'p> {
     pub fn of_checks(project: &'p Project, selection: &'p Selection) -> Self {
-        Self { project, job: Job::Check, selection, rules_per_unit: 1, fragments: None, ledger: Reading::default() }
+        Self {
+            project,
+            job: Job::Check,
+            purpose: Purpose::Gate,
+            selection,
+            rules_per_unit: 1,
+            fragments: None,
+            ledger: Reading::default(),
+        }
     }
 
     /// The chosen rules that this job decides, wholly or in part.
     pub fn rules(&self) -> Vec<&Rule> {
-        self.chosen().filter(|rule| self.job == Job::Audit || self.is_offline(rule)).collect()
+        let online = self.job == Job::Audit && self.purpose() == Purpose::Gate;
+        let by_agent = |rule: &Rule| self.job == Job::Audit && self.project.needs_agent(rule);
+        self.chosen().filter(|rule| online || by_agent(rule) || self.is_offline(rule)).collect()
+    }
+
+    /// Any audit of a seeded copy is a canary, however it was started.
+    fn purpose(&self) -> Purpose {
+        if self.job == Job::Audit && self.project.tree.git().is_some_and(|git| git.is_canary()) {
+            Purpose::Canary
+        } else {
+            self.purpose
+        }
     }
 
     pub fn rule_ids(&self) -> Vec<&str> {
@@ -57,8 +77,11 @@ impl<'p> Planner<'p> {
         let left_out = self
             .chosen()
             .filter(|rule| self.job == Job::Check && (project.needs_agent(rule) || !self.is_offline(rule)));
-        let checked =
-            rules.iter().filter(|rule| project.checks_of(&rule.id).is_some()).map(|rule| Item::whole(&rule.id));
+        let purpose = self.purpose();
+        let checked = rules.iter().filter(|rule| {
+            project.checks_of(&rule.id).is_some() && (purpose == Purpose::Gate || self.is_offline(rule))
+        });
+        let checked = checked.map(|rule| Item::whole(&rule.id));
         let mut plan = Plan {
             schema: SCHEMA,
             version: env!("CARGO_PKG_VERSION").to_owned(),
@@ -67,6 +90,7 @@ impl<'p> Planner<'p> {
             setup: None,
             changes: None,
             job: self.job,
+            purpose,
             created: jiff::Timestamp::now(),
             deadline: None,
             root: tree.root().display().to_string(),
@@ -85,7 +109,7 @@ impl<'p> Planner<'p> {
             }],
             shards: 0,
             waivers: project.config.waivers.clone(),
-            ledger: self.ledger.name.clone(),
+            ledger: self.ledger.name.clone().filter(|_| purpose != Purpose::Canary),
             entries: Vec::new(),
             disclose_after: project.config.disclose_after,
             doubts: Vec::new(),
@@ -102,8 +126,10 @@ impl<'p> Planner<'p> {
         }
         if self.job == Job::Audit {
             self.add_agents(&rules, &mut plan)?;
-            plan.doubts.extend(self.ledger.doubt.clone());
-            self.bind(&mut plan);
+            if purpose != Purpose::Canary {
+                plan.doubts.extend(self.ledger.doubt.clone());
+                self.bind(&mut plan);
+            }
             let setup = setup::of(project, &plan);
             plan.changes = setup::last_passed(&plan.root).map(|passed| setup.changes_since(&passed));
             plan.setup = Some(setup);
@@ -202,6 +228,9 @@ impl<'p> Planner<'p> {
             return vec!["it ran only the checks".into()];
         }
 
+        if let Some(why) = plan.purpose.aside() {
+            return vec![why.into()];
+        }
         let obstacles = [
             (plan.part.is_some(), "it is only a part"),
             (plan.commit.is_none(), "there is no commit"),

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::Project;
-use crate::record::{Job, Plan, Setup};
+use crate::record::{Job, Plan, Purpose, Setup};
 use crate::spec::Rule;
 use crate::verdict::{Report, Verdict};
 use crate::{digest, state_dir};
@@ -42,7 +42,10 @@ pub fn last_passed(root: &str) -> Option<Setup> {
 
 /// Failing to note it only makes the next report look further back.
 pub fn note_if_passed(plan: &Plan, report: &Report) -> Option<()> {
-    let whole = plan.job == Job::Audit && plan.part.is_none() && report.verdict == Verdict::Pass;
+    let whole = plan.job == Job::Audit
+        && plan.purpose == Purpose::Gate
+        && plan.part.is_none()
+        && report.verdict == Verdict::Pass;
     let is_newest = last_passed(&plan.root).is_none_or(|last| last.audited <= plan.created);
     let setup = plan.setup.as_ref().filter(|_| whole && is_newest)?;
     state_dir::folder("passed").ok()?;

@@ -67,8 +67,11 @@ impl Work<'_> {
         };
         // Settings are read afresh as a whole, so every rule about them is judged again.
         let about_settings = |rule: &str| self.project.checks_of(rule).is_some_and(|checks| checks.needs_network());
-        let chosen =
-            Chosen { rules: &|rule| !tally.closed || undecided(rule) || about_settings(rule), aspect: unit.aspect };
+        let owed: BTreeSet<_> = unit.rule_ids().into_iter().collect();
+        let chosen = Chosen {
+            rules: &|rule| owed.contains(rule) && (!tally.closed || undecided(rule) || about_settings(rule)),
+            aspect: unit.aspect,
+        };
         if unit.aspect == Some(Aspect::Commands) {
             // Agents are in another job, where they can only be shown what ran here.
             for name in commands.allowed() {

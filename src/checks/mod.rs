@@ -152,6 +152,10 @@ impl Check {
         }
     }
 
+    pub fn fails_its_rule(&self) -> bool {
+        self.severity == Severity::Blocker
+    }
+
     pub fn needs_files(&self) -> bool {
         matches!(self.kind, Kind::Content { .. }) && !self.optional
     }

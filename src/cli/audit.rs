@@ -10,7 +10,8 @@ use super::options::{Consent, GithubLogin, Part, Target};
 use super::output::Output;
 use crate::audit::shards::Shard;
 use crate::audit::{self, Means, Planner, Project, runs};
-use crate::record::{Job, Run};
+use crate::ledger::{Export, Reading};
+use crate::record::{Job, Purpose, Run};
 
 use crate::verdict::Report;
 
@@ -27,6 +28,12 @@ pub struct Args {
     /// Let a unit's earlier passing answer stand while all that it depended on is unchanged
     #[arg(long)]
     reuse: bool,
+    /// Audit with another engine, for comparison: it never gates, is filed or feeds reuse, and reads no ledger or settings
+    #[arg(long, conflicts_with_all = ["reuse", "run"])]
+    second_opinion: bool,
+    /// The open findings for a second opinion to verify, from `failif ledger export`
+    #[arg(long, value_name = "FILE", requires = "second_opinion")]
+    open_findings: Option<PathBuf>,
     /// Carry on with this run, asking only for what is unfinished or UNVERIFIABLE
     #[arg(long, value_name = "RUN", conflicts_with_all = ["out", "fragments", "rules", "domains", "failed"])]
     run: Option<PathBuf>,
@@ -63,10 +70,15 @@ fn start(args: &Args, means: &Means) -> Result<Report> {
     let planner = Planner {
         project: &project,
         job: Job::Audit,
+        purpose: if args.second_opinion { Purpose::SecondOpinion } else { Purpose::Gate },
         selection: &args.part.select(&project, None)?,
         rules_per_unit: args.agents.rules_per_unit,
         fragments: fragments.as_deref(),
-        ledger: ledger.read(project.tree.root()),
+        ledger: match &args.open_findings {
+            Some(path) => Reading::of(&Export::read(path)?, "file")?,
+            None if args.second_opinion => Reading::default(),
+            None => ledger.read(project.tree.root()),
+        },
     };
     audit::run(&planner, means, args.out.as_deref())
 }

@@ -9,6 +9,7 @@ use super::Exit;
 use super::crew::{Agents, Limits};
 use super::options::{Deadline, LedgerChoice, at_least_one};
 use crate::audit::{self, Means, Planner, Project, Selection};
+use crate::canary::{self, opinion};
 use crate::github::Workflow;
 use crate::pipeline::{self, Earlier, Mode, Runner, Ticket};
 use crate::public::{Attempt, Facts, Summary, actions};
@@ -39,7 +40,8 @@ pub enum Job {
     /// Run the tree's commands
     Commands(Handed),
     /// Do one shard of the agents' work
-    Agents {
+    #[command(name = "agents")]
+    Shard {
         #[arg(long, env = "FAILIF_SHARD", value_name = "I", value_parser = at_least_one())]
         shard: usize,
         #[command(flatten)]
@@ -64,6 +66,19 @@ pub enum Job {
         #[arg(long, env = "FAILIF_FACTS_DIGEST", value_name = "SHA256", default_value = "")]
         digest: String,
     },
+    /// Run the canary that this run's ID chooses, and write its public record and its sealed run
+    Canary {
+        #[arg(long, env = "FAILIF_SEEDS", value_name = "N", default_value_t = 8, value_parser = at_least_one())]
+        seeds: usize,
+        #[command(flatten)]
+        deadline: Deadline,
+        #[command(flatten)]
+        agents: Agents,
+        #[command(flatten)]
+        limits: Limits,
+    },
+    /// Check an admin's report of a second opinion, comment on the status issue, and write its public record
+    Opinion(opinion::Reported),
     /// The whole audit of a repository whose rules are all checks; succeeds only if it can gate
     Checks(Deadline),
 }
@@ -139,7 +154,7 @@ pub fn run(job: &Job) -> Result<Exit> {
             let means = means(&handed.deadline, aspect == Aspect::Commands);
             pipeline::checks(&runner, &Project::open(here, true)?, &means, &handed.ticket()?, aspect)?;
         }
-        Job::Agents { shard, handed, agents, limits } => {
+        Job::Shard { shard, handed, agents, limits } => {
             let (crew, means) = (agents.crew(limits, false, true)?, means(&handed.deadline, false));
             pipeline::agents(
                 &runner,
@@ -156,6 +171,15 @@ pub fn run(job: &Job) -> Result<Exit> {
             pipeline::judge(&runner, &project, &ledger.chosen()?, handed.ticket(), handed.digests(), rejudged)?;
         }
         Job::Publish { digest } => return publish(&runner, &Project::inspect(here, false)?.0, digest),
+        Job::Canary { seeds, deadline, agents, limits } => {
+            let crew = agents.crew(limits, false, true)?;
+            let means = Means { crew: Some(&crew), ..means(deadline, false) };
+            return Ok(match canary::weekly(&runner, *seeds, &means, agents.rules_per_unit)? {
+                Some(counts) if counts.unfinished > 0 => Exit::Inconclusive,
+                _ => Exit::Done,
+            });
+        }
+        Job::Opinion(reported) => opinion::publish(&runner, &Project::inspect(here, false)?.0, reported)?,
         Job::Checks(deadline) => return checks(&runner, &Project::open(here, true)?, &means(deadline, true)),
     }
     Ok(Exit::Done)

@@ -13,7 +13,7 @@ use crate::audit::{self, Project, runs};
 use crate::config::Severity;
 use crate::ledger::filing::{self, Clerk, Filed};
 use crate::ledger::snapshot::{self, Snapshot};
-use crate::ledger::{Books, Draft, Entry, HandFiled, Ledger, Local, NotPrivate, Reason};
+use crate::ledger::{Books, Draft, Entry, Export, HandFiled, Ledger, Local, NotPrivate, Reason};
 use crate::text::{self, count, escape};
 use crate::tree::{self, Git};
 use crate::{console, record, state_dir};
@@ -57,6 +57,11 @@ enum Action {
         /// [default: stdout]
         #[arg(long, value_name = "FILE")]
         out: Option<PathBuf>,
+    },
+    /// Write the open entries to a file, for `audit --second-opinion`. It is private
+    Export {
+        #[arg(long, value_name = "FILE")]
+        out: PathBuf,
     },
     /// File something that no audit found
     Add(Added),
@@ -114,6 +119,7 @@ pub fn run(args: &Args) -> Result<Exit> {
     let done = match &args.action {
         Action::File { run } => {
             let run = runs::open(run, &args.directory)?;
+            run.plan.require_for_gate("filed")?;
             let books = ledger.open(&runs::tree_of(&run, &args.directory)?);
             filing::file_run(books, &run, &audit::judge(&run, &[])).map_err(Unreachable).map(|filed| args.tell(&filed))
         }
@@ -128,6 +134,11 @@ pub fn run(args: &Args) -> Result<Exit> {
             let taken = ledger.open(&root).and_then(|books| Snapshot::take(&*books, &waivers));
             taken.map_err(Unreachable).map(|snapshot| keep(&snapshot, out.as_ref()))
         }
+        Action::Export { out } => ledger
+            .open(&root)
+            .and_then(|books| Export::take(&*books))
+            .map_err(Unreachable)
+            .map(|export| keep(&export, Some(out))),
         Action::Add(added) => add(added, &ledger, &Project::open(&root, true)?)?.map(|filed| args.tell(&filed)),
         Action::Close { entry, dismissed, fixed_in, public_summary } => {
             ensure!(
@@ -240,7 +251,7 @@ fn find<'e>(entries: &'e [Entry], name: &str) -> Result<&'e Entry> {
         .context("the ledger has no such entry; see `failif ledger list --all`")
 }
 
-fn keep(snapshot: &Snapshot, out: Option<&PathBuf>) -> Result<()> {
+fn keep(snapshot: &impl serde::Serialize, out: Option<&PathBuf>) -> Result<()> {
     let Some(out) = out else { return console::json(snapshot) };
     let out = record::resolve(out)?;
     ensure!(

@@ -1,7 +1,9 @@
 //! The command line. Each command has a file; `options` holds the flags that they share.
 
 mod audit;
+mod canary;
 mod check;
+mod compile;
 mod crew;
 mod doctor;
 mod gate;
@@ -56,9 +58,11 @@ enum Command {
     /// Run only the rules that need no model or network
     #[command(after_help = "Examples:\n  failif check\n  failif check --explain S3")]
     Check(check::Args),
-    /// List the rules
-    #[command(after_help = "Example:\n  failif rules --format json")]
-    Rules(rules::Args),
+    /// List the rules, or have checks proposed for them
+    #[command(
+        after_help = "Examples:\n  failif rules --format json\n  failif rules compile --engine claude --rule S2 | git apply"
+    )]
+    Rules(Box<rules::Args>),
     /// Validate the specs, domains and configuration
     #[command(after_help = "Example:\n  failif lint --fix")]
     Lint(lint::Args),
@@ -86,6 +90,11 @@ enum Command {
         after_help = "Examples:\n  failif seal keygen --out ~/failif.key\n  failif seal close latest --recipient age1… --out run.age\n  failif seal open run.age --identity ~/failif.key --out ../run"
     )]
     Seal(seal::Args),
+    /// Measure the audit's recall, with planted faults
+    #[command(
+        after_help = "Examples:\n  failif canary run --seeds 8 --key 1 --engine claude\n  failif canary new --from-fix 3fa91c0 --rule S1\n  failif canary recall --out docs"
+    )]
+    Canary(Box<canary::Args>),
     /// Set a repository up: rules, workflows and keys
     #[command(
         after_help = "Examples:\n  failif init\n  failif init --yes --repository acme/notes --engine claude\n  failif init --upgrade"
@@ -173,6 +182,7 @@ fn dispatch(command: Command) -> Result<Exit> {
         Command::Ledger(args) => ledger::run(&args),
         Command::Publish(action) => publish::run(&action),
         Command::Seal(args) => seal::run(&args),
+        Command::Canary(args) => canary::run(&args),
         Command::Init(args) => init::run(&args),
         Command::Gate(args) => gate::run(&args),
         Command::Job(job) => job::run(&job),
@@ -195,5 +205,13 @@ fn complain(error: &anyhow::Error) {
             }
         }
         None => console::complain(error),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_command_is_well_formed() {
+        <super::Cli as clap::CommandFactory>::command().debug_assert();
     }
 }

@@ -13,7 +13,7 @@ use super::output::ListFormat;
 use crate::agent::budget::History;
 use crate::agent::{Crew, Prompt};
 use crate::audit::{self, Planner, Project, shards};
-use crate::record::{Brief, Job, Plan, Unit, Usage};
+use crate::record::{Brief, Job, Plan, Purpose, Unit, Usage};
 use crate::text::{self, count, escape};
 use crate::{config, console, report};
 
@@ -50,6 +50,7 @@ pub fn run(args: &Args) -> Result<Exit> {
     let (mut plan, brief) = audit::plan(&Planner {
         project: &project,
         job: Job::Audit,
+        purpose: Purpose::Gate,
         selection: &selection,
         rules_per_unit,
         fragments: None,

@@ -70,6 +70,7 @@ pub fn run(action: &Action) -> Result<Exit> {
     let (Action::Status { from, .. } | Action::Facts { from, .. } | Action::Badge { from }) = action;
     let posts = matches!(action, Action::Status { dry_run: false, .. });
     let run = from.run.as_ref().map(|run| runs::open(run, &from.directory)).transpose()?;
+    run.iter().try_for_each(|run| run.plan.require_for_gate("published"))?;
     let root = run.as_ref().map_or(Ok(from.directory.clone()), |run| runs::tree_of(run, &from.directory))?;
     let project = Project::inspect(&root, false)?.0;
     let token = Token::from_variable("GITHUB_TOKEN")

@@ -11,8 +11,17 @@ use crate::console;
 use crate::spec::Rule;
 use crate::text::{self, escape};
 
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Have a model propose a check for each prose rule, and print those that work as a diff
+    Compile(super::compile::Args),
+}
+
 #[derive(clap::Args)]
+#[command(args_conflicts_with_subcommands = true)]
 pub struct Args {
+    #[command(subcommand)]
+    action: Option<Action>,
     #[command(flatten)]
     target: Target,
     #[arg(long, value_enum, default_value = "terminal")]
@@ -20,6 +29,9 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Exit> {
+    if let Some(Action::Compile(args)) = &args.action {
+        return super::compile::run(args);
+    }
     let project = Project::open(&args.target.directory, false)?;
     let decider = |rule: &Rule| match (project.checks_of(&rule.id), project.needs_agent(rule)) {
         (None, _) => "agent",

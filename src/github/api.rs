@@ -59,6 +59,14 @@ impl Api {
         self.shift.runtime.block_on(try_join_all(each))
     }
 
+    /// What a route redirects to, if it is no larger than `most` bytes.
+    pub(super) fn download(&self, route: &str, most: usize) -> Result<Vec<u8>> {
+        let fetch =
+            async { crate::net::download(&self.client.redirect(&self.repository.route(route)).await?, most).await };
+        let fetched = self.shift.runtime.block_on(self.shift.clock.within(fetch));
+        fetched.map_err(|_| anyhow::anyhow!("the download was stopped; run this again"))?
+    }
+
     pub fn post(&self, route: &str, body: &Value) -> Result<Value, Error> {
         self.write(Method::POST, route, body)
     }

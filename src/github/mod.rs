@@ -1,6 +1,7 @@
 //! The one GitHub client. It reads every page, waits out rate limits within the deadline, and retries only reads.
 
 mod api;
+mod artifacts;
 mod names;
 mod reply;
 mod runs;
@@ -149,6 +150,19 @@ impl Client {
                 None => return Err(Error::new(route, trouble)),
             }
         }
+    }
+
+    /// Where a route redirects to. The caller goes there itself, so that the token does not.
+    async fn redirect(&self, route: &str) -> anyhow::Result<String> {
+        let request = http::Request::builder().method(Method::GET).uri(format!("{}{route}", self.prefix));
+        let response = self.octocrab.execute(self.octocrab.build_request(request, None::<&()>)?).await;
+        let response = response.ok().context("the connection to GitHub failed; run this again")?;
+        let location = response.headers().get("location").and_then(|location| location.to_str().ok());
+        let status = response.status();
+        location
+            .filter(|_| status.is_redirection())
+            .map(str::to_owned)
+            .with_context(|| format!("GitHub's {route}: HTTP {}", status.as_u16()))
     }
 
     async fn send(

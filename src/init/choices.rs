@@ -99,7 +99,7 @@ impl Choices {
         format!("{MARK}{}\n", text::escape::json(&json!(self).to_string()))
     }
 
-    pub(super) fn ledger(&self) -> String {
+    pub fn ledger(&self) -> String {
         self.ledger.clone().unwrap_or_else(|| format!("{}-embargo", self.repository))
     }
 

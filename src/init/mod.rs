@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 pub use choices::{Choices, Source};
 
 use crate::audit::Project;
+use crate::canary::{self, opinion};
 use crate::pipeline::RECIPIENTS;
 use crate::text::{self, escape};
 use crate::tree::{CONFIG_PATH, Tree};
@@ -22,12 +23,14 @@ use survey::Survey;
 pub const AUDIT_WORKFLOW: &str = "security-audit.yml";
 const STARTER_SPEC: &str = "docs/specs/security.md";
 
-const TEMPLATES: [(&str, &str); 10] = [
+const TEMPLATES: [(&str, &str); 12] = [
     ("steps", include_str!("templates/steps.yml")),
     (AUDIT_WORKFLOW, include_str!("templates/security-audit.yml")),
     ("checks-only.yml", include_str!("templates/checks-only.yml")),
     ("security-gate.yml", include_str!("templates/security-gate.yml")),
     ("security-red-team.yml", include_str!("templates/security-red-team.yml")),
+    (canary::WORKFLOW, include_str!("templates/security-canary.yml")),
+    (opinion::WORKFLOW, include_str!("templates/security-second-opinion.yml")),
     ("failif.yml", include_str!("templates/failif.yml")),
     ("security.md", include_str!("templates/security.md")),
     ("code.md", include_str!("templates/code.md")),
@@ -120,6 +123,8 @@ impl<'s> Setup<'s> {
             (AUDIT_WORKFLOW, if with_agents { AUDIT_WORKFLOW } else { "checks-only.yml" }, true),
             ("security-gate.yml", "security-gate.yml", true),
             ("security-red-team.yml", "security-red-team.yml", with_agents),
+            (canary::WORKFLOW, canary::WORKFLOW, with_agents),
+            (opinion::WORKFLOW, opinion::WORKFLOW, with_agents),
         ];
         for (name, template, _) in workflows.into_iter().filter(|(.., wanted)| *wanted) {
             let header =
@@ -181,9 +186,7 @@ impl Planned {
     }
 
     pub fn diff(&self) -> String {
-        let before = self.replaces.as_deref().unwrap_or_default();
-        let diff = similar::TextDiff::from_lines(before, self.text.as_str());
-        diff.unified_diff().header(&format!("a/{}", self.path), &format!("b/{}", self.path)).to_string()
+        text::patch(&self.path, self.replaces.as_deref(), Some(&self.text), 3)
     }
 }
 

@@ -4,6 +4,7 @@
 
 mod drafts;
 mod entry;
+mod export;
 pub mod filing;
 mod github;
 mod local;
@@ -19,6 +20,7 @@ use serde::{Deserialize, Serialize};
 
 pub use drafts::{Draft, HandFiled};
 pub use entry::Entry;
+pub use export::Export;
 pub use github::NotPrivate;
 pub use local::Local;
 pub use metadata::Sighting;
@@ -36,7 +38,7 @@ pub enum Ledger {
     None,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Issue {
     pub number: u64,
     pub title: String,
@@ -60,7 +62,7 @@ pub enum Reason {
     Duplicate,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Comment {
     pub author: String,
     pub body: String,
@@ -102,6 +104,16 @@ pub struct Reading {
     pub doubt: Option<Doubt>,
 }
 
+impl Reading {
+    pub fn of(books: &dyn Books, name: &str) -> Result<Self> {
+        let open = Entry::gather(books, &books.issues()?.0, |entry| entry.issue.closed.is_none())?;
+        let named = open.iter().flat_map(|entry| &entry.sightings).filter_map(|seen| seen.tree.as_ref());
+        let named: std::collections::BTreeSet<_> = named.collect();
+        let trees = named.into_iter().filter_map(|name| Some((name.clone(), books.tree(name)?))).collect();
+        Ok(Self { name: Some(name.to_owned()), open, trees, doubt: None })
+    }
+}
+
 impl Ledger {
     pub fn chosen(name: Option<&str>) -> Result<Self> {
         match name {
@@ -126,14 +138,7 @@ impl Ledger {
 
     /// The open entries. A ledger that cannot be read whole is a doubt, never an empty one.
     pub fn read(&self, root: &Path) -> Reading {
-        let read = || -> Result<Reading> {
-            let books = self.open(root)?;
-            let open = Entry::gather(&*books, &books.issues()?.0, |entry| entry.issue.closed.is_none())?;
-            let named = open.iter().flat_map(|entry| &entry.sightings).filter_map(|seen| seen.tree.as_ref());
-            let named: std::collections::BTreeSet<_> = named.collect();
-            let trees = named.into_iter().filter_map(|name| Some((name.clone(), books.tree(name)?))).collect();
-            Ok(Reading { name: Some(self.to_string()), open, trees, doubt: None })
-        };
+        let read = || Reading::of(&*self.open(root)?, &self.to_string());
         if *self == Self::None {
             return Reading::default();
         }

@@ -11,6 +11,7 @@ use crate::audit::Project;
 use crate::checks::Kind;
 use crate::config::{self, Severity, Waived};
 use crate::init;
+use crate::pipeline::{self, RECIPIENTS};
 use crate::problem::{Problems, Weight};
 use crate::record::Place;
 use crate::text::{self, pattern};
@@ -22,6 +23,7 @@ pub fn inspect(project: &Project, problems: &mut Problems) {
     if problems.worst() < Some(Weight::Malformed) {
         ownership(project, problems);
         named_rules(project, problems);
+        crate::canary::inspect(project, problems);
     }
     wiring(project, problems);
     pins(project, problems);
@@ -51,6 +53,10 @@ fn wiring(project: &Project, problems: &mut Problems) {
             }
             problems.add(Weight::Gap, &flaw.path, flaw.line, format!("{}: {}", flaw.rule, flaw.message), mend);
         }
+    }
+    if let Some(error) = project.tree.file(RECIPIENTS).and_then(|_| pipeline::recipients(project.tree.root()).err()) {
+        let message = format!("no run can be sealed to this file: {}", error.root_cause());
+        problems.add(Weight::Warning, RECIPIENTS, 1, message, "add a line with what `failif seal keygen` prints");
     }
     if let Some((path, line)) = init::without_source(&project.tree) {
         let mend = "run `failif init --upgrade` with --from-git or --from-release";

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-pub use judge::judge;
+pub use judge::{archive, judge, recipients};
 pub use plan::{Earlier, Mode, plan};
 pub use ticket::Ticket;
 pub use transit::Transit;

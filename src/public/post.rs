@@ -43,6 +43,8 @@ enum Announced {
     Outcome(Verdict),
     /// The public issue.
     Disclosure(u64),
+    /// A digest of what was said.
+    Remark(String),
 }
 
 impl Marked for StatusMark {
@@ -145,13 +147,8 @@ impl<'p> Publisher<'p> {
             }
             None => self.create(STATUS_TITLE, &mark.over(&status), STATUS_LABEL)?,
         };
-        let status_number = number(&issue)?;
-        let (route, mut announced) = (format!("/issues/{status_number}/comments"), Vec::new());
-        for comment in self.api.list(&route, None)? {
-            if let Some(said) = Announced::read(text(&comment["body"])) {
-                announced.extend(self.is_ours(&comment)?.then_some(said));
-            }
-        }
+        let route = format!("/issues/{}/comments", number(&issue)?);
+        let announced = self.announced(&route)?;
         let mut outcomes =
             announced.iter().filter_map(|said| if let Announced::Outcome(it) = said { Some(*it) } else { None });
         let (was, now) = (outcomes.next_back().unwrap_or(mark.first), facts.outcome());
@@ -165,6 +162,30 @@ impl<'p> Publisher<'p> {
             self.api.post(&route, &json!({ "body": said }))?;
         }
         Ok(status)
+    }
+
+    /// Comments on the status issue, unless the same has been said there before.
+    pub fn remark(&self, said: &str) -> Result<()> {
+        let mark = Announced::Remark(digest::key(&[said]));
+        self.api.persist(|| {
+            let issues = self.labelled(STATUS_LABEL, "open")?;
+            let issue = issues.first().context("there is no status issue to comment on; run the audit first")?;
+            let route = format!("/issues/{}/comments", number(issue)?);
+            if !self.announced(&route)?.contains(&mark) {
+                self.api.post(&route, &json!({ "body": mark.over(said) }))?;
+            }
+            Ok(())
+        })
+    }
+
+    fn announced(&self, route: &str) -> Result<Vec<Announced>> {
+        let mut announced = Vec::new();
+        for comment in self.api.list(route, None)? {
+            if let Some(said) = Announced::read(text(&comment["body"])) {
+                announced.extend(self.is_ours(&comment)?.then_some(said));
+            }
+        }
+        Ok(announced)
     }
 
     /// Oldest first. An issue template lets a stranger apply a label, so the author counts too.

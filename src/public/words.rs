@@ -49,7 +49,7 @@ impl<'c> Checkout<'c> {
         self.tree.file(path).map(|file| Found(file.path.clone()))
     }
 
-    pub(super) fn domain(&self, name: &str) -> Option<Found> {
+    pub fn domain(&self, name: &str) -> Option<Found> {
         self.domains.get(name).map(|name| Found((*name).to_owned()))
     }
 
@@ -82,7 +82,7 @@ impl Found {
         &self.0
     }
 
-    pub(super) fn markdown(&self) -> String {
+    pub fn markdown(&self) -> String {
         escape::markdown(&text::clip(&self.0, 200))
     }
 }

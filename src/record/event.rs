@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Answer, Citation, Doubt, Evidence, Finding, Rejected, Ruling, StateRecord};
+use super::{Answer, Citation, Doubt, Evidence, Finding, Proposal, Rejected, Ruling, StateRecord};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "kebab-case")]
@@ -57,6 +57,7 @@ pub enum Event {
     Result(Answer),
     Finding(Finding),
     Ruling(Ruling),
+    Proposal(Proposal),
     Rejected(Rejected),
     Withdrawn {
         claim: String,

@@ -19,6 +19,8 @@ pub struct Plan {
     #[serde(default)]
     pub salt: String,
     pub job: Job,
+    #[serde(default)]
+    pub purpose: Purpose,
     pub created: jiff::Timestamp,
     /// When all work must have stopped.
     pub deadline: Option<jiff::Timestamp>,
@@ -65,6 +67,29 @@ pub enum Job {
     Check,
 }
 
+/// Only a run for the gate may hold a release, be filed or published, read GitHub's settings, or touch the reuse cache.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Purpose {
+    #[default]
+    Gate,
+    Canary,
+    SecondOpinion,
+    Compile,
+}
+
+impl Purpose {
+    /// What the run is, unless it is for the gate.
+    pub fn aside(self) -> Option<&'static str> {
+        match self {
+            Self::Gate => None,
+            Self::Canary => Some("it is a canary"),
+            Self::SecondOpinion => Some("it is a second opinion"),
+            Self::Compile => Some("it only compiled rules"),
+        }
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PlannedRule {
     pub id: String,
@@ -97,6 +122,9 @@ pub struct Unit {
     /// The keys of the open entries that it must rule on.
     #[serde(default)]
     pub entries: Vec<String>,
+    /// The rule that it is to compile.
+    #[serde(default)]
+    pub subject: Option<String>,
     /// What a qualitative pass is about, and the part of it that must be read to the end.
     pub scope: Vec<String>,
     pub files: Vec<String>,
@@ -111,6 +139,7 @@ pub enum Role {
     Rules,
     Qualitative,
     Verify,
+    Compile,
     Fragment,
 }
 
@@ -134,6 +163,11 @@ impl Aspect {
 }
 
 impl Plan {
+    pub fn require_for_gate(&self, done: &str) -> anyhow::Result<()> {
+        let Some(why) = self.purpose.aside() else { return Ok(()) };
+        anyhow::bail!("that run cannot be {done}, since {why}; file a real finding of it with `failif ledger add`")
+    }
+
     pub fn rule(&self, id: &str) -> Option<&PlannedRule> {
         self.rules.iter().find(|rule| rule.id == id)
     }
@@ -182,6 +216,7 @@ impl Unit {
             owes: Vec::new(),
             entries: Vec::new(),
             aspect: None,
+            subject: None,
             scope: Vec::new(),
             files: Vec::new(),
             qualitative,
@@ -189,7 +224,7 @@ impl Unit {
     }
 
     pub fn needs_agent(&self) -> bool {
-        matches!(self.role, Role::Rules | Role::Qualitative | Role::Verify)
+        matches!(self.role, Role::Rules | Role::Qualitative | Role::Verify | Role::Compile)
     }
 
     /// The tree's commands can write whatever they like in their own journal.
@@ -211,6 +246,7 @@ impl Role {
             Self::Rules => "rules",
             Self::Qualitative => "qualitative",
             Self::Verify => "verify",
+            Self::Compile => "compile",
             Self::Fragment => "fragment",
         }
     }

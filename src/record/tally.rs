@@ -21,6 +21,7 @@ pub struct Tally {
     pub findings: IndexSet<Finding>,
     /// By entry. A confirmation is final.
     pub rulings: BTreeMap<String, Ruling>,
+    pub proposal: Option<super::Proposal>,
     /// Rejected claims that nothing has corrected, each with its reason once withdrawn.
     pub rejected: Vec<(Rejected, Option<String>)>,
     pub rejections: usize,
@@ -98,6 +99,7 @@ impl Tally {
                 self.findings.insert(finding);
             }
             Event::Ruling(ruling) => self.add_ruling(ruling),
+            Event::Proposal(proposal) => self.proposal = Some(proposal),
             Event::Rejected(rejected) => {
                 self.rejections += 1;
                 self.rejected.push((rejected, None));

@@ -31,7 +31,7 @@ pub struct Spec {
     pub headings: Vec<String>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Rule {
     pub id: String,
     /// The ID comes from the wording, and changes with it.
@@ -115,6 +115,10 @@ pub fn load(tree: &Tree, config: &Config, problems: &mut Problems) -> Vec<Spec> 
 fn spec_paths(tree: &Tree, globs: &Globs) -> Vec<String> {
     let paths = tree.paths();
     paths.filter(|path| globs.matches(path) && !path.ends_with(".rationale.md")).cloned().collect()
+}
+
+pub fn parse(path: &str, source: &str, problems: &mut Problems) -> Spec {
+    rules::parse(source, false, &mut problems.of(path))
 }
 
 pub fn builtin(name: &str, source: &str, problems: &mut Problems) -> Spec {

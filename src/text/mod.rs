@@ -3,10 +3,12 @@
 mod encoding;
 pub mod escape;
 mod marked;
+mod patch;
 mod secrets;
 
 pub use encoding::{Editable, Encoding, decode, decoding_reader};
 pub use marked::{Marked, plain};
+pub use patch::patch;
 pub use secrets::Secrets;
 
 /// Turns byte offsets into line numbers, counted from 1.

@@ -6,6 +6,9 @@ use std::process::{Command, Output, Stdio};
 
 use anyhow::{Context, Result, bail};
 
+/// Marks a seeded copy in its git configuration, which no tool serves and no commit can carry.
+pub const CANARY_SETTING: &str = "failif.canary";
+
 pub struct Git {
     root: PathBuf,
 }
@@ -94,12 +97,24 @@ impl Git {
     /// The files under the root whose content is not as in that commit, uncommitted changes aside.
     /// `None` if git does not have the commit.
     pub fn changed_since(&self, commit: &str) -> Option<BTreeSet<String>> {
+        self.changed_between(commit, "HEAD")
+    }
+
+    pub fn changed_between(&self, commit: &str, later: &str) -> Option<BTreeSet<String>> {
         commit.bytes().all(|byte| byte.is_ascii_hexdigit()).then_some(())?;
-        let listing = self.run(&["diff-tree", "-r", "-z", "--no-renames", "--relative", commit, "HEAD"]).ok()?;
+        let listing = self.run(&["diff-tree", "-r", "-z", "--no-renames", "--relative", commit, later]).ok()?;
         let fields: Vec<_> = listing.stdout.split(|byte| *byte == 0).map(String::from_utf8_lossy).collect();
         // Each change is `:MODE MODE BLOB BLOB STATUS`, and then its path.
         let edited = fields.chunks_exact(2).filter(|change| change[0].split(' ').nth(2) != change[0].split(' ').nth(3));
         Some(edited.map(|change| change[1].to_string()).collect())
+    }
+
+    pub fn has_in_history(&self, commit: &str) -> bool {
+        self.run(&["merge-base", "--is-ancestor", "--end-of-options", commit, "HEAD"]).is_ok()
+    }
+
+    pub fn is_canary(&self) -> bool {
+        self.line(&["config", "--local", "--get", CANARY_SETTING]).is_some()
     }
 
     /// Whether everything under the root is as committed.
@@ -143,7 +158,7 @@ impl Git {
         Some(String::from_utf8_lossy(&self.run(args).ok()?.stdout).trim().to_owned())
     }
 
-    fn run(&self, args: &[&str]) -> Result<Output> {
+    pub(super) fn run(&self, args: &[&str]) -> Result<Output> {
         let mut command = self.command();
         command.args(args);
         self.finish(command)
@@ -159,7 +174,7 @@ impl Git {
         Ok(output)
     }
 
-    fn command(&self) -> Command {
+    pub(super) fn command(&self) -> Command {
         let mut command = Command::new("git");
         // A hook's environment points at the hook's repository, which may not be the audited one.
         for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"] {
@@ -174,7 +189,7 @@ impl Git {
     }
 }
 
-fn path_of(bytes: &[u8]) -> PathBuf {
+pub(super) fn path_of(bytes: &[u8]) -> PathBuf {
     #[cfg(unix)]
     return <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes).into();
     #[cfg(not(unix))]

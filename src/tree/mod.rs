@@ -4,6 +4,7 @@ mod content;
 mod drift;
 mod git;
 mod globs;
+pub mod scratch;
 pub mod search;
 mod walk;
 
@@ -15,7 +16,7 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 pub use content::{Content, Fingerprint, ReadError};
-pub use git::Git;
+pub use git::{CANARY_SETTING, Git};
 pub use globs::Globs;
 use walk::{Stamp, Walk};
 
@@ -195,6 +196,12 @@ impl Tree {
             Content::Whole(bytes) => Ok(text::decode(&bytes).into_owned()),
             Content::Huge(_) => Err(ReadError::TooLarge),
         }
+    }
+
+    /// Its bytes as they are, line ends included, if they are UTF-8.
+    pub fn exact_text(&self, file: &File) -> Option<String> {
+        let Ok(Content::Whole(bytes)) = self.read(file) else { return None };
+        String::from_utf8(bytes).ok().filter(|text| !text.contains('\0') && file.target() == file.path)
     }
 
     /// Copies every file into `folder`, links as the files that they lead to.

@@ -54,6 +54,7 @@ fn report(finding: &Finding, plan: &Plan, heard: &Heard) -> FindingReport {
         ruling: if rule.is_some() { "CONFIRMED" } else { "UNPROVEN" },
         duplicate_of: None,
         rule: finding.rule.clone(),
+        about: finding.about.clone(),
         unit: heard.unit.id.clone(),
         domain: heard.unit.domain.clone().or(rule.map(|rule| rule.domain.clone())),
         rejected: None,

@@ -113,6 +113,8 @@ pub struct FindingReport {
     /// The key of the finding that it was merged into.
     pub duplicate_of: Option<String>,
     pub rule: Option<String>,
+    /// The rule that an agent says it bears on.
+    pub about: Option<String>,
     pub unit: String,
     pub domain: Option<String>,
     pub rejected: Option<String>,

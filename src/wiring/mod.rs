@@ -122,6 +122,17 @@ fn shape(workflow: &Workflow, flaws: &mut Flaws) {
     for trigger in triggers.iter().filter(|name| !checks_only && !matches!(**name, "schedule" | "workflow_dispatch")) {
         flaws.add_in("WIRE7", workflow, on, format!("`{trigger}` starts this workflow, which holds secrets"));
     }
+    for job in workflow.jobs().filter(|job| job.has_role("canary") || job.has_role("opinion")) {
+        let condition = bare(text(job.node, "if"));
+        if !condition.starts_with("github.ref=='refs/heads/") || condition.contains("||") {
+            flaws.add(
+                "WIRE7",
+                job,
+                job.node.key_line,
+                format!("the job `{}` is not kept to the default branch", job.id),
+            );
+        }
+    }
     if !["checks", "plan", "judge"].iter().any(|role| workflow.with_role(role).is_some()) {
         return;
     }

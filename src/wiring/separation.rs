@@ -80,7 +80,7 @@ fn private_job(job: Job, flaws: &mut Flaws) {
         (Some(name), true) => flaw(job.node.key_line, format!("enters the environment {name}, and needs no secret")),
         _ => {}
     }
-    for scope in job.writes().into_iter().filter(|scope| (role, *scope) != ("publish", "issues")) {
+    for scope in job.writes().into_iter().filter(|scope| !matches!((role, *scope), ("publish" | "opinion", "issues"))) {
         flaw(job.node.key_line, format!("has a token that can write `{scope}`"));
     }
     for step in job.steps().iter().filter(|step| !held.is_empty() && may_run_the_tree(step)) {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::http::{self, Call, Dialect, Endpoint, Fault, Said, Turn};
 use super::{Attempt, Choice, Engine, Needs, Running};
-use crate::agent::tools::DEFINITIONS;
+
 use crate::record::{Stop, StopKind, Usage};
 use crate::spec::Tier;
 
@@ -54,7 +54,7 @@ impl Dialect for Anthropic {
     }
 
     /// One cache mark ends what all units share, the tools and the standing prompt; another follows the last turn.
-    fn body(&self, model: &str, standing: &str, turns: &[Turn], longest_reply: u64) -> Value {
+    fn body(&self, model: &str, standing: &str, tools: &[Value], turns: &[Turn], longest_reply: u64) -> Value {
         let mark = json!({ "type": "ephemeral" });
         let mut messages: Vec<_> = turns.iter().map(message).collect();
         if let Some(block) = messages.last_mut().and_then(|message| message["content"].as_array_mut()?.last_mut()) {
@@ -63,7 +63,7 @@ impl Dialect for Anthropic {
         let tool = |tool: &Value| json!({ "name": tool["name"], "description": tool["description"], "input_schema": tool["inputSchema"] });
         json!({
             "model": model, "max_tokens": longest_reply, "stream": true,
-            "tools": DEFINITIONS.iter().map(tool).collect::<Value>(),
+            "tools": tools.iter().map(tool).collect::<Value>(),
             "system": [{ "type": "text", "text": standing, "cache_control": mark }],
             "messages": messages,
         })

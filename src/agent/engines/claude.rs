@@ -45,7 +45,7 @@ impl Engine for Claude {
 
     fn run<'a>(&'a self, attempt: &'a Attempt<'a>) -> Running<'a> {
         Box::pin(async move {
-            let mut program = Program::new(Path::new("claude")).await?;
+            let mut program = Program::new(Path::new("claude"), attempt).await?;
             let server =
                 json!({ "command": program.link[0].1, "args": ["mcp"], "env": BTreeMap::from(program.link.clone()) });
             let servers = program.file("mcp.json", &json!({ "mcpServers": { SERVER_NAME: server } }).to_string())?;

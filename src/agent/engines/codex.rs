@@ -84,7 +84,7 @@ impl Engine for Codex {
 
     fn run<'a>(&'a self, attempt: &'a Attempt<'a>) -> Running<'a> {
         Box::pin(async move {
-            let mut program = Program::new(Path::new("codex")).await?;
+            let mut program = Program::new(Path::new("codex"), attempt).await?;
             let standing = program.file(
                 "system.md",
                 &format!("{}\n\nCall failif's tools directly, never through `exec`.\n", attempt.prompt.standing),

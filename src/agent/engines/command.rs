@@ -62,7 +62,7 @@ impl Engine for UserCommand {
 
     fn run<'a>(&'a self, attempt: &'a Attempt<'a>) -> Running<'a> {
         Box::pin(async move {
-            let mut program = Program::new(&self.program).await?;
+            let mut program = Program::new(&self.program, attempt).await?;
             program.command.args(&self.arguments).env("FAILIF_UNIT", &attempt.session.unit.id);
             program.command.env_remove("FAILIF_MODEL").envs(attempt.model.map(|model| ("FAILIF_MODEL", model)));
             let read = |line: &str| {

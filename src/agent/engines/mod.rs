@@ -78,6 +78,12 @@ pub trait Engine: Sync {
     fn run<'a>(&'a self, attempt: &'a Attempt<'a>) -> Running<'a>;
 }
 
+impl Attempt<'_> {
+    pub fn role(&self) -> &'static str {
+        self.session.unit.role.name()
+    }
+}
+
 impl Needs {
     pub fn key_in_use(&self) -> Option<&'static str> {
         self.keys.iter().copied().find(|name| std::env::var(name).is_ok_and(|key| !key.trim().is_empty()))

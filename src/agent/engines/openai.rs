@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::http::{self, Call, Dialect, Endpoint, Fault, Said, Turn};
 use super::{Attempt, Choice, Engine, Needs, Running, append};
-use crate::agent::tools::DEFINITIONS;
+
 use crate::record::{Stop, Usage};
 use crate::spec::Tier;
 
@@ -59,7 +59,7 @@ impl Dialect for OpenAi {
     }
 
     /// The API caches a shared prefix by itself, so the standing prompt only has to come first.
-    fn body(&self, model: &str, standing: &str, turns: &[Turn], longest_reply: u64) -> Value {
+    fn body(&self, model: &str, standing: &str, tools: &[Value], turns: &[Turn], longest_reply: u64) -> Value {
         let mut messages = vec![json!({ "role": "system", "content": standing })];
         for turn in turns {
             match turn {
@@ -82,7 +82,7 @@ impl Dialect for OpenAi {
         let limit = if self.newer_limit.load(Ordering::Relaxed) { "max_completion_tokens" } else { "max_tokens" };
         json!({
             "model": model, limit: longest_reply, "stream": true, "stream_options": { "include_usage": true },
-            "tools": DEFINITIONS.iter().map(tool).collect::<Value>(), "messages": messages,
+            "tools": tools.iter().map(tool).collect::<Value>(), "messages": messages,
         })
     }
 

@@ -10,7 +10,7 @@ use tokio::sync::Notify;
 use super::Attempt;
 use crate::agent::budget::tokens_in;
 use crate::agent::link::Server;
-use crate::agent::tools::DEFINITIONS;
+use crate::agent::tools;
 use crate::process;
 use crate::record::{Stop, StopKind};
 
@@ -34,7 +34,7 @@ const LONGEST_LINE: usize = 16 << 20;
 pub struct Program {
     pub command: Command,
     /// The variables that bind `failif tool` and `failif mcp` to this attempt; the first names the binary.
-    pub link: [(&'static str, String); 3],
+    pub link: [(&'static str, String); 4],
     server: Server,
     scratch: tempfile::TempDir,
     estimate: Option<Estimate>,
@@ -57,12 +57,12 @@ pub struct Exit {
 
 impl Program {
     /// It starts in an empty directory, where nothing of the audited tree can configure it.
-    pub async fn new(program: &Path) -> Result<Self, Stop> {
+    pub async fn new(program: &Path, attempt: &Attempt<'_>) -> Result<Self, Stop> {
         let prepare = async || -> anyhow::Result<Self> {
             let (server, scratch) = (Server::bind().await?, tempfile::Builder::new().prefix("failif-").tempdir()?);
             crate::state_dir::make_private(scratch.path())?;
             let (mut command, link, empty) =
-                (Command::new(program), server.environment()?, scratch.path().join("empty"));
+                (Command::new(program), server.environment(attempt.role())?, scratch.path().join("empty"));
             std::fs::create_dir(&empty)?;
             let withheld = |name: &str| WITHHELD.contains(&name) || name.starts_with("ACTIONS_");
             for (name, _) in std::env::vars_os().filter(|(name, _)| withheld(&name.to_string_lossy())) {
@@ -126,7 +126,9 @@ impl Program {
             }
         };
         let tools = match self.estimate {
-            Some(Estimate::Conversation) => DEFINITIONS.iter().map(|tool| tool.to_string().len()).sum(),
+            Some(Estimate::Conversation) => {
+                tools::definitions(attempt.role()).iter().map(|tool| tool.to_string().len()).sum()
+            }
             _ => 0,
         };
         passed(tools + attempt.prompt.standing.len() + attempt.prompt.task.len());

@@ -36,7 +36,7 @@ pub fn settings(workspace: &Workspace, crew: &Crew, unit: &Unit) -> Result<Vec<(
             json!([
                 // Without the open findings: filing what a unit found must not cost it its answer.
                 Prompt::first(workspace.domains, plan, &Brief::new(), unit, by_command)?.whole(),
-                *crate::agent::tools::DEFINITIONS
+                crate::agent::tools::definitions(unit.role.name())
             ]),
         ),
     ];

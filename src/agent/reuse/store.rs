@@ -78,6 +78,11 @@ impl Store {
         Self::at("", Some(cache.folder.clone()), Ok(cache.key.clone().into()))
     }
 
+    /// One that holds nothing, and keeps nothing.
+    pub fn none(why: &str) -> Self {
+        Self::at("", None, Err(why.to_owned()))
+    }
+
     fn at(root: &str, folder: Option<PathBuf>, key: Result<Vec<u8>, String>) -> Self {
         #[derive(Deserialize)]
         struct Head {

@@ -142,7 +142,8 @@ impl Session<'_> {
         let (secrets, mut arguments) = (self.workspace.secrets, arguments.clone());
         secrets.mask_json(&mut arguments, &["status", "severity"]);
         let error = secrets.mask(&error).into_owned();
-        let Some(of) = alleged(tool, &arguments, &self.unit.entries) else { return json!({ "error": error }) };
+        let of = alleged(tool, &arguments, &self.unit.entries).filter(|_| self.unit.subject.is_none());
+        let Some(of) = of else { return json!({ "error": error }) };
         let summary = arguments["summary"].as_str().or(arguments["reason"].as_str());
         let summary = text::clip(summary.unwrap_or_default(), LONGEST_TEXT);
         let claim = format!("c{}", self.tally.borrow().rejections + 1);

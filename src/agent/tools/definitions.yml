@@ -38,6 +38,7 @@
       glob: { type: string, description: The default is every file. }
 
 - name: run_command
+  roles: &auditing [rules, qualitative, verify]
   description: >-
     Gives the exit status and the end of the output of one of the commands that the assignment lists.
     No other command can be run.
@@ -48,6 +49,7 @@
       name: { type: string }
 
 - name: github_state
+  roles: *auditing
   description: >-
     The repository's GitHub settings as failif has already judged them against expected-state/github.yml: each clause
     with its result, and what that file leaves unjudged. Only for a repository that has that file.
@@ -57,6 +59,7 @@
       section: { type: string, description: 'Such as environments. The default is all of them.' }
 
 - name: record_result
+  roles: *auditing
   description: >-
     Records the result of one rule, or of one clause of a rule that has clauses. FAIL means that the thing the rule
     forbids is true of this tree. A FAIL is final; record one for each separate violation.
@@ -83,6 +86,7 @@
             glob: { type: string, description: The files to search for it. }
 
 - name: record_finding
+  roles: *auditing
   description: >-
     Records a security problem. A BLOCKER is final and holds the release.
   inputSchema:
@@ -100,6 +104,7 @@
       rule: { type: string, description: 'The ID of the rule that it bears on, if any.' }
 
 - name: record_ruling
+  roles: *auditing
   description: Rules on one of the `findings` in the assignment. Use it only when the assignment lists some.
   inputSchema:
     type: object
@@ -112,6 +117,7 @@
       severity: { type: string, enum: [BLOCKER, WARNING, INFO] }
 
 - name: withdraw
+  roles: *auditing
   description: >-
     Gives up a claim that was rejected and that you no longer believe. If you still believe it, record it again with
     the mistake mended instead.
@@ -129,3 +135,30 @@
     required: [covered]
     properties:
       covered: { type: string, description: 'What you examined, and anything that you could not.' }
+
+- name: propose_check
+  roles: [compile]
+  description: >-
+    Proposes a check for the rule. It is accepted only if it passes on today's tree and fails after each edit, taken
+    alone. A later proposal replaces an earlier one.
+  inputSchema:
+    type: object
+    required: [check, whole, reason, edits]
+    properties:
+      check: { type: string, description: 'The YAML of the check block, without its fence.' }
+      whole: { type: boolean, description: 'It decides the whole rule, so that no model need look again.' }
+      reason: { type: string, description: 'For the maintainer: what it catches, and what it cannot.' }
+      edits:
+        type: array
+        description: >-
+          From 2 to 8 of {path, find, replace, why, clause}, each breaking the rule in another way. `find` is text that is
+          in the file exactly once; leave it out to make a new file. `clause` is the letter, for a rule that has clauses.
+        items:
+          type: object
+          required: [path, replace, why]
+          properties:
+            path: { type: string }
+            find: { type: string }
+            replace: { type: string }
+            why: { type: string }
+            clause: { type: string }

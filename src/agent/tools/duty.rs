@@ -27,6 +27,7 @@ pub fn assignment(plan: &Plan, brief: &Brief, unit: &Unit, tally: &Tally) -> Val
         .rule_ids()
         .into_iter()
         .filter(|id| owed.iter().any(|item| item.rule == *id))
+        .chain(unit.subject.as_deref())
         .filter_map(|id| plan.rule(id));
     let rules = rules.map(|rule| {
         let clauses: Vec<_> =

@@ -2,6 +2,7 @@
 
 mod claims;
 mod duty;
+mod proposals;
 mod reading;
 mod rulings;
 
@@ -24,10 +25,22 @@ use crate::text;
 /// The most that one call's arguments may hold.
 pub const LARGEST_ARGUMENTS: usize = 256 << 10;
 
-/// Each tool's `name`, `description` and `inputSchema`.
-pub static DEFINITIONS: LazyLock<Vec<Value>> = LazyLock::new(|| {
+/// Each tool's `name`, `description` and `inputSchema`, and the `roles` that have it, unless all do.
+static DEFINITIONS: LazyLock<Vec<Value>> = LazyLock::new(|| {
     serde_yaml::from_str(include_str!("definitions.yml")).expect("the built-in tool definitions are valid")
 });
+
+/// The roles of an audit all have the same tools, so that a provider can cache them.
+pub fn definitions(role: &str) -> Vec<Value> {
+    let of_role = |tool: &Value| {
+        let mut tool = tool.as_object()?.clone();
+        let roles = tool.shift_remove("roles");
+        roles
+            .is_none_or(|roles| roles.as_array().is_some_and(|roles| roles.contains(&role.into())))
+            .then(|| tool.into())
+    };
+    DEFINITIONS.iter().filter_map(of_role).collect()
+}
 
 /// Fields that must keep their meaning even when some committed password is an ordinary word.
 const NAMES_NOT_TEXT: [&str; 16] = [
@@ -154,7 +167,9 @@ impl<'s> Session<'s> {
     }
 
     async fn dispatch(&self, name: &str, arguments: &Value) -> Result<Value, Rejection> {
-        match name {
+        let tools = definitions(self.unit.role.name());
+        let names: Vec<_> = tools.iter().filter_map(|tool| tool["name"].as_str()).collect();
+        match if names.contains(&name) { name } else { "" } {
             "assignment" => Ok(self.assignment()),
             "read_file" => self.read_file(typed(arguments)?),
             "search" => self.search(typed(arguments)?),
@@ -167,12 +182,10 @@ impl<'s> Session<'s> {
             "record_ruling" => {
                 Err("no finding awaits a ruling from this unit; call `assignment` to see what is owed".into())
             }
+            "propose_check" => self.propose_check(typed(arguments)?).await,
             "withdraw" => self.withdraw(typed(arguments)?),
             "finish" => self.finish(typed(arguments)?),
-            _ => {
-                let names: Vec<_> = DEFINITIONS.iter().filter_map(|tool| tool["name"].as_str()).collect();
-                Err(format!("there is no tool `{}`; {}", text::clip(name, 80), text::suggest(name, &names)))
-            }
+            _ => Err(format!("there is no tool `{}`; {}", text::clip(name, 80), text::suggest(name, &names))),
         }
     }
 }

@@ -129,6 +129,7 @@ impl Conversation<'_> {
         self.dialect.body(
             self.attempt.model.unwrap_or_default(),
             &self.attempt.prompt.standing,
+            &crate::agent::tools::definitions(self.attempt.role()),
             &self.turns,
             longest_reply,
         )

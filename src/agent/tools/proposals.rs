@@ -1,0 +1,166 @@
+//! The tool that proposes a check for a prose rule. Code tries it, so that the agent can mend it.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::{Rejection, Session};
+use crate::checks::{self, Commands, RuleChecks};
+use crate::problem::Problems;
+use crate::process::Clock;
+use crate::record::{Answer, Aspect, Edit, Event, Proposal, Status};
+use crate::spec::{CheckBlock, Rule};
+use crate::text::{self, Lines};
+use crate::tree::Tree;
+
+const EDITS: std::ops::RangeInclusive<usize> = 2..=8;
+/// Edits that are closer would not apply together as seeds.
+const APART_LINES: usize = 3;
+
+impl Session<'_> {
+    pub(super) async fn propose_check(&self, proposal: Proposal) -> Result<Value, Rejection> {
+        let checks = self.parse_check(&proposal.check)?;
+        if !EDITS.contains(&proposal.edits.len()) {
+            return Err("give from 2 to 8 `edits`, each breaking the rule in another way".into());
+        }
+        let edited = self.edited(&proposal.edits)?;
+        if let Some(today) = self.objections(&checks, self.workspace.tree).await?.first() {
+            let place = today.evidence.first().map(|evidence| format!(" ({evidence})")).unwrap_or_default();
+            return Err(format!(
+                "the check does not pass on today's tree: {}{place}; mend it, unless the rule is truly broken",
+                today.summary
+            ));
+        }
+        let failed = |error: anyhow::Error| format!("the edits cannot be tried: {error:#}");
+        let scratch = tempfile::tempdir().map_err(|error| failed(error.into()))?;
+        self.workspace.tree.copy_to(scratch.path()).map_err(failed)?;
+        for (number, (edit, text)) in (1..).zip(proposal.edits.iter().zip(&edited)) {
+            let path = scratch.path().join(&edit.path);
+            let before = std::fs::read(&path).ok();
+            let tree = write(&path, Some(text.as_bytes()))
+                .and_then(|()| Tree::open(scratch.path().to_owned(), false))
+                .map_err(failed)?;
+            // A copy can differ from the tree, so the failure must be where the edit is.
+            let is_here = |answer: &Answer| {
+                answer.evidence.iter().filter_map(|evidence| evidence.citation()).any(|at| at.path() == edit.path)
+            };
+            if !self
+                .objections(&checks, &tree)
+                .await?
+                .iter()
+                .any(|answer| answer.status == Status::Fail && is_here(answer))
+            {
+                return Err(format!(
+                    "the check does not fail in {} after edit {number}; widen it, or say `whole: false` and give another edit",
+                    edit.path
+                ));
+            }
+            write(&path, before.as_deref()).map_err(failed)?;
+        }
+        self.note(Event::Proposal(proposal))?;
+        Ok(json!({ "recorded": "the check passes today, and fails after each edit" }))
+    }
+
+    fn parse_check(&self, source: &str) -> Result<RuleChecks, Rejection> {
+        if source.contains("```")
+            || source.contains("~~~")
+            || source.contains(|letter: char| letter.is_control() && letter != '\n')
+        {
+            return Err("give the block's YAML alone, with no fence, tab or control character".into());
+        }
+        let id = self.unit.subject.clone().unwrap_or_default();
+        let rule = Rule {
+            id,
+            spec: "check".into(),
+            checks: vec![CheckBlock { source: source.into(), line: 0 }],
+            ..Rule::default()
+        };
+        let mut problems = Problems::default();
+        let checks = RuleChecks::of(&rule, self.workspace.config, &mut problems);
+        if let Some(problem) = problems.sorted().first() {
+            return Err(format!("line {} of the check: {}; {}", problem.line, problem.message, problem.mend));
+        }
+        let reads_files = |checks: &RuleChecks| {
+            checks.checks.iter().all(|check| check.aspect() == Aspect::Tree && check.fails_its_rule())
+        };
+        let checks = checks.filter(|checks| reads_files(checks) && !checks.judge);
+        checks.ok_or_else(|| {
+            "use only forbid, require, query, exists and missing, with no `severity` and no `judge`".into()
+        })
+    }
+
+    /// Each edit's file, as that edit alone would leave it.
+    fn edited(&self, edits: &[Edit]) -> Result<Vec<String>, Rejection> {
+        let (tree, mut spans, mut texts) = (self.workspace.tree, Vec::<(&str, usize, usize)>::new(), Vec::new());
+        for (number, edit) in (1..).zip(edits) {
+            let plain = |part: &str| {
+                !matches!(part.to_lowercase().as_str(), "" | "." | ".." | ".git") && !part.contains(['\\', ':', ','])
+            };
+            let is_setup =
+                self.workspace.run.plan.setup.as_ref().is_some_and(|setup| setup.files.contains_key(&edit.path));
+            let is_barred =
+                edit.path.starts_with("canaries/") || (is_setup && !edit.path.starts_with(".github/workflows/"));
+            if !edit.path.split('/').all(plain)
+                || edit.path.contains(char::is_control)
+                || is_barred
+                || edit.why.trim().is_empty()
+            {
+                return Err(format!(
+                    "edit {number} needs a `why`, and a plain path from the root that is not the audit's own"
+                ));
+            }
+            let before = self.workspace.file(&edit.path).and_then(|file| tree.exact_text(file));
+            if before.is_none() && tree.root().join(&edit.path).symlink_metadata().is_ok() {
+                return Err(format!("edit {number}: {} cannot be edited; choose a text file of the tree", edit.path));
+            }
+            let after = edit.applied_to(before.as_deref()).map_err(|why| format!("edit {number}: {why}"))?;
+            let before = before.unwrap_or_default();
+            let (lines, at) = (Lines::new(&before), before.find(&edit.find).unwrap_or(0));
+            let (first, last) = (lines.number_at(at), lines.number_at(at + edit.find.len()));
+            if spans
+                .iter()
+                .any(|(path, from, to)| *path == edit.path && first <= to + APART_LINES && *from <= last + APART_LINES)
+            {
+                return Err(format!(
+                    "edit {number} is within {APART_LINES} lines of another; move it, or put it in a new file"
+                ));
+            }
+            spans.push((&edit.path, first, last));
+            texts.push(after);
+        }
+        Ok(texts)
+    }
+
+    /// Each result of the checks that is no PASS.
+    async fn objections(&self, rule: &RuleChecks, tree: &Tree) -> Result<Vec<Answer>, Rejection> {
+        let (secrets, all) = (self.workspace.secrets, rule.checks.iter().collect::<Vec<_>>());
+        let mut outcomes = checks::scan(tree, &all, false).map_err(|error| format!("{error:#}"))?.outcomes;
+        let commands = Commands::new(tree, &self.workspace.config.commands, false, Clock::stopped(), secrets);
+        for (check, outcome) in all.iter().zip(&mut outcomes) {
+            if let Some(settled) = check.evaluate(tree, &commands, None).await {
+                *outcome = settled;
+            }
+        }
+        let events = rule.events(&all.into_iter().zip(&outcomes).collect::<Vec<_>>(), secrets);
+        let results =
+            events.into_iter().filter_map(|event| if let Event::Result(answer) = event { Some(answer) } else { None });
+        let mut results: Vec<_> = results.filter(|answer| answer.status != Status::Pass).collect();
+        // A check can search what an agent may not see, and must not show it.
+        let is_shown = |path: &str| self.workspace.file(path).is_some() || self.workspace.tree.file(path).is_none();
+        for answer in results
+            .iter_mut()
+            .filter(|answer| !answer.evidence.iter().filter_map(|it| it.citation()).all(|at| is_shown(at.path())))
+        {
+            (answer.summary, answer.evidence) = ("it matches under canaries/, so subtract that".into(), Vec::new());
+        }
+        results.iter_mut().for_each(|answer| answer.summary = text::clip(&answer.summary, 600));
+        Ok(results)
+    }
+}
+
+fn write(path: &Path, bytes: Option<&[u8]>) -> anyhow::Result<()> {
+    match bytes {
+        Some(bytes) => crate::state_dir::rewrite(path, bytes),
+        None => Ok(std::fs::remove_file(path)?),
+    }
+}
