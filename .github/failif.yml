@@ -1,0 +1,9 @@
+# yaml-language-server: $schema=../docs/schemas/failif.schema.json
+# failif's audit of itself. The rules are in docs/specs/, and the domains in audit-prompts/.
+baseline: true
+exclude:
+  - { path: "docs/example/**", reason: "a sample project with its own audit, and seeds that are faults on purpose" }
+  - { path: "tests/cases/**", reason: fixtures that break rules on purpose }
+  - { path: "tests/github/**", reason: a stand-in for GitHub that only tests run }
+  - { path: src/init/templates/security.md, reason: starter rules for other repositories }
+  - { path: "LICENSE-*", reason: standard licence texts }
