@@ -1,5 +1,7 @@
 # yaml-language-server: $schema=../docs/schemas/expected-state.schema.json
-# The settings that the commands printed by `failif init` create. With no `repository`, it is the one being audited.
+# The settings that the commands printed by `failif init` create.
+# Without `repository`, an audit of a checkout that has no GitHub remote cannot start.
+repository: failif/failif
 default_branch: main
 
 # A ruleset that protects main must be listed here too, or it fails as unexpected.
