@@ -65,7 +65,7 @@ runs:
         source=$(cd "$GITHUB_ACTION_PATH" && pwd)
         root=$(mktemp -d "$RUNNER_TEMP/failif.XXXXXX")
         # Out of the audited tree, whose rust-toolchain.toml or .cargo/config.toml would choose what runs.
-        cd "$root"
+        cd "$root" || exit
         if [[ -z $URL && -z $SHA256 ]]; then
           cargo install --locked --path "$source" --bin failif --root "$root" --target-dir "$RUNNER_TEMP/failif-build"
         else
