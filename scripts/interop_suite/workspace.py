@@ -65,6 +65,12 @@ class Workspace:
                 _stop(process)
         return subprocess.CompletedProcess(command, process.returncode, stdout, stderr)
 
+    def succeed(self, *command: str | Path) -> str:
+        done = self.run([str(word) for word in command], {})
+        if done.returncode != 0:
+            raise RuntimeError(f"{command[:3]} exited {done.returncode}: {done.stderr}")
+        return done.stdout.strip()
+
     def _git(self, *args: str) -> None:
         self.run(["git", *args], {}).check_returncode()
 

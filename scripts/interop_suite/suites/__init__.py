@@ -1,5 +1,12 @@
 """One module per third-party program. To add one, give it a `SUITE` and list it here."""
 
-from interop_suite.suites import age, claude, codex, llama
+from interop_suite.suites import act, age, claude, codex, llama, workflows
 
-SUITES = {"age": age.SUITE, "claude": claude.SUITE, "codex": codex.SUITE, "llama": llama.SUITE}
+SUITES = {
+    "age": age.SUITE,
+    "claude": claude.SUITE,
+    "codex": codex.SUITE,
+    "llama": llama.SUITE,
+    "workflows": workflows.SUITE,
+    "act": act.SUITE,
+}

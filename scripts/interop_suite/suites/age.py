@@ -17,12 +17,6 @@ def install() -> dict[str, Path]:
     return {name: Path(path) for name, path in found.items() if path}
 
 
-def succeed(work: Workspace, *command: str | Path) -> str:
-    done = work.run([str(word) for word in command], {})
-    expect(done.returncode == 0, f"{command[:3]} exited {done.returncode}: {done.stderr}")
-    return done.stdout.strip()
-
-
 def failing_run(work: Workspace) -> Path:
     work.commit({".github/workflows/x.yml": "on: push\njobs:\n  a:\n    steps:\n      - uses: some/action@v1\n"})
     work.run(["failif", "audit", "--out", str(work.scratch / "run")], {})
@@ -40,22 +34,22 @@ def expect_same_report(work: Workspace, run: Path, copy: Path) -> None:
 def age_opens_ours(work: Workspace) -> None:
     run = failing_run(work)
     key, sealed, plain, out = (work.scratch / name for name in ("key", "a.age", "a.tar", "out"))
-    recipient = succeed(work, "failif", "seal", "keygen", "--out", key)
-    expect(succeed(work, "age-keygen", "-y", key) == recipient, "age derives another recipient from the identity")
-    succeed(work, "failif", "seal", "close", run, "--recipient", recipient, "--out", sealed)
-    succeed(work, "age", "--decrypt", "--identity", key, "--output", plain, sealed)
+    recipient = work.succeed("failif", "seal", "keygen", "--out", key)
+    expect(work.succeed("age-keygen", "-y", key) == recipient, "age derives another recipient from the identity")
+    work.succeed("failif", "seal", "close", run, "--recipient", recipient, "--out", sealed)
+    work.succeed("age", "--decrypt", "--identity", key, "--output", plain, sealed)
     out.mkdir()
-    succeed(work, "tar", "-xf", plain, "-C", out)
+    work.succeed("tar", "-xf", plain, "-C", out)
     expect_same_report(work, run, out)
 
 
 def we_open_theirs(work: Workspace) -> None:
     run = failing_run(work)
     key, sealed, plain, out = (work.scratch / name for name in ("key", "a.age", "a.tar", "out"))
-    succeed(work, "age-keygen", "-o", key)
-    succeed(work, "tar", "-cf", plain, "-C", run, ".")
-    succeed(work, "age", "--recipient", succeed(work, "age-keygen", "-y", key), "--output", sealed, plain)
-    succeed(work, "failif", "seal", "open", sealed, "--identity", key, "--out", out)
+    work.succeed("age-keygen", "-o", key)
+    work.succeed("tar", "-cf", plain, "-C", run, ".")
+    work.succeed("age", "--recipient", work.succeed("age-keygen", "-y", key), "--output", sealed, plain)
+    work.succeed("failif", "seal", "open", sealed, "--identity", key, "--out", out)
     expect_same_report(work, run, out)
 
 

@@ -1,0 +1,137 @@
+"""One run of one workflow under act."""
+
+import json
+import re
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from interop_suite.actions.network import GitHub
+from interop_suite.scenario import expect
+from interop_suite.workspace import Workspace
+
+REPOSITORY = "acme/notes"
+STAND_INS = Path(__file__).with_name("stand_ins")
+JOB_TOKEN = "made-up-job-token"
+JOB = re.compile(r"^  ([\w-]+):\n(?:    .*\n|\n)+", re.MULTILINE)
+
+
+@dataclass
+class Job:
+    id: str
+    name: str
+    conclusion: str = "failure"
+    steps: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Run:
+    id: int
+    workflow: str
+    inputs: dict[str, str]
+    succeeded: bool
+    # Without those that were skipped.
+    jobs: list[Job]
+    log: str
+    summary: str
+
+    def conclusions(self, job: str) -> list[str]:
+        return [each.conclusion for each in self.jobs if each.id == job]
+
+    def ran(self) -> set[str]:
+        return {job.id for job in self.jobs}
+
+    def verdict(self) -> str:
+        return next(job.name.split()[1] for job in self.jobs if job.id == "verdict")
+
+
+@dataclass(frozen=True)
+class Act:
+    work: Workspace
+    github: GitHub
+    secrets: dict[str, str]
+    env: dict[str, str]
+
+    def run(self, number: int, facts: dict[str, Any]) -> Run:
+        """`facts` is the run as the stand-in keeps it."""
+        folder = self.work.scratch / "runs" / str(number)
+        ref, inputs = self._whole_ref(facts["head_branch"]), facts.get("inputs", {})
+        actions = self._prepare(folder / "workflows", facts["head_sha"])
+        (folder / "event.json").write_text(json.dumps({"ref": ref, "inputs": inputs} if inputs else {"ref": ref}))
+        env = self.env | {
+            "SHA_REF": facts["head_sha"],
+            "GITHUB_REF": ref,
+            "GITHUB_REPOSITORY": REPOSITORY,
+            "GITHUB_RUN_ID": str(number),
+            "GITHUB_RUN_ATTEMPT": "1",
+            "GITHUB_WORKFLOW_REF": f"{REPOSITORY}/{facts['path']}@{ref}",
+            "GITHUB_API_URL": self.github.url,
+            "GITHUB_GRAPHQL_URL": f"{self.github.url}/graphql",
+            "ORIGIN": str(self.work.tree),
+            "ARTIFACTS": str(self.work.scratch / "artifacts"),
+            "ARTIFACTS_PYTHON": sys.executable,
+            "ARTIFACTS_SCRIPT": str(STAND_INS / "artifacts.py"),
+        }
+        command = [str(self.work.programs["act"]), facts["event"], "--json", "--eventpath", str(folder / "event.json")]
+        command += ["--directory", str(folder / "workflows"), "--workflows", facts["path"]]
+        command += ["--platform", "ubuntu-latest=-self-hosted", "--container-daemon-socket", "-", "--no-cache-server"]
+        command += ["--action-offline-mode", "--no-skip-checkout", "--action-cache-path", str(folder / "runners")]
+        # Masking would hide a leak.
+        command += ["--insecure-secrets"]
+        command += [f"--local-repository={action}={STAND_INS / re.split('[/@]', action)[1]}" for action in actions]
+        command += [f"--secret={name}={value}" for name, value in self.secrets.items()]
+        command += [f"--env={name}={value}" for name, value in env.items()]
+        # A job has only the failif that it installs.
+        path = self.work.env["PATH"].partition(":")[2]
+        done = self.work.run(command, {"PATH": path})
+        log = done.stdout + done.stderr
+        (folder / "log").write_text(log)
+        lines = [json.loads(line) for line in log.splitlines() if line.startswith("{")]
+        jobs = _jobs(lines)
+        expect(jobs, f"act ran no job of {facts['path']}: {log[-400:]}")
+        summary = "".join(line["content"] for line in lines if line.get("command") == "summary")
+        return Run(number, Path(facts["path"]).name, inputs, done.returncode == 0, jobs, log, summary)
+
+    def _whole_ref(self, name: str) -> str:
+        return self.work.succeed("git", "rev-parse", "--symbolic-full-name", name)
+
+    def _prepare(self, copy: Path, commit: str) -> set[str]:
+        """Writes the commit's workflows as act will run them, and returns the actions that they use."""
+        self.work.succeed("git", "clone", "--quiet", "--no-checkout", ".", copy)
+        self.work.succeed("git", "-C", copy, "checkout", "--quiet", commit)
+        actions: set[str] = set()
+        for workflow in (copy / ".github" / "workflows").iterdir():
+            workflow.write_text(self._adapt(workflow.stem, workflow.read_text()))
+            actions.update(re.findall(r"uses: (actions/\S+)", workflow.read_text()))
+        return actions
+
+    def _adapt(self, workflow: str, text: str) -> str:
+        """All that differs from what `init` wrote. The checkout that failif audits is untouched."""
+
+        def with_own_token(job: re.Match[str]) -> str:
+            token = f"{JOB_TOKEN}-{workflow}-{job[1]}"
+            granted = re.findall(r"^      ([a-z-]+): (read|write)\b", job[0], re.MULTILINE)
+            permissions = {name.replace("-", "_"): level for name, level in granted}
+            grant = {"user": "github-actions[bot]", "repositories": [REPOSITORY], "permissions": permissions}
+            self.github.control("PATCH", "state", {"tokens": {token: grant}})
+            return job[0].replace("${{ github.token }}", token)
+
+        # act rejects this key.
+        text = text.replace("  queue: max\n", "")
+        # The gate would otherwise sleep for most of the suite.
+        text = text.replace("run: failif gate\n", "run: failif gate --poll 200ms\n")
+        # act has one token for all jobs, which would hide a missing permission.
+        head, key, jobs = text.partition("\njobs:\n")
+        return head + key + JOB.sub(with_own_token, jobs)
+
+
+def _jobs(lines: list[dict[str, Any]]) -> list[Job]:
+    jobs: dict[str, Job] = {}
+    for line in (line for line in lines if "jobID" in line):
+        # act writes WORKFLOW/NAME, padded.
+        job = jobs.setdefault(line["job"].strip(), Job(line["jobID"], line["job"].partition("/")[2].strip()))
+        job.conclusion = line.get("jobResult", job.conclusion)
+        if "stepResult" in line:
+            job.steps.append(line["step"])
+    return list(jobs.values())

@@ -1,0 +1,186 @@
+"""A repository that `failif init` set up, with a runner for every run that is queued on it."""
+
+import contextlib
+import hashlib
+import json
+import shlex
+import sys
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from pathlib import Path
+from typing import Any
+
+from interop_suite.actions.act import REPOSITORY, Act, Run
+from interop_suite.actions.network import GitHub, serve_files, serve_github
+from interop_suite.leaks import MADE_UP_KEY
+from interop_suite.scenario import expect
+from interop_suite.workspace import Workspace
+
+LEDGER = "acme/notes-embargo"
+AUDIT = "security-audit.yml"
+FIRST_RUN = 19_000_000_001
+ENGINE = Path(__file__).with_name("scripted_engine.py")
+
+RELEASE = """\
+name: release
+on:
+  push:
+    tags: ["v*"]
+permissions: {}
+jobs:
+  security-gate:
+    uses: ./.github/workflows/security-gate.yml
+    permissions: { actions: write, contents: read, issues: read }
+  publish:
+    needs: [security-gate]
+    runs-on: ubuntu-latest
+    permissions:
+      contents: write
+    steps:
+      - run: echo "$GITHUB_SHA" >> "$PUBLISHED"
+"""
+COMMAND_RULE = """\
+# Tests
+
+- **FAIL IF** `T1` the tests fail.
+  ```check
+  run: tests
+  ```
+"""
+CONFIG = """\
+specs: ["docs/specs/security*.md"]
+commands:
+  tests: [grep, -q, scrypt, src/app.py]
+"""
+EXPECTED_STATE = f"""\
+repository: {REPOSITORY}
+workflow_permissions: {{ default: read, can_approve_pull_requests: false }}
+embargo: {{ repository: {LEDGER} }}
+status_issue: {{ label: security-audit-status }}
+"""
+
+
+class Hosted:
+    def __init__(self, work: Workspace, github: GitHub, source: list[str], *, checks_only: bool) -> None:
+        self.work, self.github = work, github
+        self.runs: list[Run] = []
+        self.keys = work.scratch / "home" / ".config" / "failif" / "keys" / REPOSITORY
+        self._engine, self._published = work.scratch / "engine", work.scratch / "published"
+        self._engine.mkdir()
+        (work.scratch / "artifacts").mkdir()
+        self._published.touch()
+        self.script_engine({})
+        files = {".github/workflows/release.yml": RELEASE, ".github/failif.yml": CONFIG}
+        files["docs/specs/security-tests.md"] = COMMAND_RULE
+        if checks_only:
+            (work.tree / "docs/specs/security.md").unlink()
+        work.commit(files if checks_only else files | {"expected-state/github.yml": EXPECTED_STATE})
+        program = shlex.join([sys.executable, "-I", str(ENGINE), str(self._engine)])
+        engine = ["--checks-only"] if checks_only else ["--engine", "command", "--engine-command", program]
+        work.succeed("failif", "init", "--yes", "--repository", REPOSITORY, *engine, *source)
+        self.push({})
+        self.act = Act(work, github, {} if checks_only else self._secrets(), {"PUBLISHED": str(self._published)})
+
+    def _secrets(self) -> dict[str, str]:
+        return {
+            "MODEL_API_KEY": MADE_UP_KEY,
+            "AUDIT_PAT": "made-up-audit-token",
+            "EMBARGO_TOKEN": "made-up-embargo-token",
+            "FAILIF_TRANSIT_IDENTITY": self.identity("transit"),
+        }
+
+    def identity(self, name: str) -> str:
+        return (self.keys / f"{name}.key").read_text().split()[-1]
+
+    def script_engine(self, script: dict[str, list[str]]) -> None:
+        """See scripted_engine.py. Forgets the calls so far."""
+        (self._engine / "script.json").write_text(json.dumps({"*": ["PASS"]} | script))
+        (self._engine / "calls").write_text("")
+
+    def engine_calls(self) -> list[str]:
+        return (self._engine / "calls").read_text().split()
+
+    def published(self) -> list[str]:
+        return self._published.read_text().split()
+
+    def push(self, files: dict[str, str]) -> None:
+        self.work.commit(files)
+        workflows = {f".github/workflows/{path.name}": "active" for path in self.work.tree.glob(".github/workflows/*")}
+        self.github.patch(REPOSITORY, {"branches": {"main": {"sha": self.commit_at("main")}}, "workflows": workflows})
+
+    def commit_at(self, ref: str) -> str:
+        return self.work.succeed("git", "rev-parse", ref)
+
+    def release(self, tag: str) -> tuple[Run, list[Run]]:
+        """Tags main, unless the tag exists. Returns the release's run, and the audits that its gate dispatched."""
+        if not self.work.succeed("git", "tag", "--list", tag):
+            self.work.succeed("git", "tag", tag)
+        self.github.patch(REPOSITORY, {"tags": {tag: self.commit_at(tag)}})
+        before = len(self.runs)
+        release = self.trigger("release.yml", "push", tag)
+        return release, [run for run in self.runs[before:] if run is not release]
+
+    def trigger(self, workflow: str, event: str, ref: str = "main") -> Run:
+        """Runs a workflow to its end and, one at a time, every run that is dispatched meanwhile."""
+        number = max([FIRST_RUN, *(int(taken) + 1 for taken in self._stored_runs())])
+        facts = {"path": f".github/workflows/{workflow}", "event": event, "status": "in_progress"}
+        facts |= {"head_branch": ref, "head_sha": self.commit_at(ref)}
+        self._report(number, facts)
+        with ThreadPoolExecutor(1) as pool:
+            running = pool.submit(self._execute, number, facts)
+            while not wait([running], timeout=0.2).done:
+                for key, stored in self._stored_runs().items():
+                    if "status" not in stored:
+                        self._execute(int(key), stored)
+            return running.result()
+
+    def _stored_runs(self) -> Any:
+        return self.github.repository(REPOSITORY).get("runs", {})
+
+    def _report(self, number: int, facts: dict[str, Any]) -> None:
+        self.github.patch(REPOSITORY, {"runs": {str(number): facts}})
+
+    def _execute(self, number: int, facts: dict[str, Any]) -> Run:
+        self._report(number, {"status": "in_progress"})
+        # If act cannot run it, a gate must not be left waiting.
+        ending: dict[str, Any] = {"conclusion": "startup_failure"}
+        try:
+            run = self.act.run(number, facts)
+            self.runs.append(run)
+            jobs = [
+                {"name": job.name, "conclusion": job.conclusion, "steps": [{"name": step} for step in job.steps]}
+                for job in run.jobs
+            ]
+            ending = {"conclusion": "success" if run.succeeded else "failure", "jobs": jobs}
+        finally:
+            self._report(number, ending | {"status": "completed"})
+        return run
+
+    def archive(self, run: Run) -> Path:
+        return self.work.scratch / "artifacts" / str(run.id) / "sealed-run-1" / "run.age"
+
+    def opened(self, run: Run) -> Path:
+        """The run's archive, as a maintainer opens it."""
+        sealed, out = self.archive(run), self.work.scratch / "opened" / str(run.id)
+        if not out.exists():
+            expect(sealed.exists(), f"run {run.id} left no run.age")
+            out.parent.mkdir(exist_ok=True)
+            self.work.succeed("failif", "seal", "open", sealed, "--identity", self.keys / "archive.key", "--out", out)
+        return out
+
+    def report(self, run: Run) -> Any:
+        return json.loads(self.work.run(["failif", "report", str(self.opened(run)), "--format", "json"], {}).stdout)
+
+    def issues(self, repository: str) -> Any:
+        return self.github.repository(repository).get("issues", {})
+
+
+@contextlib.contextmanager
+def host(work: Workspace, *, checks_only: bool) -> Iterator[Hosted]:
+    binary = work.scratch / "release" / "failif"
+    binary.parent.mkdir()
+    # Every job copies and hashes it.
+    work.succeed("strip", "-o", binary, work.programs["failif"])
+    with serve_github() as github, serve_files(binary.parent) as url:
+        source = ["--from-release", f"{url}/failif", "--sha256", hashlib.sha256(binary.read_bytes()).hexdigest()]
+        yield Hosted(work, github, source, checks_only=checks_only)

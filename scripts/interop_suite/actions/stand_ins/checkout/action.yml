@@ -1,0 +1,21 @@
+name: checkout
+description: Stands in for actions/checkout, and fetches this run's commit from the repository at $ORIGIN.
+inputs:
+  fetch-depth: { description: How many commits; 0 is all history, default: "1" }
+  persist-credentials: { description: There are none to keep, default: "true" }
+runs:
+  using: composite
+  steps:
+    - shell: bash
+      env:
+        DEPTH: ${{ inputs.fetch-depth }}
+      run: |
+        cd "$GITHUB_WORKSPACE" && find . -mindepth 1 -delete
+        git init --quiet --initial-branch main
+        git remote add origin "https://github.com/$GITHUB_REPOSITORY"
+        if [ "$DEPTH" = 0 ]; then
+          git fetch --quiet --tags "file://$ORIGIN" '+refs/heads/*:refs/remotes/origin/*'
+        else
+          git fetch --quiet --no-tags --depth "$DEPTH" "file://$ORIGIN" "$GITHUB_SHA"
+        fi
+        git checkout --quiet --detach "$GITHUB_SHA"
