@@ -40,6 +40,7 @@ pub enum Job {
     /// Run the tree's commands
     Commands(Handed),
     /// Do one shard of the agents' work
+    // Named otherwise, since clap would give it the same group as the flags that it takes.
     #[command(name = "agents")]
     Shard {
         #[arg(long, env = "FAILIF_SHARD", value_name = "I", value_parser = at_least_one())]
