@@ -215,7 +215,13 @@ fn publish(runner: &Runner, project: &Project, expected: &str) -> Result<Exit> {
     let path = runner.inbox("public.json");
     let authentic = std::fs::read(&path).is_ok_and(|bytes| digest::sha256(bytes) == expected);
     let facts = if authentic { Facts::load(&path, &project.checkout())? } else { Facts::of_nothing() };
-    let posted = super::publish::post(&facts, &runner.api()?)?;
+    let api = runner.api()?;
+    // The environments refused this branch, which says nothing about the repository's status.
+    let branch = std::env::var("GITHUB_REF").ok().and_then(|name| Some(name.strip_prefix("refs/heads/")?.to_owned()));
+    if !authentic && branch.is_some_and(|branch| api.default_branch().is_ok_and(|default| default.name != branch)) {
+        return console::out("Nothing is published from this branch.\n").map(|()| Exit::Inconclusive);
+    }
+    let posted = super::publish::post(&facts, &api)?;
     console::out(&format!("{}\n", facts.headline()))?;
     Ok(if posted && authentic { Exit::Done } else { Exit::Inconclusive })
 }

@@ -56,6 +56,8 @@ pub fn plan(
         commit.as_ref() == Some(&runner.commit),
         "the checkout is not of GITHUB_SHA; take `ref` out of the checkout step"
     );
+    // Now, and not when the money has been spent.
+    super::recipients(planner.project.tree.root())?;
     let carried = earlier.map(|earlier| transit.receive_carry(earlier.attempt, &scratch.path().join("earlier")));
     let (run, reuse) = if mode == Mode::Rejudge {
         let carried = carried
