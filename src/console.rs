@@ -12,6 +12,10 @@ pub fn in_actions() -> bool {
     std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true")
 }
 
+pub fn is_terminal() -> bool {
+io::IsTerminal::is_terminal(&io::stdout())
+}
+
 /// Prints text, keeping its styles only on a terminal.
 pub fn out(text: &str) -> Result<()> {
     finish(write(io::stdout(), text))

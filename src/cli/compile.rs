@@ -67,7 +67,7 @@ pub fn run(args: &Args) -> Result<Exit> {
             )));
         }
         // Only a terminal needs the diff made inert; `git apply` needs it exact.
-        let shown = if std::io::IsTerminal::is_terminal(&std::io::stdout()) { escape::lines(&diff) } else { diff };
+        let shown = if console::is_terminal() { escape::lines(&diff) } else { diff };
         console::verbatim(if args.write { "" } else { &shown })?;
         let offered = count(compiled.iter().filter(|each| each.proposal.is_ok()).count(), "check");
         let dropped = if dropped > 0 {
