@@ -3,7 +3,8 @@
     What this unit still owes, which at first is just what the prompt says: the `rules` without a result, the `files`
     not yet read to their end, the `findings` without a ruling,
     and `rejected` claims to correct or withdraw. `already_recorded` lists this unit's own
-    findings, and `commands` those that you may run, often none.
+    findings, `known` those of earlier audits, `also_in_scope` files that need not be read whole, and `commands`
+    those that you may run, often none.
   inputSchema: { type: object, properties: {} }
 
 - name: read_file
