@@ -13,7 +13,7 @@ pub fn in_actions() -> bool {
 }
 
 pub fn is_terminal() -> bool {
-io::IsTerminal::is_terminal(&io::stdout())
+    io::IsTerminal::is_terminal(&io::stdout())
 }
 
 /// Prints text, keeping its styles only on a terminal.
@@ -35,6 +35,19 @@ pub fn verbatim(text: &str) -> Result<()> {
 /// Prints a line of progress or an error. There is nowhere to report a failure to do so.
 pub fn err(text: &str) {
     let _ = write(io::stderr(), &format!("{text}\n"));
+}
+
+/// `None` when there is nobody to ask.
+pub fn ask(question: &str) -> Result<Option<String>> {
+    if !io::IsTerminal::is_terminal(&io::stdin()) {
+        return Ok(None);
+    }
+    err(&escape::line(question));
+    Ok(io::stdin().lines().next().transpose().context("cannot read the answer")?.map(|answer| answer.trim().to_owned()))
+}
+
+pub fn confirm(question: &str) -> Result<bool> {
+    Ok(ask(&format!("{question} [y/N]"))?.is_some_and(|answer| matches!(answer.to_lowercase().as_str(), "y" | "yes")))
 }
 
 pub fn complain(error: &anyhow::Error) {

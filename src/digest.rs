@@ -33,6 +33,10 @@ pub fn key(parts: &[&str]) -> String {
     digest
 }
 
+pub fn is_nonce(text: &str) -> bool {
+    text.len() == 32 && text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
+}
+
 /// 128 random bits.
 pub fn nonce() -> anyhow::Result<String> {
     let mut bytes = [0; 16];

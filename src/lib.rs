@@ -28,6 +28,7 @@ mod checks;
 mod state;
 mod wiring;
 // Judgement
+mod adjudicate;
 mod verdict;
 
 // Sinks
@@ -40,11 +41,13 @@ mod audit;
 mod canary;
 mod compile;
 mod doctor;
+mod fix;
 mod gate;
 mod init;
 mod lint;
 mod pipeline;
 mod red_team;
+mod scan;
 
 // Surface
 mod cli;

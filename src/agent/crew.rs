@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 
-use super::budget::{Caps, Prices};
+use super::budget::{Budget, Caps, Prices};
 use super::engines::{Choice, Engine};
 use crate::record::Unit;
 use crate::spec::Tier;
@@ -14,6 +14,10 @@ pub struct Crew {
     pub engine: Option<Box<dyn Engine>>,
     pub prices: Prices,
     pub caps: Caps,
+    /// One for the whole command, however many stages it has.
+    pub budget: Budget,
+    /// Why no further attempt may start, in any unit.
+    pub halted: std::sync::OnceLock<crate::record::Stop>,
     pub jobs: usize,
     pub attempts: u32,
     /// For each attempt.
@@ -27,6 +31,16 @@ pub struct Crew {
 impl Crew {
     pub fn model(&self, unit: &Unit) -> Option<&str> {
         self.engine.as_ref()?.model(unit.tier)
+    }
+
+    pub fn is_capped(&self) -> bool {
+        self.caps.cost_usd.is_some() || self.caps.tokens.is_some()
+    }
+
+    /// Whether the variable that a workflow gives the key in is set. A runner has no login to fall back on.
+    pub fn has_key(&self) -> bool {
+        let is_set = |name: &str| std::env::var(name).is_ok_and(|key| !key.trim().is_empty());
+        self.engine.as_ref().is_some_and(|engine| engine.needs().key_in_use().is_some() || is_set("MODEL_API_KEY"))
     }
 
     pub fn calls_tools_by_command(&self) -> bool {

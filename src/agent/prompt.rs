@@ -11,10 +11,16 @@ use crate::record::{Brief, Plan, Tally, Unit};
 use crate::spec::Domains;
 use crate::text::Secrets;
 
-const TEMPLATES: [(&str, &str); 6] = [
+const TEMPLATES: [(&str, &str); 12] = [
     ("standing", include_str!("../../audit-prompts/_builtin/standing.md")),
     ("task", include_str!("../../audit-prompts/_builtin/task.md")),
     ("rules", include_str!("../../audit-prompts/_builtin/rules.md")),
+    ("lens", include_str!("../../audit-prompts/_builtin/lens.md")),
+    ("judge", include_str!("../../audit-prompts/_builtin/judge.md")),
+    ("refute", include_str!("../../audit-prompts/_builtin/judge.md")),
+    ("cluster", include_str!("../../audit-prompts/_builtin/cluster.md")),
+    ("profile", include_str!("../../audit-prompts/_builtin/profile.md")),
+    ("fix", include_str!("../../audit-prompts/_builtin/fix.md")),
     ("compile", include_str!("../../audit-prompts/_builtin/compile.md")),
     ("verify", include_str!("../../audit-prompts/_builtin/verify.md")),
     ("qualitative", include_str!("../../audit-prompts/_builtin/qualitative.md")),
@@ -36,13 +42,18 @@ impl Prompt {
         }
         let domain = unit.domain.as_deref().and_then(|name| domains.named(name));
         let mut tools = tools::definitions(unit.role.name());
-        tools.retain(|tool| by_command && (tool["name"] != "record_ruling" || !unit.entries.is_empty()));
+        tools.retain(|tool| {
+            by_command
+                && (tool["name"] != "record_ruling" || !unit.entries.is_empty())
+                && (tool["name"] != "run_probe" || assignment["probes"] == true)
+        });
         let context = json!({
             "tools": tools,
             "preamble": domains.preamble.trim(),
             "guidance": domain.map_or("", |domain| &domain.guidance),
             "specs": domain.map_or(&[][..], |domain| &domain.specs),
             "assignment": assignment,
+            "template": unit.role.name(),
         });
         let render = |name| environment.get_template(name)?.render(Serde(&context));
         Ok(Self { standing: render("standing")?, task: render("task")? })

@@ -1,76 +1,83 @@
 //! Runs units side by side under one deadline and one budget, and asks each for only what it still owes.
 
-use std::collections::VecDeque;
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::budget::{self, Budget, History};
+use super::budget::{self, History};
 use super::engines::{Attempt, Engine};
 use super::progress::Progress;
 use super::reuse::{self, Store};
 use super::tools::Session;
 use super::{Crew, Prompt, Workspace};
+use crate::config::Severity;
 use crate::process::{Clock, Cutoff};
-use crate::record::{Event, NOT_REUSING, Stop, StopKind, Tally, Unit, Usage};
+use crate::record::{Event, NOT_REUSING, Stage, Stop, StopKind, Tally, Unit, Usage};
 use crate::{net, text};
 
 pub struct Scheduler<'s> {
     workspace: &'s Workspace<'s>,
     crew: &'s Crew,
     clock: &'s Clock,
-    budget: Budget,
     history: History,
     store: Store,
-    progress: Progress,
-    /// Why no further attempt may start, in any unit.
-    halted: OnceLock<Stop>,
+    runtime: &'s tokio::runtime::Handle,
+    /// The units that this process has answered, and whether each was resumed.
+    answered: Mutex<HashMap<String, bool>>,
 }
 
 impl<'s> Scheduler<'s> {
-    /// Leaves every unit with a closed journal, finished or not. Each job has a thread, since tools block.
-    pub fn run(
+    pub fn new(
         workspace: &'s Workspace<'s>,
         crew: &'s Crew,
         clock: &'s Clock,
-        mut units: Vec<&Unit>,
-        halt: Option<Stop>,
-        runtime: &tokio::runtime::Handle,
-    ) -> Result<()> {
+        runtime: &'s tokio::runtime::Handle,
+    ) -> Self {
         let root = workspace.tree.root().display().to_string();
-        let scheduler = Self {
-            workspace,
-            crew,
-            clock,
-            budget: Budget::new(crew.caps),
-            history: History::load(&root),
-            store: match (workspace.run.plan.purpose.aside(), &crew.cache) {
-                (Some(why), _) => Store::none(why),
-                (None, Some(cache)) => Store::of(cache),
-                (None, None) => Store::open(&root),
-            },
-            progress: Progress::new(if crew.engine.is_some() { units.len() } else { 0 }, crew.public),
-            halted: halt.map(OnceLock::from).unwrap_or_default(),
+        let store = match (workspace.run.plan.purpose.aside(), &crew.cache) {
+            (Some(why), _) => Store::none(why),
+            (None, Some(cache)) => Store::of(cache),
+            (None, None) => Store::open(&root),
         };
+        Self { workspace, crew, clock, history: History::load(&root), store, runtime, answered: Mutex::default() }
+    }
+
+    /// Leaves every unit with a closed journal, finished or not. Each job has a thread, since tools block.
+    pub fn run(&self, mut units: Vec<&Unit>) -> Result<()> {
+        // In a public log, the number of judges would be the number of findings.
+        let is_shown = self.crew.engine.is_some() && !(self.crew.public && units.iter().any(|unit| unit.is_judge()));
+        let progress = Progress::new(if is_shown { units.len() } else { 0 }, self.crew.public);
         // The longest first, so that none is left to run alone at the end.
         units.sort_by_cached_key(|unit| {
-            std::cmp::Reverse(scheduler.history.estimate(unit).map_or(0, |usage| usage.seconds as u64 / 10))
+            std::cmp::Reverse(self.history.estimate(unit).map_or(0, |usage| usage.seconds as u64 / 10))
         });
-        let (jobs, queue) = (crew.jobs.min(units.len()), Mutex::new(VecDeque::from(units)));
+        let (jobs, queue) = (self.crew.jobs.min(units.len()), Mutex::new(VecDeque::from(units)));
         std::thread::scope(|scope| {
-            let jobs: Vec<_> = (0..jobs).map(|_| scope.spawn(|| runtime.block_on(scheduler.work(&queue)))).collect();
+            let jobs: Vec<_> =
+                (0..jobs).map(|_| scope.spawn(|| self.runtime.block_on(self.work(&queue, &progress)))).collect();
             jobs.into_iter().try_for_each(|job| job.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
         })
     }
 
-    async fn work(&self, queue: &Mutex<VecDeque<&Unit>>) -> Result<()> {
+    /// Keeps for reuse the answers that waited for their judges, except those that the judges left `unsettled`.
+    pub fn keep_answers(&self, units: &[&Unit], unsettled: &HashSet<&str>) -> Result<()> {
+        let answered = self.answered.lock().unwrap_or_else(PoisonError::into_inner);
+        units.iter().try_for_each(|unit| match answered.get(&unit.id) {
+            _ if unsettled.contains(unit.id.as_str()) => self.store.evict(unit),
+            Some(resumed) => reuse::remember(&self.store, self.crew, self.workspace, unit, *resumed),
+            None => Ok(()),
+        })
+    }
+
+    async fn work(&self, queue: &Mutex<VecDeque<&Unit>>, progress: &Progress) -> Result<()> {
         let queue = || queue.lock().unwrap_or_else(PoisonError::into_inner);
         loop {
             let Some(unit) = queue().pop_front() else { return Ok(()) };
-            let taken = self.unit(unit).await.inspect_err(|error| {
+            let taken = self.unit(unit, progress).await.inspect_err(|error| {
                 // Nothing more is paid for once results cannot be written down.
-                let _ = self.halted.set(Stop::new(StopKind::Crash, format!("{error:#}")));
+                let _ = self.crew.halted.set(Stop::new(StopKind::Crash, format!("{error:#}")));
             });
             // Another process has it. Coming back to it later lets this one's report include its answer.
             if !taken? && self.clock.within(tokio::time::sleep(Duration::from_millis(50))).await.is_ok() {
@@ -80,11 +87,12 @@ impl<'s> Scheduler<'s> {
     }
 
     /// False if another process has the unit.
-    async fn unit(&self, unit: &Unit) -> Result<bool> {
+    async fn unit(&self, unit: &Unit, progress: &Progress) -> Result<bool> {
         let Some((writer, journal)) = self.workspace.run.take(unit)? else { return Ok(false) };
         let tally = Tally::of(&journal.events);
-        if !journal.is_sound() || tally.is_settled() {
-            self.progress.ended(unit, "nothing to ask");
+        // A judge that has ruled is not asked again, even if it could not tell.
+        if !journal.is_sound() || tally.is_settled() || (unit.is_judge() && tally.closed && tally.stop.is_none()) {
+            progress.ended(unit, "nothing to ask");
             return Ok(true);
         }
         let (attempts_before, resumed) = (tally.usage.attempts, tally.has_begun());
@@ -97,7 +105,7 @@ impl<'s> Scheduler<'s> {
         )?;
 
         let mut stop = match self.crew.engine.as_deref() {
-            Some(engine) => self.answer(engine, &session).await?,
+            Some(engine) => self.answer(engine, &session, progress).await?,
             None if session.is_finished() => None,
             None => Some(Stop::new(StopKind::NoEngine, "no engine was chosen")),
         };
@@ -106,25 +114,30 @@ impl<'s> Scheduler<'s> {
             stop.detail = text::clip(&text::squeeze(&self.workspace.secrets.mask(&stop.detail)), 500);
         }
         let done = if session.tally.borrow().reused.is_some() { "reused" } else { "finished" };
-        self.progress
-            .ended(unit, &stop.as_ref().map_or(done.to_owned(), |stop| format!("unfinished: {}", stop.detail)));
-        self.budget.record().map(|budget| session.record(Event::Budget(budget))).transpose()?;
+        progress.ended(unit, &stop.as_ref().map_or(done.to_owned(), |stop| format!("unfinished: {}", stop.detail)));
+        self.crew.budget.record().map(|budget| session.record(Event::Budget(budget))).transpose()?;
         session.record(Event::Closed { stop, drift: self.workspace.tree.drift() })?;
         if session.tally.borrow().usage.attempts > attempts_before && unit.entries.is_empty() {
-            reuse::remember(&self.store, self.crew, &session, resumed)?;
+            let has_findings = session.tally.borrow().findings.iter().any(|finding| finding.severity > Severity::Info);
+            if has_findings && self.workspace.run.plan.has_stage(Stage::Verify) {
+                self.answered.lock().unwrap_or_else(PoisonError::into_inner).insert(unit.id.clone(), resumed);
+            } else {
+                reuse::remember(&self.store, self.crew, self.workspace, unit, resumed)?;
+            }
         }
         Ok(true)
     }
 
     /// Why the unit is unfinished, if it is.
-    async fn answer(&self, engine: &dyn Engine, session: &Session<'_>) -> Result<Option<Stop>> {
+    async fn answer(&self, engine: &dyn Engine, session: &Session<'_>, progress: &Progress) -> Result<Option<Stop>> {
         let (begun, unverifiable) = (session.tally.borrow().has_begun(), session.tally.borrow().has_unverifiable());
-        if unverifiable {
+        if unverifiable && !session.unit.is_judge() {
             session.record(Event::Reopened)?;
         }
         let why = match (begun, self.crew.reuse) {
             _ if session.is_finished() => return Ok(None),
             (true, _) => "it was resumed".to_owned(),
+            (false, _) if session.unit.is_judge() => NOT_REUSING.to_owned(),
             (false, _) if !session.unit.entries.is_empty() => "open entries are verified every time".to_owned(),
             (false, false) => NOT_REUSING.to_owned(),
             (false, true) => match reuse::replay(&self.store, self.crew, session).await? {
@@ -138,7 +151,7 @@ impl<'s> Scheduler<'s> {
             if last.as_ref().is_some_and(|stop| stop.kind == StopKind::RateLimit) {
                 let _ = self.clock.within(tokio::time::sleep(net::backoff(number + 1))).await;
             }
-            let ended = self.attempt(engine, session, number).await?;
+            let ended = self.attempt(engine, session, number, progress).await?;
             if session.is_finished() {
                 return Ok(None);
             }
@@ -149,16 +162,22 @@ impl<'s> Scheduler<'s> {
         Ok(last)
     }
 
-    async fn attempt(&self, engine: &dyn Engine, session: &Session<'_>, number: u32) -> Result<Result<(), Stop>> {
+    async fn attempt(
+        &self,
+        engine: &dyn Engine,
+        session: &Session<'_>,
+        number: u32,
+        progress: &Progress,
+    ) -> Result<Result<(), Stop>> {
         let (workspace, unit, model) = (self.workspace, session.unit, self.crew.model(session.unit));
         let prompt = Prompt::new(workspace.domains, unit, &session.next_assignment(), engine.calls_tools_by_command())?
             .masked(workspace.secrets);
         let (expected, whole) = (self.history.expectation(unit, workspace.tree), prompt.whole());
         let reserved = self
             .clock
-            .within(self.budget.reserve(&expected, budget::tokens_in(whole.len()), self.crew.prices.of(model)))
+            .within(self.crew.budget.reserve(&expected, budget::tokens_in(whole.len()), self.crew.prices.of(model)))
             .await;
-        let meter = match (reserved, self.halted.get()) {
+        let meter = match (reserved, self.crew.halted.get()) {
             (_, Some(stop)) => return Ok(Err(stop.clone())),
             (Err(cutoff), _) => return Ok(Err(stop_for(cutoff))),
             (Ok(Err(stop)), _) => return Ok(Err(stop)),
@@ -169,7 +188,7 @@ impl<'s> Scheduler<'s> {
         let engine_name = self.crew.choice.engine.clone().unwrap_or_default();
         session.record(Event::AttemptStarted { engine: engine_name, model: model.map(str::to_owned) })?;
         session.transcript.add("prompt", whole.into());
-        self.progress.started(unit, number);
+        progress.started(unit, number);
 
         let (attempt, started, timeout) =
             (Attempt { prompt, model, session, meter }, Instant::now(), self.crew.unit_timeout);
@@ -184,7 +203,7 @@ impl<'s> Scheduler<'s> {
             if stop.kind == StopKind::BadKey && !keys.iter().any(|key| stop.detail.contains(key)) {
                 stop.detail = format!("{}: {}", keys.join(" or "), stop.detail);
             }
-            let _ = self.halted.set(stop.clone());
+            let _ = self.crew.halted.set(stop.clone());
         }
         session.record(Event::AttemptEnded {
             usage: Usage { seconds: started.elapsed().as_secs_f64(), ..attempt.meter.usage() },

@@ -1,18 +1,20 @@
 //! The tree as agents see it, shared by all the units of a run.
 
 use std::collections::{BTreeSet, HashMap};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::checks::Commands;
 use crate::config::Config;
 use crate::console;
 use crate::record::evidence::Search;
-use crate::record::{Brief, CommandRecord, Run, StateRecord, Unit};
+use crate::record::{Brief, CommandRecord, Effort, Run, StateRecord, Unit};
 use crate::spec::Domains;
 use crate::text::Secrets;
 use crate::tree::{File, Globs, ReadError, Tree};
 
 const MOST_MATCHES: usize = 200;
+const MOST_AT_LOW_EFFORT: usize = 10;
 
 pub struct Workspace<'w> {
     pub run: &'w Run,
@@ -24,6 +26,8 @@ pub struct Workspace<'w> {
     /// What the checks already ran, which agents are shown rather than run again.
     recorded: Vec<CommandRecord>,
     pub(super) brief: Brief,
+    /// How many more findings a scan at low effort keeps.
+    room: Option<AtomicUsize>,
     pub(super) state: Option<StateRecord>,
     /// Sorted by path.
     visible: Vec<&'w File>,
@@ -44,6 +48,9 @@ impl<'w> Workspace<'w> {
         let state = run.tallies(Unit::may_read_state).find_map(|tally| tally.state);
         Ok(Self {
             brief: run.brief()?,
+            room: run.plan.scan.as_ref().filter(|scan| scan.effort == Effort::Low).map(|_| {
+                MOST_AT_LOW_EFFORT.saturating_sub(run.tallies(|_| true).map(|tally| tally.findings.len()).sum()).into()
+            }),
             run,
             tree,
             config,
@@ -54,6 +61,12 @@ impl<'w> Workspace<'w> {
             state,
             visible: tree.visible_to_agents(),
             shown: Mutex::default(),
+        })
+    }
+
+    pub(super) fn admit_finding(&self) -> bool {
+        self.room.as_ref().is_none_or(|room| {
+            room.fetch_update(Ordering::SeqCst, Ordering::SeqCst, |room| room.checked_sub(1)).is_ok()
         })
     }
 

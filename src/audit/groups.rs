@@ -44,10 +44,19 @@ struct Member<'m> {
 type Bundle<'b> = (&'b str, Vec<Member<'b>>);
 
 pub fn cut(tree: &Tree, scope: &[&File]) -> Vec<Group> {
+    // One that cannot be read stays owed, so that it ends as a doubt.
+    cut_where(scope, |file| tree.fingerprint(file).map_or(true, |fingerprint| fingerprint.legible))
+}
+
+/// For files that are known to be legible.
+pub fn cut_legible(scope: &[&File]) -> Vec<Group> {
+    cut_where(scope, |_| true)
+}
+
+fn cut_where(scope: &[&File], is_legible: impl Fn(&File) -> bool) -> Vec<Group> {
     let must_read = |file: &File| {
         let lockfile = LOCKFILES.contains(&file.path.rsplit('/').next().unwrap_or_default());
-        // One that cannot be read stays owed, so that it ends as a doubt.
-        file.size() > 0 && !lockfile && tree.fingerprint(file).map_or(true, |fingerprint| fingerprint.legible)
+        file.size() > 0 && !lockfile && is_legible(file)
     };
     let mut groups = Vec::new();
     cut_folder("", scope.iter().map(|file| Member { file, must_read: must_read(file) }).collect(), &mut groups);

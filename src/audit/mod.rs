@@ -3,7 +3,8 @@
 mod binding;
 mod checking;
 mod fragments;
-mod groups;
+pub mod groups;
+mod judging;
 mod planner;
 mod project;
 pub mod runs;
@@ -71,6 +72,7 @@ pub fn run(planner: &Planner, means: &Means, out: Option<&Path>) -> Result<Repor
 
 /// Does what a stored run, or one shard of it, still lacks.
 pub fn resume(run: &Run, mut project: Project, means: &Means, shard: Option<Shard>) -> Result<Report> {
+    anyhow::ensure!(run.plan.scan.is_none(), "that run is a scan; carry on with `failif scan --run`");
     let units: Vec<_> =
         run.plan.units.iter().filter(|unit| shard.is_none_or(|shard| unit.shard == shard.index)).collect();
     means.require_prices(units.iter().copied())?;
@@ -98,7 +100,11 @@ pub fn resume(run: &Run, mut project: Project, means: &Means, shard: Option<Shar
     work_within(&shift, run, &project, means, &units)?;
     let Some(shard) = shard else { return conclude(run) };
     let part = run.plan.narrowed(&units, format!("--shard {shard}"));
-    let record = Record { journals: units.iter().map(|unit| run.journal(unit)).collect(), doubts: Vec::new() };
+    let record = Record {
+        journals: units.iter().map(|unit| run.journal(unit)).collect(),
+        judges: run.judges(),
+        doubts: Vec::new(),
+    };
     let report =
         Report { run: Some(run.path.display().to_string()), ..verdict::judge(&part, &record, config::today()) };
     remember(&part, &report);
@@ -115,7 +121,7 @@ pub fn work_on(run: &Run, project: &Project, means: &Means, units: &[&Unit]) -> 
     work_within(&Shift::start(means.deadline)?, run, project, means, units)
 }
 
-fn work_within(shift: &Shift, run: &Run, project: &Project, means: &Means, units: &[&Unit]) -> Result<()> {
+pub fn work_within(shift: &Shift, run: &Run, project: &Project, means: &Means, units: &[&Unit]) -> Result<()> {
     let checked = units.iter().filter(|unit| unit.role == Role::Checks).flat_map(|unit| unit.rule_ids());
     let checked: Vec<_> = checked.collect::<indexmap::IndexSet<_>>().into_iter().collect();
     let (checking, secrets) = Checking::scan(project, &checked, false)?;
@@ -149,7 +155,7 @@ pub fn check(planner: &Planner, means: &Means, explain: bool) -> Result<(Report,
     let mut events = shift.runtime.block_on(checking.finish(Chosen::ALL, project, &commands, None, &secrets));
     // Each read has made sure of its own file; only a command gives the tree time to change after that.
     events.push(Event::Closed { stop: None, drift: if tree.is_fingerprinting() { tree.drift() } else { Vec::new() } });
-    let record = Record { journals: vec![Some(Journal::of(events))], doubts: Vec::new() };
+    let record = Record { journals: vec![Some(Journal::of(events))], ..Record::default() };
     Ok((verdict::judge(&plan, &record, config::today()), checking.into_explanations()))
 }
 
@@ -160,8 +166,11 @@ pub fn judge(run: &Run, others: &[Run]) -> Report {
 
 /// Stores each form of the report in the run.
 pub fn write_report(run: &Run, report: &Report) -> Result<()> {
-    run.write("report.json", (escape::json(&serde_json::to_string_pretty(report)?) + "\n").as_bytes())?;
+    run.write("report.json", (escape::json(&serde_json::to_string_pretty(&report.to_json())?) + "\n").as_bytes())?;
     run.write("report.md", report::markdown::render(report).as_bytes())?;
+    if report.scan.is_some() {
+        run.write("report.html", report::dossier::Dossier::of(report).html().as_bytes())?;
+    }
     report.domains.iter().try_for_each(|domain| {
         run.write(
             &format!("fragments/{}", fragment::file_name(&domain.name)),

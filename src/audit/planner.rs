@@ -7,7 +7,9 @@ use indexmap::IndexMap;
 
 use super::{Project, Selection, groups, setup};
 use crate::ledger::Reading;
-use crate::record::{Aspect, Doubt, DoubtCode, Item, Job, Plan, PlannedRule, Purpose, Role, SCHEMA, Unit, fragment};
+use crate::record::{
+    Aspect, Doubt, DoubtCode, Item, Job, Plan, PlannedRule, Purpose, Role, SCHEMA, Stage, Unit, fragment,
+};
 use crate::spec::{Domain, Rule};
 use crate::{digest, text};
 
@@ -26,6 +28,8 @@ pub struct Planner<'p> {
     pub purpose: Purpose,
     pub selection: &'p Selection,
     pub rules_per_unit: usize,
+    /// How many refuters each BLOCKER faces; `None` for no judges at all.
+    pub votes: Option<u8>,
     /// The folder that supplies the agents' part.
     pub fragments: Option<&'p Path>,
     pub ledger: Reading,
@@ -39,6 +43,7 @@ impl<'p> Planner<'p> {
             purpose: Purpose::Gate,
             selection,
             rules_per_unit: 1,
+            votes: None,
             fragments: None,
             ledger: Reading::default(),
         }
@@ -108,6 +113,13 @@ impl<'p> Planner<'p> {
                 ..Unit::new(Aspect::Tree.unit_id().into(), Role::Checks, None)
             }],
             shards: 0,
+            stages: Some(match (self.job, self.votes.filter(|_| purpose != Purpose::Canary)) {
+                (Job::Audit, Some(_)) => vec![Stage::Checks, Stage::Agents, Stage::Verify, Stage::Refute],
+                (Job::Audit, None) => vec![Stage::Checks, Stage::Agents],
+                _ => vec![Stage::Checks],
+            }),
+            votes: self.votes.unwrap_or_default(),
+            scan: None,
             waivers: project.config.waivers.clone(),
             ledger: self.ledger.name.clone().filter(|_| purpose != Purpose::Canary),
             entries: Vec::new(),

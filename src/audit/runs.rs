@@ -27,6 +27,11 @@ pub fn note_latest(run: &Run) {
 
 /// `latest` is that of the repository at `directory`, or of one below it; outside any repository, of any at all.
 pub fn open(name: &Path, directory: &Path) -> Result<Run> {
+    let run = find(name, directory)?;
+    run.refuse_approvals().map(|()| run)
+}
+
+fn find(name: &Path, directory: &Path) -> Result<Run> {
     if name != Path::new("latest") {
         let stored = state_dir::path()
             .ok()

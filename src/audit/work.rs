@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::checking::{Checking, Chosen};
-use super::{Project, fragments};
+use super::{Project, fragments, judging};
 use crate::agent::reuse::Store;
 use crate::agent::{Crew, Scheduler, Workspace};
 use crate::checks::Commands;
@@ -45,7 +45,10 @@ impl Work<'_> {
         let agents: Vec<_> = units.iter().copied().filter(|unit| unit.needs_agent()).collect();
         let Some(crew) = crew.filter(|_| !agents.is_empty()) else { return Ok(()) };
         let workspace = Workspace::new(run, &project.tree, &project.config, &project.domains, &commands, secrets)?;
-        Scheduler::run(&workspace, crew, &shift.clock, agents, halt, shift.runtime.handle())
+        halt.into_iter().for_each(|stop| drop(crew.halted.set(stop)));
+        let scheduler = Scheduler::new(&workspace, crew, &shift.clock, shift.runtime.handle());
+        scheduler.run(agents.clone())?;
+        judging::judge(run, &agents, &scheduler)
     }
 
     /// Says why no agent should be paid, if the audit already cannot pass for want of a token.

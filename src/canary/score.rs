@@ -164,7 +164,7 @@ fn alarms<'a>(report: &'a Report, deal: &Deal) -> Vec<Alarm<'a>> {
                     finding.unit,
                     finding.summary
                 ),
-                severity: finding.severity,
+                severity: finding.reported,
                 rules: named.chain(words.filter(|word| report.rule(word).is_some())).collect(),
                 cites: Some(cite).filter(|cite| is_new("", true, cite)).into_iter().collect(),
             }

@@ -7,6 +7,7 @@ mod jsonpath;
 mod outcome;
 mod parse;
 mod presence;
+pub mod probe;
 mod query;
 mod require;
 mod sarif;

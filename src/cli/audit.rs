@@ -73,6 +73,7 @@ fn start(args: &Args, means: &Means) -> Result<Report> {
         purpose: if args.second_opinion { Purpose::SecondOpinion } else { Purpose::Gate },
         selection: &args.part.select(&project, None)?,
         rules_per_unit: args.agents.rules_per_unit,
+        votes: args.agents.judges(),
         fragments: fragments.as_deref(),
         ledger: match &args.open_findings {
             Some(path) => Reading::of(&Export::read(path)?, "file")?,

@@ -8,7 +8,7 @@ use clap::value_parser;
 
 use super::options::{LedgerChoice, at_least_one};
 use crate::agent::Crew;
-use crate::agent::budget::{self, Caps, Prices};
+use crate::agent::budget::{self, Budget, Caps, Prices};
 use crate::agent::engines::Choice;
 use crate::config::{self, user::UserConfig};
 
@@ -44,6 +44,12 @@ pub struct Agents {
     /// The most rules that one agent is asked about
     #[arg(long, env = "FAILIF_RULES_PER_UNIT", value_name = "N", default_value_t = 8, value_parser = at_least_one())]
     pub rules_per_unit: usize,
+    /// How many agents try to refute each BLOCKER
+    #[arg(long, env = "FAILIF_VOTES", value_name = "N", default_value_t = 3, value_parser = value_parser!(u8).range(1..=5))]
+    pub votes: u8,
+    /// In an audit, leave findings UNPROVEN rather than pay to have them judged
+    #[arg(long, env = "FAILIF_NO_JUDGES", value_parser = clap::builder::FalseyValueParser::new())]
+    no_judges: bool,
 }
 
 #[derive(clap::Args)]
@@ -67,6 +73,11 @@ pub struct Limits {
 }
 
 impl Agents {
+    /// `None` when an audit is to have no judges.
+    pub fn judges(&self) -> Option<u8> {
+        Some(self.votes).filter(|_| !self.no_judges)
+    }
+
     pub fn crew(&self, limits: &Limits, reuse: bool, public: bool) -> Result<Crew> {
         let user = UserConfig::load()?;
         let choice = Choice {
@@ -86,6 +97,8 @@ impl Agents {
             choice,
             prices,
             caps,
+            budget: Budget::new(caps),
+            halted: Default::default(),
             jobs,
             attempts,
             unit_timeout,

@@ -78,6 +78,20 @@ pub enum Job {
         #[command(flatten)]
         limits: Limits,
     },
+    /// Scan a pull request's diff, and keep its one comment up to date
+    Scan {
+        #[arg(long, env = "FAILIF_PULL_REQUEST", value_name = "NUMBER")]
+        pull_request: u64,
+        #[arg(long, env = "FAILIF_BASE", value_name = "COMMIT")]
+        base: String,
+        /// In a public repository, describe what was found in the changed lines, for all to read
+        #[arg(long, env = "FAILIF_SHOW_FINDINGS", value_parser = clap::builder::FalseyValueParser::new())]
+        show_findings: bool,
+        #[command(flatten)]
+        deadline: Deadline,
+        #[command(flatten)]
+        scanning: super::scan::Scanning,
+    },
     /// Check an admin's report of a second opinion, comment on the status issue, and write its public record
     Opinion(opinion::Reported),
     /// The whole audit of a repository whose rules are all checks; succeeds only if it can gate
@@ -143,6 +157,7 @@ pub fn run(job: &Job) -> Result<Exit> {
             let planner = Planner {
                 job: record::Job::Audit,
                 rules_per_unit: agents.rules_per_unit,
+                votes: agents.judges(),
                 ledger: agents.ledger.chosen()?.read(project.tree.root()),
                 ..Planner::of_checks(&project, &selection)
             };
@@ -179,6 +194,17 @@ pub fn run(job: &Job) -> Result<Exit> {
                 Some(counts) if counts.unfinished > 0 => Exit::Inconclusive,
                 _ => Exit::Done,
             });
+        }
+        Job::Scan { pull_request, base, show_findings, deadline, scanning } => {
+            let crew = scanning.agents.crew(&scanning.limits, false, true)?;
+            let request = pipeline::PullRequest { number: *pull_request, base, show_findings: *show_findings };
+            let complete = pipeline::scan(
+                &runner,
+                &request,
+                &scanning.choices(),
+                &Means { crew: Some(&crew), ..means(deadline, false) },
+            )?;
+            return Ok(if complete { Exit::Done } else { Exit::Inconclusive });
         }
         Job::Opinion(reported) => opinion::publish(&runner, &Project::inspect(here, false)?.0, reported)?,
         Job::Checks(deadline) => return checks(&runner, &Project::open(here, true)?, &means(deadline, true)),

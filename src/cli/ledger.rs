@@ -13,7 +13,7 @@ use crate::audit::{self, Project, runs};
 use crate::config::Severity;
 use crate::ledger::filing::{self, Clerk, Filed};
 use crate::ledger::snapshot::{self, Snapshot};
-use crate::ledger::{Books, Draft, Entry, Export, HandFiled, Ledger, Local, NotPrivate, Reason};
+use crate::ledger::{Books, Draft, Entry, Export, HandFiled, Ledger, Local, Manifest, NotPrivate, Reason};
 use crate::text::{self, count, escape};
 use crate::tree::{self, Git};
 use crate::{console, record, state_dir};
@@ -84,7 +84,14 @@ enum Action {
 #[derive(clap::Args)]
 struct Added {
     /// What is wrong, in a line
-    title: String,
+    #[arg(required_unless_present = "from")]
+    title: Option<String>,
+    /// Take each BLOCKER and WARNING that is not refuted from this scan, red team or second opinion
+    #[arg(long, value_name = "RUN", conflicts_with_all = ["title", "paths", "rule", "details", "details_file", "key", "severity"])]
+    from: Option<PathBuf>,
+    /// Only this finding of that run; may be repeated
+    #[arg(long = "finding", value_name = "ID", requires = "from", value_delimiter = ',')]
+    findings: Vec<String>,
     /// A BLOCKER holds every later audit until it is cleared; a WARNING does not
     #[arg(long, default_value = "BLOCKER", value_parser = Severity::parse)]
     severity: Severity,
@@ -139,6 +146,12 @@ pub fn run(args: &Args) -> Result<Exit> {
             .and_then(|books| Export::take(&*books))
             .map_err(Unreachable)
             .map(|export| keep(&export, Some(out))),
+        Action::Add(Added { from: Some(run), findings, .. }) => {
+            let run = runs::open(run, &args.directory)?;
+            let project = Project::open(&runs::tree_of(&run, &args.directory)?, false)?;
+            let drafts = Draft::hand_filed_from(&run.plan, &audit::judge(&run, &[]), findings)?;
+            file(&drafts, &run.plan.files, &ledger, &project).map(|filed| args.tell(&filed))
+        }
         Action::Add(added) => add(added, &ledger, &Project::open(&root, true)?)?.map(|filed| args.tell(&filed)),
         Action::Close { entry, dismissed, fixed_in, public_summary } => {
             ensure!(
@@ -264,7 +277,8 @@ fn keep(snapshot: &impl serde::Serialize, out: Option<&PathBuf>) -> Result<()> {
 
 fn add(added: &Added, ledger: &Ledger, project: &Project) -> Result<Result<Filed, Unreachable>> {
     let (tree, files) = (&project.tree, project.tree.manifest());
-    ensure!(!added.title.trim().is_empty(), "the title is blank; say what is wrong");
+    let title = added.title.as_deref().unwrap_or_default();
+    ensure!(!title.trim().is_empty(), "the title is blank; say what is wrong");
     ensure!(added.severity > Severity::Info, "an INFO is never filed; use --severity WARNING or BLOCKER");
     let paths: Vec<_> = added.paths.iter().map(|path| path.trim_start_matches("./").to_owned()).collect();
     if let Some(path) = paths.iter().find(|path| !files.contains_key(*path)) {
@@ -281,14 +295,18 @@ fn add(added: &Added, ledger: &Ledger, project: &Project) -> Result<Result<Filed
         None => added.details.clone().unwrap_or_default(),
     };
     let (key, rule) = (added.key.as_deref(), added.rule.as_deref());
-    let told = HandFiled { key, severity: added.severity, title: &added.title, details: &details, rule, paths: &paths };
+    let told = HandFiled { key, severity: added.severity, title, details: &details, rule, paths: &paths };
     let commit = if tree.is_clean()? { tree.git().and_then(Git::commit) } else { None };
-    let (drafts, mut filed) = ([Draft::hand_filed(&told, commit.as_deref(), &files)?], Filed::default());
-    let filing = ledger.open(tree.root()).and_then(|books| {
-        let clerk = Clerk { books: &*books, files: &files, disclose_after: project.config.disclose_after };
-        books.persist(&mut || clerk.file(&drafts, &mut filed).map(drop))
+    Ok(file(&[Draft::hand_filed(&told, commit.as_deref(), &files)?], &files, ledger, project))
+}
+
+fn file(drafts: &[Draft], files: &Manifest, ledger: &Ledger, project: &Project) -> Result<Filed, Unreachable> {
+    let mut filed = Filed::default();
+    let filing = ledger.open(project.tree.root()).and_then(|books| {
+        let clerk = Clerk { books: &*books, files, disclose_after: project.config.disclose_after };
+        books.persist(&mut || clerk.file(drafts, &mut filed).map(drop))
     });
-    Ok(filing.map(|()| filed).map_err(Unreachable))
+    filing.map(|()| filed).map_err(Unreachable)
 }
 
 /// Closing an entry that is closed already only adds the comments.

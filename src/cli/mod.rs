@@ -6,6 +6,7 @@ mod check;
 mod compile;
 mod crew;
 mod doctor;
+mod fix;
 mod gate;
 mod generate;
 mod init;
@@ -20,6 +21,7 @@ mod red_team;
 mod report;
 mod rules;
 mod runs;
+mod scan;
 mod seal;
 mod state;
 mod tool;
@@ -90,6 +92,14 @@ enum Command {
         after_help = "Examples:\n  failif seal keygen --out ~/failif.key\n  failif seal close latest --recipient age1… --out run.age\n  failif seal open run.age --identity ~/failif.key --out ../run"
     )]
     Seal(seal::Args),
+    /// Scan a directory or a diff in depth, and challenge every finding
+    #[command(
+        after_help = "Examples:\n  failif scan src/auth --plan\n  failif scan --diff main --engine claude --focus security\n  failif scan --engine claude --yes --max-cost 10 --format html > ../scan.html"
+    )]
+    Scan(Box<scan::Args>),
+    /// Have patches proposed for a run's confirmed findings, and apply the safe ones
+    #[command(after_help = "Example:\n  failif fix latest --engine claude --dry-run")]
+    Fix(Box<fix::Args>),
     /// Measure the audit's recall, with planted faults
     #[command(
         after_help = "Examples:\n  failif canary run --seeds 8 --key 1 --engine claude\n  failif canary new --from-fix 3fa91c0 --rule S1\n  failif canary recall --out docs"
@@ -183,6 +193,8 @@ fn dispatch(command: Command) -> Result<Exit> {
         Command::Publish(action) => publish::run(&action),
         Command::Seal(args) => seal::run(&args),
         Command::Canary(args) => canary::run(&args),
+        Command::Scan(args) => scan::run(&args),
+        Command::Fix(args) => fix::run(&args),
         Command::Init(args) => init::run(&args),
         Command::Gate(args) => gate::run(&args),
         Command::Job(job) => job::run(&job),

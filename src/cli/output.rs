@@ -6,9 +6,10 @@ use clap::builder::FalseyValueParser;
 
 use super::Exit;
 use crate::console;
-use crate::public::Summary;
+use crate::public::{ScanSummary, Summary};
 use crate::record::Job;
-use crate::report::{markdown, terminal};
+use crate::report::dossier::Dossier;
+use crate::report::{markdown, sarif, terminal};
 use crate::verdict::Report;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -18,6 +19,8 @@ pub enum Format {
     #[value(alias = "md")]
     Markdown,
     Json,
+    Sarif,
+    Html,
 }
 
 /// For the commands that print a list rather than a report.
@@ -47,16 +50,24 @@ impl Output {
         // Anyone can rerun the checks on the tree, so they have nothing to hide.
         let is_check = report.job == Job::Check;
         match (self.format, self.is_public() && !is_check) {
+            (Format::Json, true) if report.scan.is_some() => console::json(&ScanSummary::of(report))?,
+            (_, true) if report.scan.is_some() => console::out(&ScanSummary::of(report).text())?,
             (Format::Json, true) => console::json(&Summary::of(report))?,
             (_, true) => console::out(&Summary::of(report).text())?,
-            (Format::Json, false) => console::json(report)?,
+            (Format::Json, false) => console::json(&report.to_json())?,
+            (Format::Sarif, false) => console::json(&sarif::render(report))?,
+            (Format::Html, false) => console::out(&Dossier::of(report).html())?,
             (Format::Markdown, false) => console::out(&markdown::render(report))?,
             (Format::Terminal, false) => console::out(&terminal::render(report))?,
         }
         if is_check {
             annotate(&terminal::annotations(report), self.format == Format::Terminal)?;
         }
-        Ok(report.verdict.into())
+        Ok(match (&report.scan, report.is_complete()) {
+            (None, _) => report.verdict.into(),
+            (Some(_), true) => Exit::Done,
+            (Some(_), false) => Exit::Inconclusive,
+        })
     }
 }
 

@@ -53,6 +53,7 @@ pub fn run(args: &Args) -> Result<Exit> {
         purpose: Purpose::Gate,
         selection: &selection,
         rules_per_unit,
+        votes: args.agents.judges(),
         fragments: None,
         ledger: ledger.read(project.tree.root()),
     })?;

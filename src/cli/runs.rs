@@ -102,6 +102,7 @@ fn describe(path: &Path) -> Listed {
     };
     let Ok(run) = Run::open(path) else { return bare };
     let report = audit::judge(&run, &[]);
-    let (verdict, cost_usd, running) = (report.verdict.word(), report.usage.cost_usd, run.is_running());
+    let (verdict, cost_usd, running) =
+        (if report.scan.is_some() { "SCAN" } else { report.verdict.word() }, report.usage.cost_usd, run.is_running());
     Listed { created: run.plan.created, verdict, root: run.plan.root, commit: report.commit, cost_usd, running, ..bare }
 }

@@ -47,7 +47,10 @@ pub struct Common {
 
 pub fn run(action: &Action) -> Result<Exit> {
     let (Action::Check(common) | Action::Snapshot { common, .. }) = action;
-    ensure!(common.output.format != Format::Markdown, "`state` has no Markdown form; use --format terminal or json");
+    ensure!(
+        matches!(common.output.format, Format::Terminal | Format::Json),
+        "`state` has no Markdown, SARIF or HTML form; use --format terminal or json"
+    );
     let (tree, mut problems) = (Tree::open(tree::find_root(&common.target.directory)?, false)?, Problems::default());
     let expected = Expected::load(&tree, &mut problems);
     match action {

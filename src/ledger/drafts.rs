@@ -10,7 +10,7 @@ use super::entry::is_key;
 use super::metadata::{Metadata, Sighting};
 use crate::config::Severity;
 use crate::digest;
-use crate::record::{EntryKind, Evidence, Place, Plan, Role};
+use crate::record::{EntryKind, Evidence, Place, Plan, Purpose, Role};
 use crate::report::markdown;
 use crate::text::{self, escape};
 use crate::verdict::{Report, Standing};
@@ -88,6 +88,43 @@ impl Draft {
         let draft = Self::new(key, (kind, filed.rule, ""), filed.title, seen, filed.title, text);
         let run = digest::key(&[filed.title, filed.details, commit.unwrap_or_default()]);
         Ok(draft.seen_in(&run, commit, files))
+    }
+
+    /// The chosen findings of a run that cannot be filed by itself, or all that stand, as if a person had typed them.
+    pub fn hand_filed_from(plan: &Plan, report: &Report, chosen: &[String]) -> Result<Vec<Self>> {
+        ensure!(
+            plan.purpose != Purpose::Canary,
+            "a canary's findings are of planted faults; describe a real one yourself"
+        );
+        let ids: Vec<_> = report.findings.iter().map(|finding| &finding.id).collect();
+        if let Some(id) = chosen.iter().find(|id| !ids.contains(id)) {
+            anyhow::bail!("that run has no finding {id}; {}", text::suggest(id, &ids));
+        }
+        let standing = report
+            .open_findings(Severity::Blocker)
+            .chain(report.open_findings(Severity::Warning))
+            .filter(|_| chosen.is_empty());
+        let named = report.findings.iter().filter(|finding| chosen.contains(&finding.id));
+        let mut drafts = IndexMap::<String, Self>::new();
+        for finding in standing.chain(named) {
+            let (key, text) = (format!("manual-{}", finding.key), markdown::finding(finding));
+            let place = Place { clause: None, path: Some(finding.path.clone()), quote: finding.quote.clone() };
+            let seen = sighting(finding.severity.max(Severity::Warning), false, vec![place]);
+            let draft = Self::new(
+                key.clone(),
+                (EntryKind::Finding, None, &finding.cause),
+                &finding.summary,
+                seen,
+                &finding.summary,
+                text,
+            );
+            match drafts.get_mut(&key) {
+                Some(first) => first.absorb(draft),
+                None => drop(drafts.insert(key, draft)),
+            }
+        }
+        let commit = plan.commit.as_deref().filter(|_| plan.clean);
+        Ok(drafts.into_values().map(|draft| draft.seen_in(&plan.nonce, commit, &plan.files)).collect())
     }
 
     pub fn key(&self) -> &str {

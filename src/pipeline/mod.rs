@@ -2,6 +2,7 @@
 
 mod judge;
 mod plan;
+mod pull_request;
 mod ticket;
 mod transit;
 mod work;
@@ -12,6 +13,7 @@ use anyhow::{Context, Result};
 
 pub use judge::{archive, judge, recipients};
 pub use plan::{Earlier, Mode, plan};
+pub use pull_request::{PullRequest, scan};
 pub use ticket::Ticket;
 pub use transit::Transit;
 pub use work::{agents, checks};

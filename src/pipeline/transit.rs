@@ -127,6 +127,13 @@ pub fn take(run: &Run, from: &Path, units: &[&Unit], shard: Option<usize>) -> Re
         let markers = names(&from.join("shards")).into_iter().filter(|name| name.starts_with(&format!("{shard}-")));
         wanted.extend(markers.map(|name| format!("shards/{name}")));
         wanted.extend(units.iter().map(|unit| format!("transcripts/{}.log", unit.id)));
+        let is_their_judge =
+            |name: &String| units.iter().any(|unit| name.starts_with(&crate::adjudicate::finding_id(unit, "")));
+        for folder in ["judges", "transcripts"] {
+            wanted.extend(
+                names(&from.join(folder)).into_iter().filter(is_their_judge).map(|name| format!("{folder}/{name}")),
+            );
+        }
     }
     let is_whole = |name: &String| digest_of(&from.join("files").join(name)).is_ok_and(|digest| digest == *name);
     wanted.extend(names(&from.join("files")).into_iter().filter(is_whole).map(|name| format!("files/{name}")));

@@ -15,5 +15,5 @@ mod words;
 pub use facts::{Facts, Sources};
 pub use post::Publisher;
 pub use stamp::{Attempt, Cause, Stamp};
-pub use summary::{StateSummary, Summary};
+pub use summary::{ScanSummary, StateSummary, Summary};
 pub use words::Checkout;

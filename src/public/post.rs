@@ -45,6 +45,7 @@ enum Announced {
     Disclosure(u64),
     /// A digest of what was said.
     Remark(String),
+    Scan,
 }
 
 impl Marked for StatusMark {
@@ -175,6 +176,22 @@ impl<'p> Publisher<'p> {
                 self.api.post(&route, &json!({ "body": mark.over(said) }))?;
             }
             Ok(())
+        })
+    }
+
+    /// Rewrites the scan's one comment on a pull request, or makes it.
+    pub fn keep_comment(&self, pull_request: u64, said: &str) -> Result<()> {
+        let (route, body) = (format!("/issues/{pull_request}/comments"), json!({ "body": Announced::Scan.over(said) }));
+        self.api.persist(|| {
+            for comment in self.api.list(&route, None)? {
+                if Announced::read(text(&comment["body"])) == Some(Announced::Scan) && self.is_ours(&comment)? {
+                    return Ok(self
+                        .api
+                        .patch(&format!("/issues/comments/{}", comment["id"].as_u64().unwrap_or(0)), &body)
+                        .map(drop)?);
+                }
+            }
+            Ok(self.api.post(&route, &body).map(drop)?)
         })
     }
 

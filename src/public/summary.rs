@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::words::Hex;
@@ -93,6 +94,58 @@ impl Summary {
              {codes}\n{token}{engine}{skipped}Details are withheld from this log, which may be public. --show-details prints them.\n",
             self.verdict.word(),
             if self.part { " (a part of the audit)" } else { "" },
+        )
+    }
+}
+
+/// What a log or a pull request may say of a scan.
+#[derive(Serialize)]
+pub struct ScanSummary {
+    schema: u32,
+    complete: bool,
+    commit: Option<Hex>,
+    details: Details,
+    counts: IndexMap<&'static str, usize>,
+}
+
+impl ScanSummary {
+    pub fn of(report: &Report) -> Self {
+        let walked = report.scan.as_ref().map(|scan| &scan.walked);
+        let counts = [
+            ("blockers", report.open_findings(Severity::Blocker).count()),
+            ("warnings", report.open_findings(Severity::Warning).count()),
+            ("notes", report.open_findings(Severity::Info).count()),
+            ("files", walked.map_or(0, |walked| walked.subjects.len() + walked.tests.len())),
+            ("uncoverable", walked.map_or(0, |walked| walked.uncoverable.len())),
+            ("doubts", report.open_doubts().count()),
+        ];
+        let commit = report.commit.as_deref().and_then(Hex::new);
+        Self {
+            schema: SCHEMA,
+            complete: report.is_complete(),
+            commit,
+            details: Details::Withheld,
+            counts: counts.into(),
+        }
+    }
+
+    pub fn text(&self) -> String {
+        let counts: Vec<_> = self.counts.iter().map(|(name, number)| format!("{name} {number}")).collect();
+        format!(
+            "The security scan is {}: {}.\n",
+            if self.complete { "complete" } else { "INCOMPLETE" },
+            counts.join(", ")
+        )
+    }
+
+    /// `findings` is the one way for a finding's text into a comment. It needs a private repository, or an opt-in.
+    pub fn markdown(&self, findings: Option<&str>) -> String {
+        let commit = self.commit.as_ref().map(|commit| format!(" It is of {}.", commit.as_str())).unwrap_or_default();
+        let link = crate::github::RunLink::current().map(|link| format!(" {link}")).unwrap_or_default();
+        format!(
+            "{}\n{}\nThe whole report is sealed for the maintainers.{commit}{link}\n",
+            self.text(),
+            findings.unwrap_or_default()
         )
     }
 }

@@ -69,6 +69,11 @@ pub struct Ruling {
     pub ruling: Ruled,
     pub reason: String,
     pub evidence: Vec<Evidence>,
+    /// A judge's own rating. The reported one never changes.
+    #[serde(default)]
+    pub severity: Option<Severity>,
+    #[serde(default)]
+    pub assessment: super::Assessment,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -95,6 +100,15 @@ impl EntryKind {
 }
 
 impl Ruled {
+    /// The better the evidence that a finding is true, the lower.
+    pub fn rank(self) -> u8 {
+        match self {
+            Self::Confirmed => 0,
+            Self::Unproven => 1,
+            Self::Refuted => 2,
+        }
+    }
+
     pub fn word(self) -> &'static str {
         match self {
             Self::Confirmed => "CONFIRMED",

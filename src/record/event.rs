@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Answer, Citation, Doubt, Evidence, Finding, Proposal, Rejected, Ruling, StateRecord};
+use super::{
+    Answer, Citation, Cluster, Doubt, Evidence, Finding, Lens, Patch, Probe, Proposal, Rejected, Ruling, StateRecord,
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "kebab-case")]
@@ -58,6 +60,16 @@ pub enum Event {
     Finding(Finding),
     Ruling(Ruling),
     Proposal(Proposal),
+    Probed(Probe),
+    Clusters {
+        clusters: Vec<Cluster>,
+    },
+    Lenses {
+        lenses: Vec<Lens>,
+    },
+    Patch(Patch),
+    /// It would have finished with a bare "nothing found".
+    Bare,
     Rejected(Rejected),
     Withdrawn {
         claim: String,

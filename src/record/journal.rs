@@ -3,6 +3,7 @@
 //! Each record carries a sum over itself and the sum before it, starting from the plan's. So a record that is lost,
 //! altered or moved breaks the chain, and one lost from the end takes the closing record with it.
 
+use std::collections::BTreeSet;
 use std::fs::{File, TryLockError};
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
@@ -41,6 +42,8 @@ pub struct Journal {
     pub foreign: bool,
     /// It ends in half a record, as a kill leaves it.
     pub torn: bool,
+    /// The runs that its records say they are of. An empty string stands for a record that names none.
+    pub nonces: BTreeSet<String>,
 }
 
 impl Journal {
@@ -54,13 +57,18 @@ impl Journal {
         let mut sum = origin.first_sum.clone();
         for (index, text) in whole.split_inclusive(|byte| *byte == b'\n').enumerate() {
             let line = serde_json::from_slice::<Line>(text).ok();
+            let named = line.as_ref().map(|line| line.nonce.to_owned()).or_else(|| {
+                let record = serde_json::from_slice::<serde_json::Value>(text).ok()?;
+                Some(record["nonce"].as_str().unwrap_or_default().to_owned())
+            });
+            journal.nonces.extend(named.map(|nonce| if digest::is_nonce(&nonce) { nonce } else { String::new() }));
             if line.as_ref().is_some_and(|line| line.nonce != origin.nonce) {
                 journal.foreign = true;
                 continue;
             }
             let event = line.as_ref().and_then(|line| serde_json::from_str(line.event.get()).ok());
             sum = line.as_ref().map_or_else(String::new, |line| next_sum(&sum, line.event));
-            if event.is_none() || line.is_none_or(|line| line.sum != sum) {
+            if event.is_none() || super::approval::key_in(text).is_some() || line.is_none_or(|line| line.sum != sum) {
                 journal.damaged_at.get_or_insert(index + 1);
             }
             journal.events.extend(event);

@@ -1,6 +1,7 @@
 //! What a run writes down: its plan, and a journal of checked claims for each unit.
 
 mod addendum;
+mod approval;
 mod claim;
 mod doubt;
 mod entry;
@@ -11,6 +12,7 @@ mod journal;
 mod plan;
 mod proposal;
 mod run;
+mod scan;
 mod setup;
 mod shards;
 mod state;
@@ -23,9 +25,10 @@ pub use entry::{Brief, EntryKind, Open, Place, Route, Ruled, Ruling, Told};
 pub use event::{BudgetRecord, CommandRecord, Event, Stop, StopKind, Usage};
 pub use evidence::{Citation, Evidence};
 pub use journal::{Journal, JournalWriter};
-pub use plan::{Aspect, Job, Plan, PlannedRule, Purpose, Role, Unit};
+pub use plan::{Aspect, Job, Plan, PlannedRule, Purpose, Role, Stage, Unit};
 pub use proposal::{Edit, Proposal};
 pub use run::{Run, resolve};
+pub use scan::{Assessment, Cluster, Diff, Effort, LeftOut, Lens, Level, Patch, Probe, ScanPlan, Walked};
 pub use setup::{Changes, Setup};
 pub use shards::Record;
 pub use state::{Clause, StateRecord, StateWarning};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Changes, Doubt, Evidence, Item, Open, Setup};
+use super::{Changes, Doubt, Evidence, Item, Open, ScanPlan, Setup, Tally};
 use crate::config::Waiver;
 use crate::spec::Tier;
 use crate::tree::NotRead;
@@ -39,6 +39,14 @@ pub struct Plan {
     pub left_out: Vec<String>,
     pub rules: Vec<PlannedRule>,
     pub units: Vec<Unit>,
+    /// `None` in a run from before there were judges.
+    #[serde(default)]
+    pub stages: Option<Vec<Stage>>,
+    /// How many refuters each BLOCKER faces.
+    #[serde(default)]
+    pub votes: u8,
+    #[serde(default)]
+    pub scan: Option<ScanPlan>,
     /// 0 for a run that one process planned and carried out.
     pub shards: usize,
     pub waivers: Vec<Waiver>,
@@ -65,6 +73,25 @@ pub struct Plan {
 pub enum Job {
     Audit,
     Check,
+    Scan,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Stage {
+    Checks,
+    Agents,
+    Reverse,
+    Verify,
+    Refute,
+    Probes,
+    Cluster,
+}
+
+impl Stage {
+    pub fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
 }
 
 /// Only a run for the gate may hold a release, be filed or published, read GitHub's settings, or touch the reuse cache.
@@ -76,6 +103,7 @@ pub enum Purpose {
     Canary,
     SecondOpinion,
     Compile,
+    Scan,
 }
 
 impl Purpose {
@@ -85,6 +113,7 @@ impl Purpose {
             Self::Gate => None,
             Self::Canary => Some("it is a canary"),
             Self::SecondOpinion => Some("it is a second opinion"),
+            Self::Scan => Some("it is a scan"),
             Self::Compile => Some("it only compiled rules"),
         }
     }
@@ -122,7 +151,13 @@ pub struct Unit {
     /// The keys of the open entries that it must rule on.
     #[serde(default)]
     pub entries: Vec<String>,
-    /// The rule that it is to compile.
+    /// From 1 for a scan's rounds that hunt for what the others missed.
+    #[serde(default)]
+    pub round: usize,
+    /// What its assignment adds from the findings of others, which no plan may hold.
+    #[serde(skip)]
+    pub told: serde_json::Value,
+    /// The rule that it is to compile, its lens, or the finding that it is to fix.
     #[serde(default)]
     pub subject: Option<String>,
     /// What a qualitative pass is about, and the part of it that must be read to the end.
@@ -140,6 +175,13 @@ pub enum Role {
     Qualitative,
     Verify,
     Compile,
+    Lens,
+    /// It verifies a new finding.
+    Judge,
+    Refute,
+    Cluster,
+    Profile,
+    Fix,
     Fragment,
 }
 
@@ -163,6 +205,29 @@ impl Aspect {
 }
 
 impl Plan {
+    pub fn stages(&self) -> Vec<Stage> {
+        self.stages.clone().unwrap_or_else(|| vec![Stage::Checks, Stage::Agents])
+    }
+
+    pub fn has_stage(&self, stage: Stage) -> bool {
+        self.stages.as_ref().is_some_and(|stages| stages.contains(&stage))
+    }
+
+    /// All its units, less the rounds that are not owed: those after two dry ones in a row, or after one that is unfinished.
+    pub fn needed_units(&self, hear: &dyn Fn(&Unit) -> Option<Tally>) -> Vec<&Unit> {
+        let all = |round, holds: fn(&Tally) -> bool| {
+            let mut units = self.units.iter().filter(|unit| unit.round == round && unit.needs_agent());
+            units.all(|unit| hear(unit).is_some_and(|tally| holds(&tally)))
+        };
+        let most = self.units.iter().map(|unit| unit.round).max().unwrap_or(0);
+        let ends = |round: &usize| {
+            let has_run_dry = *round >= 2 && all(*round, Tally::is_dry) && all(round - 1, Tally::is_dry);
+            has_run_dry || !all(*round, |tally| tally.covered.is_some())
+        };
+        let last = (0..most).find(ends).unwrap_or(most);
+        self.units.iter().filter(|unit| unit.round <= last).collect()
+    }
+
     pub fn require_for_gate(&self, done: &str) -> anyhow::Result<()> {
         let Some(why) = self.purpose.aside() else { return Ok(()) };
         anyhow::bail!("that run cannot be {done}, since {why}; file a real finding of it with `failif ledger add`")
@@ -217,14 +282,25 @@ impl Unit {
             entries: Vec::new(),
             aspect: None,
             subject: None,
+            round: 0,
+            told: serde_json::Value::Null,
             scope: Vec::new(),
             files: Vec::new(),
             qualitative,
         }
     }
 
+    pub fn is_judge(&self) -> bool {
+        matches!(self.role, Role::Judge | Role::Refute | Role::Cluster)
+    }
+
+    /// Its path in the run.
+    pub fn journal_name(&self) -> String {
+        format!("{}/{}.jsonl", if self.is_judge() { "judges" } else { "journals" }, self.id)
+    }
+
     pub fn needs_agent(&self) -> bool {
-        matches!(self.role, Role::Rules | Role::Qualitative | Role::Verify | Role::Compile)
+        !matches!(self.role, Role::Checks | Role::Fragment)
     }
 
     /// The tree's commands can write whatever they like in their own journal.
@@ -240,6 +316,11 @@ impl Unit {
 }
 
 impl Role {
+    /// Whether what it alleges stays on the record, even when the call is rejected.
+    pub fn makes_claims(self) -> bool {
+        matches!(self, Self::Rules | Self::Qualitative | Self::Verify | Self::Lens)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Checks => "checks",
@@ -247,6 +328,12 @@ impl Role {
             Self::Qualitative => "qualitative",
             Self::Verify => "verify",
             Self::Compile => "compile",
+            Self::Lens => "lens",
+            Self::Judge => "judge",
+            Self::Refute => "refute",
+            Self::Cluster => "cluster",
+            Self::Profile => "profile",
+            Self::Fix => "fix",
             Self::Fragment => "fragment",
         }
     }

@@ -113,7 +113,29 @@ impl Run {
             !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
         };
         ensure!(plan.units.iter().map(|unit| unit.id.as_str()).chain(plan.domains()).all(safe), damaged());
+        ensure!(
+            plan.stages
+                .as_ref()
+                .is_none_or(|stages| stages.contains(&super::Stage::Agents) || stages.contains(&super::Stage::Checks)),
+            damaged()
+        );
         Ok(Self { path: resolve(path)?, plan, addendum, plan_digest: digest::sha256(bytes) })
+    }
+
+    /// An error if any of its records has a field that approves. Such a field is never stripped and passed over.
+    pub fn refuse_approvals(&self) -> Result<()> {
+        let journals = self.plan.units.iter().chain(&self.judges_here()).map(Unit::journal_name).collect::<Vec<_>>();
+        for name in [PLAN, ADDENDUM, "report.json"].into_iter().chain(journals.iter().map(String::as_str)) {
+            if let Some(key) =
+                std::fs::read(self.path.join(name)).ok().and_then(|bytes| super::approval::key_in(&bytes))
+            {
+                bail!(
+                    "{} has the field `{key}`, and nothing in a run can approve; restore that file, or audit again",
+                    self.path.join(name).display()
+                );
+            }
+        }
+        Ok(())
     }
 
     pub fn write_brief(&self, brief: &Brief) -> Result<()> {
@@ -145,27 +167,27 @@ impl Run {
         };
         let plan = blot(&std::fs::read(self.path.join(PLAN))?);
         let plan_digest = digest::sha256(&plan);
-        let journals = self.plan.units.iter().filter_map(|unit| {
+        let judges = self.judges_here();
+        let journals = self.plan.units.iter().chain(&judges).filter_map(|unit| {
             let bytes = std::fs::read(self.journal_path(unit))
                 .ok()
                 .filter(|bytes| Journal::parse(bytes, &self.origin(unit)).0.is_sound())?;
-            Some((
-                format!("journals/{}.jsonl", unit.id),
-                journal::rewritten(&bytes, &self.origin_under(&plan_digest, unit), blot)?,
-            ))
+            Some((unit.journal_name(), journal::rewritten(&bytes, &self.origin_under(&plan_digest, unit), blot)?))
         });
         Ok(journals.chain([(PLAN.to_owned(), plan.clone())]).collect())
     }
 
     /// Whether some process has one of its units.
     pub fn is_running(&self) -> bool {
-        let opened = self.plan.units.iter().filter_map(|unit| std::fs::File::open(self.journal_path(unit)).ok());
+        let judges = self.judges_here();
+        let opened =
+            self.plan.units.iter().chain(&judges).filter_map(|unit| std::fs::File::open(self.journal_path(unit)).ok());
         opened.into_iter().any(|journal| matches!(journal.try_lock_shared(), Err(std::fs::TryLockError::WouldBlock)))
     }
 
     /// Removes a report that further work would leave out of date.
     pub fn forget_report(&self) -> Result<()> {
-        for path in ["report.json", "report.md"].map(|name| self.path.join(name)) {
+        for path in ["report.json", "report.md", "report.html"].map(|name| self.path.join(name)) {
             match std::fs::remove_file(&path) {
                 Err(error) if error.kind() != ErrorKind::NotFound => {
                     bail!("cannot remove {}: {error}; make the run writable", path.display())
@@ -186,8 +208,7 @@ impl Run {
 
     /// Takes a unit for this process alone. `None` if another has it.
     pub fn take(&self, unit: &Unit) -> Result<Option<(JournalWriter, Journal)>> {
-        state_dir::create_dir(&self.path.join("journals"))?;
-        JournalWriter::open(&self.journal_path(unit), self.origin(unit))
+        JournalWriter::open(&self.place(&unit.journal_name())?, self.origin(unit))
     }
 
     /// Keeps a cited file as it was audited, secrets masked, and returns the record that says where.
@@ -209,7 +230,7 @@ impl Run {
     }
 
     fn journal_path(&self, unit: &Unit) -> PathBuf {
-        self.path.join("journals").join(format!("{}.jsonl", unit.id))
+        self.path.join(unit.journal_name())
     }
 
     fn origin(&self, unit: &Unit) -> Origin {

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result};
 
-use super::{Doubt, DoubtCode, Journal, Run};
+use super::{Doubt, DoubtCode, Journal, Role, Run, Unit};
 use crate::{digest, state_dir};
 
 /// What was found of a run, for the verdict to judge.
@@ -15,6 +15,8 @@ use crate::{digest, state_dir};
 pub struct Record {
     /// One for each of the plan's units, in order; `None` where there is none.
     pub journals: Vec<Option<Journal>>,
+    /// Those of the judges, by unit. The plan has no word of them.
+    pub judges: BTreeMap<String, Journal>,
     pub doubts: Vec<Doubt>,
 }
 
@@ -107,14 +109,53 @@ impl Run {
             let mend = format!("add its directory, or run `failif audit --run RUN --shard {shard}/{total}`");
             Doubt::new(DoubtCode::MissingShard, &shard.to_string(), format!("shard {shard}/{total} is missing"), mend)
         }));
-        Record { journals, doubts }
+        let mut judges = BTreeMap::new();
+        for (id, journal) in copies.iter().flat_map(|copy| copy.judges()) {
+            let merged = match judges.remove(&id) {
+                Some(other) => merge(other, journal).unwrap_or_else(|both| both),
+                None => journal,
+            };
+            judges.insert(id, merged);
+        }
+        doubts.extend(provenance(&self.plan.nonce, journals.iter().flatten().chain(judges.values())));
+        Record { journals, judges, doubts }
     }
+
+    pub fn judges(&self) -> BTreeMap<String, Journal> {
+        self.judges_here().into_iter().filter_map(|unit| Some((unit.id.clone(), self.journal(&unit)?))).collect()
+    }
+
+    /// As much of each judge as it takes to find its journal.
+    pub(super) fn judges_here(&self) -> Vec<Unit> {
+        let names = self.names_in("judges");
+        names
+            .iter()
+            .filter_map(|name| Some(Unit::new(name.strip_suffix(".jsonl")?.to_owned(), Role::Judge, None)))
+            .collect()
+    }
+}
+
+fn provenance<'j>(planned: &str, journals: impl Iterator<Item = &'j Journal>) -> Option<Doubt> {
+    let named: BTreeSet<_> = journals.flat_map(|journal| &journal.nonces).map(String::as_str).collect();
+    let (code, message) = match Vec::from_iter(named)[..] {
+        _ if !digest::is_nonce(planned) => {
+            (DoubtCode::NoProvenance, "the plan has no nonce of 32 lower-case hex digits")
+        }
+        ["", ..] => (DoubtCode::NoProvenance, "a journal has a record that does not say which run it is of"),
+        [_, _, ..] => (DoubtCode::MixedProvenance, "the journals disagree with each other about which run they are of"),
+        [only] if only != planned => {
+            (DoubtCode::WrongProvenance, "the journals agree with each other, and are of another run than the plan")
+        }
+        _ => return None,
+    };
+    Some(Doubt::new(code, "", message, "restore the run's files as they were written, or audit again"))
 }
 
 /// The longer of two copies when it continues the shorter. Otherwise the records of both, so that no FAIL is lost.
 fn merge(a: Journal, b: Journal) -> Result<Journal, Journal> {
     let (short, mut long) = if (a.events.len(), b.torn) <= (b.events.len(), a.torn) { (a, b) } else { (b, a) };
     (long.foreign, long.damaged_at) = (long.foreign || short.foreign, long.damaged_at.or(short.damaged_at));
+    long.nonces.extend(short.nonces);
     if long.events.starts_with(&short.events) {
         return Ok(long);
     }

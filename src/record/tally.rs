@@ -22,6 +22,13 @@ pub struct Tally {
     /// By entry. A confirmation is final.
     pub rulings: BTreeMap<String, Ruling>,
     pub proposal: Option<super::Proposal>,
+    /// Of all its rulings: an escalation is not taken back.
+    pub highest_rating: Option<Severity>,
+    pub probes: Vec<super::Probe>,
+    pub clusters: Option<Vec<super::Cluster>>,
+    pub lenses: Option<Vec<super::Lens>>,
+    pub patch: Option<super::Patch>,
+    pub bare_answers: usize,
     /// Rejected claims that nothing has corrected, each with its reason once withdrawn.
     pub rejected: Vec<(Rejected, Option<String>)>,
     pub rejections: usize,
@@ -100,6 +107,11 @@ impl Tally {
             }
             Event::Ruling(ruling) => self.add_ruling(ruling),
             Event::Proposal(proposal) => self.proposal = Some(proposal),
+            Event::Probed(probe) => self.probes.push(probe),
+            Event::Clusters { clusters } => self.clusters = Some(clusters),
+            Event::Lenses { lenses } => self.lenses = Some(lenses),
+            Event::Patch(patch) => self.patch = Some(patch),
+            Event::Bare => self.bare_answers += 1,
             Event::Rejected(rejected) => {
                 self.rejections += 1;
                 self.rejected.push((rejected, None));
@@ -141,6 +153,7 @@ impl Tally {
     }
 
     fn add_ruling(&mut self, ruling: Ruling) {
+        self.highest_rating = self.highest_rating.max(ruling.severity);
         if ruling.ruling == Ruled::Confirmed {
             self.correct(|claimed| matches!(claimed, Alleged::Confirmation { finding } if *finding == ruling.finding));
         }
@@ -167,6 +180,16 @@ impl Tally {
 
     pub fn is_answered(&self, item: &Item) -> bool {
         (self.others.contains_key(item) && !self.reopened.contains(item)) || self.has_failed(item)
+    }
+
+    /// Asked twice, it gave no sign of having looked.
+    pub fn is_not_audited(&self) -> bool {
+        self.bare_answers >= 2
+    }
+
+    /// It looked, and found nothing.
+    pub fn is_dry(&self) -> bool {
+        self.covered.is_some() && !self.is_not_audited() && self.findings.is_empty() && self.rejected.is_empty()
     }
 
     pub fn has_begun(&self) -> bool {

@@ -7,6 +7,14 @@ use crate::text::escape::{code, markdown};
 use crate::verdict::{EntryReport, FindingReport, Report, ResultReport, RuleReport};
 
 pub fn render(report: &Report) -> String {
+    if report.scan.is_some() {
+        return super::dossier::Dossier::of(report).markdown();
+    }
+    let stages: String = report
+        .stages
+        .iter()
+        .map(|stage| format!("- {}: {}; {}\n", stage.name.name(), stage.status.words(), markdown(&stage.reason)))
+        .collect();
     let commit = report.commit.as_ref().map(|commit| format!(" Commit {}.", code(commit)));
     let findings = |severity| report.open_findings(severity).map(finding).collect::<String>();
     let doubts = report.open_doubts().map(|doubt| {
@@ -23,6 +31,7 @@ pub fn render(report: &Report) -> String {
         ("Notes", notes(report).iter().map(|note| format!("- {}\n", markdown(note))).collect()),
         ("Rules", rules(report)),
         ("Agents", agents(report)),
+        ("Stages", stages),
     ];
     let sections = sections
         .into_iter()
@@ -51,11 +60,13 @@ pub fn failure(rule: Option<&RuleReport>, result: &ResultReport) -> String {
 pub fn finding(finding: &FindingReport) -> String {
     let at = if finding.path.is_empty() { String::new() } else { place(&finding.path, finding.line) + " " };
     let mut lines = vec![format!("- **{}** {at}{}", finding.severity.word(), markdown(&finding.summary))];
+    let ruling = super::ruling(finding);
     let details = [
         ("Code", &finding.quote, code as fn(&str) -> String),
         ("Cause", &finding.cause, code),
         ("Trace", &finding.trace, markdown),
         ("Reproduction", &finding.reproduction, markdown),
+        ("Ruling", &ruling, markdown),
         ("Key", &finding.key, code),
     ];
     lines.extend(

@@ -1,12 +1,15 @@
 //! Renders a report. Every format puts what decided the verdict first.
 
+pub mod dossier;
 pub mod fragment;
 pub mod markdown;
+pub mod sarif;
 pub mod state;
 pub mod terminal;
 
+use crate::adjudicate::StageStatus;
 use crate::config::{self, Severity, Waived, Waiver};
-use crate::record::{Changes, Job, NOT_REUSING, Usage};
+use crate::record::{Changes, Job, NOT_REUSING, Ruled, Usage};
 use crate::text::{self, count};
 use crate::verdict::{Report, RuleStatus, Standing, WaiverState};
 
@@ -38,10 +41,18 @@ fn counts(report: &Report) -> String {
         (findings(Severity::Blocker), "blocker"),
         (report.confirmed_entries().count(), "confirmed finding"),
         (findings(Severity::Warning), "warning"),
+        (if report.scan.is_some() { findings(Severity::Info) } else { 0 }, "note"),
+        (
+            report.findings.iter().filter(|finding| report.scan.is_some() && finding.ruling == Ruled::Refuted).count(),
+            "refuted report",
+        ),
         (report.open_doubts().count(), "doubt"),
     ];
     let others = others.into_iter().filter(|(number, _)| *number > 0).map(|(number, noun)| count(number, noun));
-    of_rules.chain(others).reduce(|all, next| format!("{all}, {next}")).unwrap_or_else(|| "no rule in this part".into())
+    of_rules
+        .chain(others)
+        .reduce(|all, next| format!("{all}, {next}"))
+        .unwrap_or_else(|| if report.scan.is_some() { "no findings" } else { "no rule in this part" }.into())
 }
 
 /// What a reader must know to weigh the verdict, as plain sentences.
@@ -99,6 +110,26 @@ fn notes(report: &Report) -> Vec<String> {
         ));
     }
     notes.extend(report.changes.as_ref().and_then(changes));
+    for finding in &report.findings {
+        let verifier = finding
+            .judgement
+            .as_ref()
+            .and_then(|judgement| Some((judgement.rated?, &judgement.verifier.as_ref()?.reason)));
+        if let Some((rated, why)) = verifier.filter(|(rated, _)| *rated < finding.reported) {
+            let counts = if finding.severity == rated { "" } else { " It counts as reported." };
+            notes.push(format!(
+                "{} was rated down from {} to {}: {}{counts}",
+                finding.id,
+                finding.reported.word(),
+                rated.word(),
+                text::clip(why, 300)
+            ));
+        }
+    }
+    let unusual = report.stages.iter().filter(|stage| stage.status == StageStatus::TotalRefutation);
+    notes.extend(
+        unusual.map(|stage| format!("The {} stage ended in total refutation: {}.", stage.name.name(), stage.reason)),
+    );
     notes.extend(reuse_notes(report));
     if report.usage.attempts > 0 {
         notes.push(format!("Agents: {}.", usage(&report.usage)));
@@ -141,6 +172,25 @@ fn reuse_notes(report: &Report) -> Vec<String> {
         .into_iter()
         .chain(ran.iter().map(|(why, units)| format!("Ran {}: {why}.", text::some_of(units, 6))))
         .collect()
+}
+
+/// Such as "41200 tokens, $0.18".
+pub fn spend(usage: &Usage) -> String {
+    let tokens = usage.tokens() + usage.estimated_tokens;
+    let about = if usage.estimated_tokens > 0 { "about " } else { "" };
+    format!("{about}{tokens} tokens{}", usage.cost_usd.map(|cost| format!(", ${cost:.2}")).unwrap_or_default())
+}
+
+/// How a finding was judged, if it was.
+fn ruling(finding: &crate::verdict::FindingReport) -> String {
+    let Some(judgement) = &finding.judgement else { return String::new() };
+    let person = if judgement.needs_a_person { ", and needs a person" } else { "" };
+    let raised = if finding.severity > finding.reported {
+        format!(", and raised from {}", finding.reported.word())
+    } else {
+        String::new()
+    };
+    format!("{}{person}{raised}: {}", finding.ruling.word(), judgement.reason)
 }
 
 /// Such as "3 attempts, 41200 tokens, $0.18, 95 s".

@@ -34,7 +34,13 @@ pub fn render(report: &Report) -> String {
     let mut text: String = blocks.into_iter().map(|block| block + "\n\n").collect();
     text.extend(notes(report).iter().map(|note| escape::line(note) + "\n"));
     text.extend(report.run.iter().map(|run| format!("Run: {}\n", escape::line(run))));
-    text + &headline(report.verdict, &counts(report))
+    if report.scan.is_none() {
+        return text + &headline(report.verdict, &counts(report));
+    }
+    text.extend(report.stages.iter().map(|stage| {
+        escape::line(&format!("Stage {}: {}; {}", stage.name.name(), stage.status.words(), stage.reason)) + "\n"
+    }));
+    format!("{text}The scan is {}: {}\n", if report.is_complete() { "complete" } else { "INCOMPLETE" }, counts(report))
 }
 
 pub fn headline(verdict: Verdict, counts: &str) -> String {
@@ -84,21 +90,30 @@ fn findings(report: &Report, severity: Severity) -> Vec<String> {
     let mut blocks = Vec::new();
     for (rule, findings) in by_rule {
         let in_full = if rule.is_some() { 1 } else { usize::MAX };
-        blocks.extend(findings.iter().take(in_full).map(|each| finding(each, rule.and_then(|id| report.rule(id)))));
+        blocks.extend(
+            findings
+                .iter()
+                .take(in_full)
+                .map(|each| finding(each, rule.and_then(|id| report.rule(id)), report.scan.is_some())),
+        );
         let brief = |finding: &&FindingReport| format!("{}:{}: {}", finding.path, finding.line, finding.quote);
         blocks.extend(the_rest(rule.unwrap_or_default(), findings.iter().skip(in_full).map(brief).collect()));
     }
     blocks
 }
 
-fn finding(finding: &FindingReport, rule: Option<&RuleReport>) -> String {
+fn finding(finding: &FindingReport, rule: Option<&RuleReport>, in_scan: bool) -> String {
     let level = match finding.severity {
         Severity::Blocker => Level::ERROR,
         Severity::Warning => Level::WARNING,
         Severity::Info => Level::INFO,
     };
-    let mut group =
-        titled(level, finding.severity.word(), rule.map_or(&finding.key, |rule| &rule.id), &finding.summary);
+    let mut group = titled(
+        level,
+        finding.severity.word(),
+        rule.map_or(if in_scan { &finding.id } else { &finding.key }, |rule| &rule.id),
+        &finding.summary,
+    );
     if !finding.path.is_empty() {
         group = point_at(
             group,
@@ -110,11 +125,16 @@ fn finding(finding: &FindingReport, rule: Option<&RuleReport>) -> String {
     }
     group = beside_rule(group, rule);
     let cause = if rule.is_some() { "" } else { &finding.cause };
-    for (name, text) in [("cause", cause), ("trace", &finding.trace), ("reproduction", &finding.reproduction)] {
+    for (name, text) in [
+        ("cause", cause),
+        ("trace", &finding.trace),
+        ("reproduction", &finding.reproduction),
+        ("ruling", &super::ruling(finding)),
+    ] {
         group = if text.is_empty() { group } else { say(group, name, text) };
     }
     group = say_rejected(group, finding.rejected.as_deref());
-    if finding.severity == Severity::Blocker {
+    if finding.severity == Severity::Blocker && !in_scan {
         group = say(
             group,
             "help",
@@ -143,7 +163,13 @@ fn doubts(report: &Report) -> Vec<String> {
         say(
             titled(Level::WARNING, "DOUBT", &doubt.code.name(), message),
             "help",
-            &doubt.mend.replace("--run RUN", &format!("--run {}", report.run.as_deref().unwrap_or("RUN"))),
+            &doubt
+                .mend
+                .replace(
+                    "failif audit --run",
+                    if report.scan.is_some() { "failif scan --run" } else { "failif audit --run" },
+                )
+                .replace("--run RUN", &format!("--run {}", report.run.as_deref().unwrap_or("RUN"))),
         )
     };
     let keyed = |doubt: &&Doubt| match doubt.code.can_be_waived() {

@@ -47,6 +47,13 @@ impl<'t> Lines<'t> {
     }
 }
 
+/// By a share of its bytes, not by a single NUL: one odd byte in a comment must not take source out of the audit.
+pub fn is_binary(decoded: &str, bytes: usize) -> bool {
+    let noise =
+        decoded.chars().filter(|letter| *letter == '\u{fffd}' || (letter.is_control() && !letter.is_whitespace()));
+    noise.count() * 10 > bytes
+}
+
 /// At most `most` bytes of the text, marked where it was cut.
 pub fn clip(text: &str, most: usize) -> String {
     if text.len() <= most { text.to_owned() } else { format!("{}…", &text[..text.floor_char_boundary(most)]) }

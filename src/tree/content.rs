@@ -98,10 +98,7 @@ impl Fingerprint {
     fn of(bytes: &[u8]) -> Self {
         let legible = bytes.len() <= LARGEST_SOURCE && {
             let text = text::decode(bytes);
-            // A share, not a single NUL: one odd byte in a comment must not take source out of the audit.
-            let noise =
-                text.chars().filter(|letter| *letter == '\u{fffd}' || (letter.is_control() && !letter.is_whitespace()));
-            noise.count() * 10 <= bytes.len() && text.lines().all(|line| line.len() <= LONGEST_SOURCE_LINE)
+            !text::is_binary(&text, bytes.len()) && text.lines().all(|line| line.len() <= LONGEST_SOURCE_LINE)
         };
         Self { sha256: digest::sha256(bytes), legible }
     }

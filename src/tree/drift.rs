@@ -53,6 +53,10 @@ impl Tree {
         };
         let before: BTreeSet<_> = self.files().iter().map(|file| (&file.path, &file.real)).collect();
         let after: BTreeSet<_> = now.files.iter().map(|file| (&file.path, &file.real)).collect();
-        before.symmetric_difference(&after).map(|(path, _)| (*path).clone()).collect()
+        before
+            .symmetric_difference(&after)
+            .map(|(path, _)| (*path).clone())
+            .filter(|path| !self.unlisted.contains(path))
+            .collect()
     }
 }

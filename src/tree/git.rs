@@ -119,7 +119,49 @@ impl Git {
 
     /// Whether everything under the root is as committed.
     pub fn is_clean(&self) -> Result<bool> {
-        // `status` runs content filters, and an unpacked archive may bring its own `.git/config`.
+        let mut command = self.unfiltered();
+        command.args([
+            "status",
+            "--porcelain",
+            "-z",
+            "--untracked-files=normal",
+            "--ignore-submodules=dirty",
+            "--",
+            ".",
+        ]);
+        Ok(self.finish(command)?.stdout.is_empty())
+    }
+
+    /// The tracked paths under the root that are not, on disk, as in that commit.
+    pub fn differing_from(&self, commit: &str) -> Result<BTreeSet<String>> {
+        let mut command = self.unfiltered();
+        command.args([
+            "diff",
+            "--name-only",
+            "-z",
+            "--no-renames",
+            "--no-ext-diff",
+            "--no-textconv",
+            "--relative",
+            "--ignore-submodules=dirty",
+            commit,
+            "--",
+            ".",
+        ]);
+        Ok(names(&self.finish(command)?.stdout))
+    }
+
+    /// What git ignores under the root. A folder stands for all that is in it.
+    pub fn ignored(&self) -> Result<BTreeSet<String>> {
+        Ok(names(&self.run(&["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"])?.stdout))
+    }
+
+    pub fn merge_base(&self, commit: &str) -> Option<String> {
+        self.line(&["merge-base", commit, "HEAD"])
+    }
+
+    /// Comparing files runs content filters, and an unpacked archive may bring its own `.git/config`.
+    fn unfiltered(&self) -> Command {
         let filters = self.line(&[
             "config",
             "--show-scope",
@@ -134,16 +176,7 @@ impl Git {
         for (index, (_, name)) in own.iter().enumerate() {
             command.env(format!("GIT_CONFIG_KEY_{index}"), name).env(format!("GIT_CONFIG_VALUE_{index}"), "");
         }
-        command.args([
-            "status",
-            "--porcelain",
-            "-z",
-            "--untracked-files=normal",
-            "--ignore-submodules=dirty",
-            "--",
-            ".",
-        ]);
-        Ok(self.finish(command)?.stdout.is_empty())
+        command
     }
 
     /// `OWNER/NAME` of the `origin` remote.
@@ -187,6 +220,11 @@ impl Git {
         }
         command
     }
+}
+
+fn names(listing: &[u8]) -> BTreeSet<String> {
+    let paths = listing.split(|byte| *byte == 0).filter(|path| !path.is_empty());
+    paths.map(|path| super::name_of(&path_of(path.strip_suffix(b"/").unwrap_or(path)))).collect()
 }
 
 pub(super) fn path_of(bytes: &[u8]) -> PathBuf {

@@ -4,6 +4,7 @@ mod content;
 mod drift;
 mod git;
 mod globs;
+mod overlay;
 pub mod scratch;
 pub mod search;
 mod walk;
@@ -18,6 +19,7 @@ use serde::{Deserialize, Serialize};
 pub use content::{Content, Fingerprint, ReadError};
 pub use git::{CANARY_SETTING, Git};
 pub use globs::Globs;
+pub use walk::name_of;
 use walk::{Stamp, Walk};
 
 use crate::problem::{Problems, Weight};
@@ -37,6 +39,8 @@ pub struct Tree {
     drifted: Mutex<BTreeSet<String>>,
     /// Files that the tree's own commands left behind.
     byproducts: Mutex<BTreeSet<String>>,
+    /// The paths that are served although no walk lists them so.
+    unlisted: BTreeSet<String>,
 }
 
 #[derive(Debug)]
@@ -119,7 +123,15 @@ impl Tree {
     pub fn open(root: PathBuf, fingerprinting: bool) -> Result<Self> {
         let git = Git::open(&root);
         let walk = walk::walk(&root, git.as_ref())?;
-        Ok(Self { root, git, walk, fingerprinting, drifted: Mutex::default(), byproducts: Mutex::default() })
+        Ok(Self {
+            root,
+            git,
+            walk,
+            fingerprinting,
+            drifted: Mutex::default(),
+            byproducts: Mutex::default(),
+            unlisted: BTreeSet::new(),
+        })
     }
 
     pub fn root(&self) -> &Path {
@@ -196,6 +208,15 @@ impl Tree {
             Content::Whole(bytes) => Ok(text::decode(&bytes).into_owned()),
             Content::Huge(_) => Err(ReadError::TooLarge),
         }
+    }
+
+    /// Whether a new file at this path would be inside the tree, and replace nothing.
+    pub fn has_room_for(&self, path: &str) -> bool {
+        let file = self.root.join(path);
+        let there = file.ancestors().find(|above| above.symlink_metadata().is_ok());
+        there.is_some_and(|there| {
+            there != file && there.is_dir() && there.canonicalize().is_ok_and(|real| real == there)
+        })
     }
 
     /// Its bytes as they are, line ends included, if they are UTF-8.

@@ -17,6 +17,7 @@ pub use report::{
 };
 pub use waivers::Covered;
 
+use crate::adjudicate;
 use crate::config::Severity;
 use crate::record::{Doubt, DoubtCode, Journal, Plan, Record, Route, SCHEMA, StateRecord, Status, Tally, Unit, Usage};
 use waivers::Waivers;
@@ -36,7 +37,25 @@ pub fn judge(plan: &Plan, record: &Record, today: Date) -> Report {
         let journal = record.journals.get(index).and_then(Option::as_ref);
         Heard { unit, journal, tally: journal.map(|journal| Tally::of(&journal.events)).unwrap_or_default() }
     });
-    let heard: Vec<_> = heard.collect();
+    let mut heard: Vec<_> = heard.collect();
+    if plan.scan.is_some() {
+        let tally_of =
+            |unit: &Unit| Some(Tally::of(&heard.iter().find(|heard| heard.unit.id == unit.id)?.journal?.events));
+        let needed: BTreeSet<_> = plan.needed_units(&tally_of).into_iter().map(|unit| &unit.id).collect();
+        heard.retain(|heard| needed.contains(&heard.unit.id));
+    }
+    let judges: Vec<_> = record.judges.values().map(|journal| Tally::of(&journal.events)).collect();
+    // What is left of a damaged journal can still escalate, and can refute nothing.
+    let hear = |unit: &Unit| {
+        let journal = record.judges.get(&unit.id)?;
+        let mut tally = Tally::of(&journal.events);
+        tally.covered.take_if(|_| !journal.is_sound());
+        Some(tally)
+    };
+    let cases = adjudicate::cases(plan, heard.iter().map(|heard| (heard.unit, &heard.tally)));
+    let clusters = adjudicate::themes(plan, &cases, &hear);
+    let judgements: Vec<_> = cases.iter().map(|case| case.weigh(plan, &hear)).collect();
+    let judged: Vec<_> = cases.into_iter().zip(judgements).collect();
     let mut waivers = Waivers::new(&plan.waivers, today);
     let mut doubts: Vec<Doubted> =
         plan.doubts.iter().chain(&record.doubts).map(|doubt| (doubt.clone(), None)).collect();
@@ -48,10 +67,10 @@ pub fn judge(plan: &Plan, record: &Record, today: Date) -> Report {
     {
         doubts.push((units::no_rules(plan), None));
     }
-    let units = heard.iter().map(|heard| units::judge(heard, &mut doubts)).collect();
-    let drift = units::drift(&heard, &mut doubts);
+    let units: Vec<_> = heard.iter().map(|heard| units::judge(heard, &mut doubts)).collect();
+    let drift = units::drift(heard.iter().map(|heard| &heard.tally).chain(&judges), &mut doubts);
     let (rules, unplaced) = rules::judge(plan, &heard, &mut waivers, &mut doubts);
-    let findings = findings::judge(plan, &heard, &mut waivers);
+    let findings = findings::judge(plan, &heard, &judged, clusters.as_deref().unwrap_or_default(), &mut waivers);
     let ledger = entries::judge(plan, &heard, (&rules, &findings), &mut waivers, &mut doubts);
     let doubts = waivers.cover_doubts(doubts);
 
@@ -88,11 +107,19 @@ pub fn judge(plan: &Plan, record: &Record, today: Date) -> Report {
         doubts,
         waivers: waivers.report(plan),
         domains: Vec::new(),
+        stages: adjudicate::stages(plan, &units, &judged, clusters.is_some(), &hear),
+        scan: plan.scan.clone(),
+        clean: plan.clean,
+        commands: heard
+            .iter()
+            .filter(|heard| plan.scan.is_some() && !heard.unit.needs_agent())
+            .flat_map(|heard| heard.tally.commands.clone())
+            .collect(),
         units,
         never_read: never_read(&heard),
         not_read: plan.not_read.clone(),
         drift,
-        usage: total(heard.iter()),
+        usage: judges.iter().map(|tally| tally.usage).chain([total(heard.iter())]).sum(),
     };
     report.verdict = verdict(&report, None);
     let domain = |name: &str| DomainReport {

@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::adjudicate::{Judgement, StageReport, StageStatus};
 use crate::config::{Severity, Waived, Waiver};
-use crate::record::{BudgetRecord, Doubt, EntryKind, Evidence, Job, Role, Ruling, Status, Stop, Usage};
+use crate::record::{BudgetRecord, Doubt, EntryKind, Evidence, Job, Role, Ruled, Ruling, Stage, Status, Stop, Usage};
 use crate::tree::NotRead;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -47,6 +48,14 @@ pub struct Report {
     pub waivers: Vec<WaiverReport>,
     pub domains: Vec<DomainReport>,
     pub units: Vec<UnitReport>,
+    pub stages: Vec<StageReport>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scan: Option<crate::record::ScanPlan>,
+    #[serde(skip)]
+    pub clean: bool,
+    /// The tests that a scan ran first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub commands: Vec<crate::record::CommandRecord>,
     pub never_read: Vec<String>,
     pub not_read: Vec<NotRead>,
     pub drift: Vec<String>,
@@ -99,7 +108,14 @@ pub struct ResultReport {
 
 #[derive(Debug, Serialize)]
 pub struct FindingReport {
+    /// Unique in its run.
+    pub id: String,
     pub key: String,
+    /// No judge changes it.
+    #[serde(rename = "severity")]
+    pub reported: Severity,
+    /// What it counts as, once the judges have rated it.
+    #[serde(rename = "effective_severity")]
     pub severity: Severity,
     pub path: String,
     pub line: usize,
@@ -108,10 +124,17 @@ pub struct FindingReport {
     pub summary: String,
     pub trace: String,
     pub reproduction: String,
-    /// A check's finding is CONFIRMED by being computed. An agent's is UNPROVEN: no judge has ruled on it.
-    pub ruling: &'static str,
+    /// A check's finding is CONFIRMED by being computed. An agent's is UNPROVEN until judges rule on it.
+    pub ruling: Ruled,
+    pub judgement: Option<Judgement>,
     /// The key of the finding that it was merged into.
     pub duplicate_of: Option<String>,
+    /// The ID of that finding, and in that finding, the IDs of those that were merged into it.
+    pub survivor: Option<String>,
+    pub duplicates: Vec<String>,
+    /// How many units found it, or one of its duplicates.
+    pub found_by: usize,
+    pub theme: Option<String>,
     pub rule: Option<String>,
     /// The rule that an agent says it bears on.
     pub about: Option<String>,
@@ -185,6 +208,12 @@ pub struct UnitReport {
     pub role: Role,
     pub domain: Option<String>,
     pub qualitative: bool,
+    #[serde(skip)]
+    pub round: usize,
+    #[serde(skip)]
+    pub dry: bool,
+    /// In a scan: it gave no sign of having looked.
+    pub not_audited: bool,
     pub finished: bool,
     /// It is unfinished, or left something unsettled.
     pub in_doubt: bool,
@@ -251,14 +280,58 @@ impl Report {
 
     /// The findings of one severity that are neither waived nor merged into another.
     pub fn open_findings(&self, severity: Severity) -> impl Iterator<Item = &FindingReport> {
-        self.findings
-            .iter()
-            .filter(move |finding| finding.severity == severity && !finding.waived && finding.duplicate_of.is_none())
+        let is_refuted =
+            |id: &String| self.findings.iter().any(|finding| finding.id == *id && finding.ruling == Ruled::Refuted);
+        // Only a scan sets a refuted cluster aside.
+        let is_aside = move |finding: &FindingReport| {
+            self.scan.is_some() && finding.ruling == Ruled::Refuted && finding.duplicates.iter().all(is_refuted)
+        };
+        self.findings.iter().filter(move |finding| {
+            finding.severity == severity && !finding.waived && finding.duplicate_of.is_none() && !is_aside(finding)
+        })
     }
 
     /// The open entries that an agent found to be still true. One that its check fails is among the failed rules.
     pub fn confirmed_entries(&self) -> impl Iterator<Item = &EntryReport> {
         self.ledger.iter().filter(|entry| entry.standing == Standing::Confirmed && entry.ruling.is_some())
+    }
+
+    /// Nothing is in doubt and, in a scan, every judge has ruled. Findings that were left unmerged lose nothing.
+    pub fn is_complete(&self) -> bool {
+        let is_owed =
+            |stage: &&StageReport| self.scan.is_some() && !matches!(stage.name, Stage::Cluster | Stage::Probes);
+        let unfinished = self
+            .stages
+            .iter()
+            .filter(is_owed)
+            .any(|stage| matches!(stage.status, StageStatus::Incomplete | StageStatus::Blocked));
+        !unfinished && self.open_doubts().next().is_none()
+    }
+
+    pub fn has_standing_finding(&self, least: Severity) -> bool {
+        self.findings.iter().any(|finding| finding.severity >= least && finding.ruling != Ruled::Refuted)
+    }
+
+    /// As `report.json` has it. A scan has no verdict, and no rules.
+    pub fn to_json(&self) -> serde_json::Value {
+        let mut document = serde_json::json!(self);
+        if let Some(fields) = document.as_object_mut().filter(|_| self.scan.is_some()) {
+            let of_audits = [
+                "verdict",
+                "gate_eligible",
+                "not_eligible",
+                "rules",
+                "unplaced",
+                "ledger",
+                "waivers",
+                "domains",
+                "state",
+                "changes",
+            ];
+            fields.retain(|name, _| !of_audits.contains(&name.as_str()));
+            fields.shift_insert(1, "complete".into(), self.is_complete().into());
+        }
+        document
     }
 
     pub fn open_doubts(&self) -> impl Iterator<Item = &Doubt> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Doubted, Heard, UnitReport};
-use crate::record::{Doubt, DoubtCode, Job, Plan, Stop, StopKind};
+use crate::record::{Doubt, DoubtCode, Job, Plan, Stop, StopKind, Tally};
 use crate::text;
 
 pub(super) const AGAIN: &str = "`failif audit --run RUN` carries on with what is unfinished";
@@ -13,6 +13,13 @@ pub(super) fn judge<'h>(heard: &'h Heard, doubts: &mut Vec<Doubted<'h>>) -> Unit
     let unheard = journal_doubt(heard).or_else(|| unfinished(heard));
     let (finished, doubts_before) = (unheard.is_none(), doubts.len());
     doubts.extend(unheard);
+    doubts.extend(tally.is_not_audited().then(|| {
+        let message = format!(
+            "{} said twice that it found nothing, and not what it examined, so its files are not audited",
+            unit.id
+        );
+        heard.doubt(DoubtCode::NotAudited, "", message, "scan again, with --deep or another model")
+    }));
     doubts.extend(tally.doubts.iter().map(|doubt| (doubt.clone(), unit.domain.as_deref())));
     for (claim, withdrawn) in &tally.rejected {
         let what = format!("{} claimed a {} ({})", unit.id, claim.subject(), text::clip(&claim.summary, 300));
@@ -45,6 +52,9 @@ pub(super) fn judge<'h>(heard: &'h Heard, doubts: &mut Vec<Doubted<'h>>) -> Unit
         role: unit.role,
         domain,
         qualitative: unit.qualitative,
+        round: unit.round,
+        dry: tally.is_dry(),
+        not_audited: tally.is_not_audited(),
         finished,
         in_doubt: doubts.len() > doubts_before,
         stop: tally.stop.clone(),
@@ -131,8 +141,8 @@ fn explain(kind: StopKind) -> (&'static str, &'static str) {
     }
 }
 
-pub(super) fn drift(heard: &[Heard], doubts: &mut Vec<Doubted>) -> Vec<String> {
-    let paths: BTreeSet<_> = heard.iter().flat_map(|heard| &heard.tally.drift).cloned().collect();
+pub(super) fn drift<'t>(tallies: impl Iterator<Item = &'t Tally>, doubts: &mut Vec<Doubted>) -> Vec<String> {
+    let paths: BTreeSet<_> = tallies.flat_map(|tally| &tally.drift).cloned().collect();
     let paths: Vec<_> = paths.into_iter().collect();
     if !paths.is_empty() {
         let message = format!("the tree changed during the run: {}", text::some_of(&paths, 10));

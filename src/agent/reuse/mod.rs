@@ -8,10 +8,10 @@ use jiff::{SignedDuration, Timestamp};
 
 pub use store::{Cache, Store};
 
-use super::Crew;
 use super::tools::Session;
+use super::{Crew, Workspace};
 
-use crate::record::{Event, Tally};
+use crate::record::{Event, Tally, Unit};
 use store::{Entry, Subject};
 
 const LONGEST: SignedDuration = SignedDuration::from_hours(7 * 24);
@@ -55,8 +55,7 @@ async fn what_changed(entry: &Entry, crew: &Crew, session: &Session<'_>) -> Resu
 }
 
 /// Keeps a closed unit's answer if it passed with nothing in doubt, and otherwise makes sure that none is kept.
-pub fn remember(store: &Store, crew: &Crew, session: &Session, resumed: bool) -> Result<()> {
-    let (workspace, unit) = (session.workspace, session.unit);
+pub fn remember(store: &Store, crew: &Crew, workspace: &Workspace, unit: &Unit, resumed: bool) -> Result<()> {
     let Some(journal) = workspace.run.journal(unit).filter(|journal| journal.is_sound()) else {
         return store.evict(unit);
     };

@@ -85,6 +85,7 @@ impl Session<'_> {
         let severity =
             Severity::parse(&claim.severity).map_err(|mend| format!("`severity` is off the ladder; {mend}"))?;
         let at = self.cite(&required("path", &claim.path).map(|_| claim.path)?, claim.line, &claim.quote)?;
+        let at = self.in_source(at);
         let weighty = |name, text: &str| {
             if severity == Severity::Info { Ok(text::clip(text.trim(), LONGEST_TEXT)) } else { required(name, text) }
         };
@@ -101,8 +102,30 @@ impl Session<'_> {
                 .filter(|id| self.workspace.run.plan.rule(id).is_some()),
             at: Some(at.clone()),
         };
+        if !self.tally.borrow().findings.contains(&finding) && !self.workspace.admit_finding() {
+            return Ok(
+                json!({ "recorded": false, "note": "this scan keeps ten findings at most, and has them; call `finish`" }),
+            );
+        }
         self.note(Event::Finding(finding))?;
         Ok(json!({ "recorded": format!("{} at {}:{}", severity.word(), at.path(), at.line()) }))
+    }
+
+    /// A line that was cited in a diff is cited in its file, if it is still there.
+    fn in_source(&self, at: Citation) -> Citation {
+        let moved = || {
+            let diff = self.workspace.run.plan.scan.as_ref()?.diff.as_ref()?;
+            let file = self.workspace.file(diff.source_of(at.path())?).filter(|_| !at.quote().starts_with('-'))?;
+            let moved = Citation::of_quote(
+                &file.path,
+                &self.workspace.text(file).ok()?,
+                None,
+                at.quote().trim_start_matches('+'),
+            )
+            .ok()?;
+            self.keep(&file.path).ok().map(|()| moved)
+        };
+        moved().unwrap_or(at)
     }
 
     pub(super) fn check_all(&self, evidence: &[Claimed]) -> Result<Vec<Evidence>, Rejection> {
@@ -142,7 +165,7 @@ impl Session<'_> {
         let (secrets, mut arguments) = (self.workspace.secrets, arguments.clone());
         secrets.mask_json(&mut arguments, &["status", "severity"]);
         let error = secrets.mask(&error).into_owned();
-        let of = alleged(tool, &arguments, &self.unit.entries).filter(|_| self.unit.subject.is_none());
+        let of = alleged(tool, &arguments, &self.unit.entries).filter(|_| self.unit.role.makes_claims());
         let Some(of) = of else { return json!({ "error": error }) };
         let summary = arguments["summary"].as_str().or(arguments["reason"].as_str());
         let summary = text::clip(summary.unwrap_or_default(), LONGEST_TEXT);

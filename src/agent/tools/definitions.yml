@@ -87,7 +87,7 @@
             glob: { type: string, description: The files to search for it. }
 
 - name: record_finding
-  roles: *auditing
+  roles: &finding [rules, qualitative, verify, lens]
   description: >-
     Records a security problem. A BLOCKER is final and holds the release.
   inputSchema:
@@ -105,7 +105,7 @@
       rule: { type: string, description: 'The ID of the rule that it bears on, if any.' }
 
 - name: record_ruling
-  roles: *auditing
+  roles: [rules, qualitative, verify, judge, refute]
   description: Rules on one of the `findings` in the assignment. Use it only when the assignment lists some.
   inputSchema:
     type: object
@@ -114,11 +114,15 @@
       finding: { type: string, description: Its ID. }
       ruling: { type: string, enum: [CONFIRMED, REFUTED, UNPROVEN] }
       reason: { type: string }
-      evidence: { type: array, items: { type: object }, description: As for record_result. }
-      severity: { type: string, enum: [BLOCKER, WARNING, INFO] }
+      evidence: { type: array, items: { type: object }, description: 'Each is {path, line, quote}, or {pattern, glob}.' }
+      severity: { type: string, enum: [BLOCKER, WARNING, INFO], description: Only if the reported one is wrong. }
+      impact: { type: string, enum: [high, medium, low] }
+      probability: { type: string, enum: [high, medium, low] }
+      fix: { type: string }
+      fix_is_safe: { type: boolean }
 
 - name: withdraw
-  roles: *auditing
+  roles: *finding
   description: >-
     Gives up a claim that was rejected and that you no longer believe. If you still believe it, record it again with
     the mistake mended instead.
@@ -163,3 +167,74 @@
             replace: { type: string }
             why: { type: string }
             clause: { type: string }
+
+- name: run_probe
+  roles: [judge]
+  description: >-
+    Runs a program of yours in a sandboxed copy of the tree, without your fix and then with it. Only where the assignment
+    says `probes`.
+  inputSchema:
+    type: object
+    required: [language, source, fix]
+    properties:
+      language: { type: string, enum: [python, javascript, ruby, go, rust] }
+      source: { type: string, description: 'The program: an ES module, a Go main package or a Rust integration test.' }
+      fix: &edits
+        type: array
+        description: Each is {path, find, replace}. `find` is text that is in that file exactly once, white space included.
+        items:
+          type: object
+          required: [path, find, replace]
+          properties:
+            path: { type: string }
+            find: { type: string }
+            replace: { type: string }
+
+- name: record_clusters
+  roles: [cluster]
+  description: Records which reports share a root cause.
+  inputSchema:
+    type: object
+    required: [clusters]
+    properties:
+      clusters:
+        type: array
+        description: Each is {theme, members}, where `members` lists IDs. Every report is in exactly one.
+        items:
+          type: object
+          required: [theme, members]
+          properties:
+            theme: { type: string }
+            members: { type: array, items: { type: string } }
+
+- name: record_lenses
+  roles: [profile]
+  description: Records the lenses for this repository.
+  inputSchema:
+    type: object
+    required: [lenses]
+    properties:
+      lenses:
+        type: array
+        description: >-
+          Each is {name, paths, security, brief}: a name of lower-case letters and `-`, globs of the files that it reads
+          (none for all), whether it is about security, and what to look for.
+        items:
+          type: object
+          required: [name, security, brief]
+          properties:
+            name: { type: string }
+            paths: { type: array, items: { type: string } }
+            security: { type: boolean }
+            brief: { type: string }
+
+- name: propose_fix
+  roles: [fix]
+  description: Proposes the patch. A later proposal replaces an earlier one.
+  inputSchema:
+    type: object
+    required: [edits, safe, reason]
+    properties:
+      edits: *edits
+      safe: { type: boolean, description: It changes no legitimate behaviour. }
+      reason: { type: string, description: 'What it changes, and who could notice.' }

@@ -4,8 +4,15 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Rejection, Session, rulings};
-use crate::record::{Brief, Event, Item, Plan, Stop, StopKind, Tally, Unit};
-use crate::text;
+use crate::record::{Brief, Event, Item, Plan, Role, Stage, Stop, StopKind, Tally, Unit};
+use crate::text::{self, pattern};
+
+/// Says that nothing was found, and no more.
+static BARE: std::sync::LazyLock<regex::Regex> = pattern!(
+    r"(?ix)^\W*(?:(?:i|we|was|were|is|are|there|found|to|report|of|note|any|security|the|code|it|everything|identified|detected|here)\W+)*
+      (?:no|nothing|none|lgtm|clean|all\W+(?:good|clear)|looks\W+(?:good|fine|ok|clean))\b
+      (?:\W+(?:issues?|findings?|problems?|bugs?|vulnerabilit\w+|was|were|found|to|report|of|note|security|identified|detected|here|me|new|wrong))*\W*$"
+);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -27,7 +34,7 @@ pub fn assignment(plan: &Plan, brief: &Brief, unit: &Unit, tally: &Tally) -> Val
         .rule_ids()
         .into_iter()
         .filter(|id| owed.iter().any(|item| item.rule == *id))
-        .chain(unit.subject.as_deref())
+        .chain(unit.subject.as_deref().filter(|_| unit.role == Role::Compile))
         .filter_map(|id| plan.rule(id));
     let rules = rules.map(|rule| {
         let clauses: Vec<_> =
@@ -43,8 +50,8 @@ pub fn assignment(plan: &Plan, brief: &Brief, unit: &Unit, tally: &Tally) -> Val
         .iter()
         .map(|finding| format!("{} in {}: {}", finding.severity.word(), finding.path(), finding.summary));
     let optional: Vec<_> = unit.scope.iter().filter(|path| !unit.files.contains(path)).take(100).collect();
-    json!({
-        "role": unit.role.name(),
+    let mut assignment = json!({
+        "role": if unit.role == Role::Judge { "verify" } else { unit.role.name() },
         "unit": unit.id,
         "rules": rules.collect::<Value>(),
         "files": tally.unread(unit),
@@ -53,7 +60,21 @@ pub fn assignment(plan: &Plan, brief: &Brief, unit: &Unit, tally: &Tally) -> Val
         "known": rulings::known(plan, brief, unit),
         "rejected": rejected.collect::<Value>(),
         "already_recorded": recorded.collect::<Value>(),
-    })
+    });
+    if let Some(scan) = &plan.scan {
+        assignment["lens"] = json!(unit.subject.as_ref().and_then(|lens| scan.lenses.get(lens)));
+        assignment["diff_prefix"] = json!(scan.diff.as_ref().map(|diff| &diff.prefix));
+    }
+    assignment["probes"] = (unit.role == Role::Judge
+        && plan.has_stage(Stage::Probes)
+        && plan.scan.as_ref().is_some_and(|scan| scan.no_sandbox.is_none()))
+    .into();
+    for (name, told) in
+        unit.told.as_object().into_iter().flatten().filter(|(name, _)| *name != "findings" || tally.rulings.is_empty())
+    {
+        assignment[name] = told.clone();
+    }
+    assignment
 }
 
 impl Session<'_> {
@@ -115,6 +136,12 @@ impl Session<'_> {
         if covered.trim().is_empty() {
             return Err("`covered` is blank; say what you examined".into());
         }
+        if self.unit.role == Role::Lens && self.tally.borrow().findings.is_empty() && BARE.is_match(&covered) {
+            self.note(Event::Bare)?;
+            if !self.tally.borrow().is_not_audited() {
+                return Err("a bare \"nothing found\" counts as not having looked; look again, and say what you examined and what you tried".into());
+            }
+        }
         self.note(Event::Finished { covered: text::clip(covered.trim(), 4000) })?;
         Ok(json!({ "finished": true }))
     }
@@ -142,7 +169,8 @@ impl Session<'_> {
             .iter()
             .filter(|(_, names)| !names.is_empty())
             .map(|(what, names)| format!("{what} {}", text::some_of(names, 20)));
-        let unread = tally.opened().next().is_none().then(|| "no file has been opened with `read_file`".to_owned());
+        let unread = (tally.opened().next().is_none() && self.unit.role != Role::Cluster)
+            .then(|| "no file has been opened with `read_file`".to_owned());
         Some(listed.chain(unread).collect::<Vec<_>>().join("; ")).filter(|owed| !owed.is_empty())
     }
 }

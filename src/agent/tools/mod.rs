@@ -5,6 +5,7 @@ mod duty;
 mod proposals;
 mod reading;
 mod rulings;
+mod scanning;
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
@@ -43,7 +44,10 @@ pub fn definitions(role: &str) -> Vec<Value> {
 }
 
 /// Fields that must keep their meaning even when some committed password is an ordinary word.
-const NAMES_NOT_TEXT: [&str; 16] = [
+const NAMES_NOT_TEXT: [&str; 19] = [
+    "members",
+    "language",
+    "diff_prefix",
     "finding",
     "ruling",
     "key",
@@ -183,6 +187,10 @@ impl<'s> Session<'s> {
                 Err("no finding awaits a ruling from this unit; call `assignment` to see what is owed".into())
             }
             "propose_check" => self.propose_check(typed(arguments)?).await,
+            "run_probe" => self.run_probe(typed(arguments)?).await,
+            "record_clusters" => self.record_clusters(typed(arguments)?),
+            "record_lenses" => self.record_lenses(typed(arguments)?),
+            "propose_fix" => self.propose_fix(typed(arguments)?),
             "withdraw" => self.withdraw(typed(arguments)?),
             "finish" => self.finish(typed(arguments)?),
             _ => Err(format!("there is no tool `{}`; {}", text::clip(name, 80), text::suggest(name, &names))),

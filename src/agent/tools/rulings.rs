@@ -6,11 +6,17 @@ use serde_json::{Value, json};
 use super::claims::required;
 use super::{Rejection, Session};
 use crate::config::Severity;
+use crate::console;
 use crate::record::evidence::Claimed;
-use crate::record::{Brief, EntryKind, Event, Open, Plan, Role, Ruled, Ruling, Tally, Unit};
-use crate::text;
+use crate::record::{Assessment, Brief, EntryKind, Event, Level, Open, Plan, Role, Ruled, Ruling, Tally, Unit};
+use crate::text::{self, pattern};
 
 const MOST_KNOWN: usize = 50;
+
+/// What a broken model fills a field with.
+static PLACEHOLDER: std::sync::LazyLock<regex::Regex> = pattern!(
+    r"(?i)^\W*(?:(?:test(?:ing)?|todo|tbd|n/?a|none|null|string|text|reason|placeholder|example|foo|bar|x+|lorem ipsum.*)\W*)*$"
+);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -20,8 +26,11 @@ pub struct RecordRuling {
     reason: String,
     #[serde(default)]
     evidence: Vec<Claimed>,
-    /// Only a person changes an entry's severity, so this is checked and not kept.
     severity: Option<String>,
+    impact: Option<Level>,
+    probability: Option<Level>,
+    fix: Option<String>,
+    fix_is_safe: Option<bool>,
 }
 
 /// The entries that still await this unit's ruling.
@@ -65,7 +74,10 @@ impl Session<'_> {
         let ruling = rulings.into_iter().find(|ruling| ruling.word().eq_ignore_ascii_case(claim.ruling.trim()));
         let ruling = ruling.ok_or("`ruling` is not one of CONFIRMED, REFUTED and UNPROVEN")?;
         let rated = claim.severity.as_deref().map(Severity::parse).transpose();
-        rated.map_err(|mend| format!("`severity` is off the ladder; {mend}"))?;
+        let rated = rated.map_err(|mend| format!("`severity` is off the ladder; {mend}"))?;
+        if PLACEHOLDER.is_match(&claim.reason) {
+            return Err("`reason` is a placeholder; say what you read, and what it shows".into());
+        }
         if ruling != Ruled::Confirmed && self.tally.borrow().is_confirmed(&finding) {
             return Err(format!("{finding} is already CONFIRMED, which is final; go on to what is still owed"));
         }
@@ -76,7 +88,21 @@ impl Session<'_> {
             return Err(format!("{} needs evidence from the code: {{path, line, quote}}", ruling.word()));
         }
         let reply = json!({ "recorded": format!("{} {finding}", ruling.word()) });
-        self.note(Event::Ruling(Ruling { finding, ruling, reason, evidence }))?;
+        // Only a person changes the severity of an open entry.
+        let severity = rated.filter(|_| self.unit.is_judge());
+        let RecordRuling { impact, probability, fix, fix_is_safe, .. } = claim;
+        let assessment =
+            Assessment { impact, probability, fix: fix.map(|fix| text::clip(fix.trim(), 2000)), fix_is_safe };
+        let reported = self.unit.told["findings"][0]["severity"].as_str().and_then(|word| Severity::parse(word).ok());
+        if let Some((from, to)) = reported.zip(severity).filter(|(from, to)| to < from && !console::in_actions()) {
+            console::err(&text::escape::line(&format!(
+                "{finding} is rated down from {} to {}: {}",
+                from.word(),
+                to.word(),
+                text::clip(&reason, 300)
+            )));
+        }
+        self.note(Event::Ruling(Ruling { finding, ruling, reason, evidence, severity, assessment }))?;
         Ok(reply)
     }
 }

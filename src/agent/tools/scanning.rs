@@ -1,0 +1,122 @@
+//! The tools that only a scan's agents have, and those of `fix`.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::claims::required;
+use super::{Rejection, Session};
+use crate::checks::probe;
+use crate::record::{Cluster, Edit, Event, Lens, Patch, Probe, Stage};
+use crate::text::{self, Secrets};
+use crate::tree::Globs;
+
+const MOST_PROBES: usize = 4;
+const MOST_EDITS: usize = 20;
+const MOST_LENSES: usize = 8;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RunProbe {
+    language: String,
+    source: String,
+    fix: Vec<Edit>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RecordClusters {
+    clusters: Vec<Cluster>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RecordLenses {
+    lenses: Vec<Lens>,
+}
+
+impl Session<'_> {
+    pub(super) async fn run_probe(&self, RunProbe { language, source, fix }: RunProbe) -> Result<Value, Rejection> {
+        let (plan, tree) = (&self.workspace.run.plan, self.workspace.tree);
+        let refusal = plan.scan.as_ref().and_then(|scan| scan.no_sandbox.as_deref());
+        if let Some(why) = refusal.or((!plan.has_stage(Stage::Probes)).then_some("this run allows none")) {
+            return Err(format!("probes are refused, since {why}; rule from reading the code"));
+        }
+        if self.tally.borrow().probes.len() >= MOST_PROBES {
+            return Err(format!("you have run {MOST_PROBES} probes; rule from what you know"));
+        }
+        let fixed = self.after(&fix, false)?;
+        let run =
+            async |changed| probe::run(tree, &language, &source, changed).await.map_err(|error| format!("{error:#}"));
+        let (before, after) = (run(&[]).await?, run(&fixed).await?);
+        let flipped = (before.passed, after.passed) == (Some(false), Some(true));
+        let shown = |ran: &probe::Ran| self.workspace.secrets.mask(&ran.output).into_owned();
+        let reply = json!({
+            "counts": flipped,
+            "without_the_fix": { "passed": before.passed, "output": shown(&before) },
+            "with_the_fix": { "passed": after.passed, "output": shown(&after) },
+        });
+        self.note(Event::Probed(Probe {
+            language,
+            source,
+            fix,
+            before: shown(&before),
+            after: shown(&after),
+            flipped,
+        }))?;
+        Ok(reply)
+    }
+
+    pub(super) fn propose_fix(&self, patch: Patch) -> Result<Value, Rejection> {
+        required("reason", &patch.reason)?;
+        self.after(&patch.edits, true)?;
+        self.note(Event::Patch(patch)).map(|()| json!({ "recorded": "the edits apply" }))
+    }
+
+    /// Each file that the edits change, as they would leave it.
+    fn after(&self, edits: &[Edit], may_create: bool) -> Result<Vec<(String, String)>, Rejection> {
+        if !(1..=MOST_EDITS).contains(&edits.len()) {
+            return Err(format!("give from 1 to {MOST_EDITS} edits"));
+        }
+        let (tree, mut texts) = (self.workspace.tree, BTreeMap::<String, String>::new());
+        for (number, edit) in (1..).zip(edits) {
+            let listed = || self.workspace.file(&edit.path).and_then(|file| tree.exact_text(file));
+            let before = texts.remove(&edit.path).or_else(listed);
+            if !edit.has_plain_path() || (before.is_none() && !(may_create && tree.has_room_for(&edit.path))) {
+                return Err(format!("edit {number} must name a text file of the tree, by its path from the root"));
+            }
+            if Secrets::is_in(&edit.replace) {
+                return Err(format!("edit {number} would write a mask where a secret was; leave that line alone"));
+            }
+            texts.insert(
+                edit.path.clone(),
+                edit.applied_to(before.as_deref()).map_err(|why| format!("edit {number}: {why}"))?,
+            );
+        }
+        Ok(texts.into_iter().collect())
+    }
+
+    pub(super) fn record_clusters(&self, RecordClusters { mut clusters }: RecordClusters) -> Result<Value, Rejection> {
+        let reports = self.unit.told["reports"].as_array().into_iter().flatten();
+        Cluster::check_partition(&clusters, reports.filter_map(|report| report["id"].as_str()))?;
+        clusters.iter_mut().for_each(|cluster| cluster.theme = text::clip(&text::squeeze(&cluster.theme), 80));
+        self.note(Event::Clusters { clusters }).map(|()| json!({ "recorded": "every report is in one cluster" }))
+    }
+
+    pub(super) fn record_lenses(&self, RecordLenses { lenses }: RecordLenses) -> Result<Value, Rejection> {
+        if !(1..=MOST_LENSES).contains(&lenses.len()) {
+            return Err(format!("give from 1 to {MOST_LENSES} lenses"));
+        }
+        for (index, lens) in lenses.iter().enumerate() {
+            if !Lens::can_be_named(&lens.name) || lenses[..index].iter().any(|other| other.name == lens.name) {
+                return Err("each `name` must be its own, of up to 40 lower-case letters, digits and `-`".into());
+            }
+            required("brief", &lens.brief)?;
+            if !lens.paths.is_empty() && self.workspace.list(&Globs::new(lens.paths.clone())?).is_empty() {
+                return Err(format!("the `paths` of {} match no file", lens.name));
+            }
+        }
+        self.note(Event::Lenses { lenses }).map(|()| json!({ "recorded": "the lenses" }))
+    }
+}

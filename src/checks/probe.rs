@@ -1,0 +1,106 @@
+//! Runs a probe that a model wrote: one fixed command, in a scratch copy, with no network and nothing else to write to.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use tokio::process::Command;
+
+use crate::process;
+use crate::tree::Tree;
+
+const TIMEOUT: Duration = Duration::from_secs(180);
+const KEPT_OUTPUT: usize = 4000;
+const WORK: &str = "/work";
+const SYSTEM: [&str; 9] =
+    ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc/alternatives", "/etc/ld.so.cache", "/etc/localtime"];
+
+/// A language, where its probe is put, and the command. The model chooses the first, and writes none of the rest.
+pub const LANGUAGES: [(&str, &str, &[&str]); 5] = [
+    ("python", "failif_probe.py", &["python3", "-B", "failif_probe.py"]),
+    ("javascript", "failif_probe.mjs", &["node", "failif_probe.mjs"]),
+    ("ruby", "failif_probe.rb", &["ruby", "-Ilib", "failif_probe.rb"]),
+    ("go", "failif_probe/main.go", &["go", "run", "./failif_probe"]),
+    ("rust", "tests/failif_probe.rs", &["cargo", "test", "--offline", "--test", "failif_probe"]),
+];
+
+pub struct Ran {
+    /// `None` if it was stopped, which proves nothing either way.
+    pub passed: Option<bool>,
+    pub output: String,
+}
+
+/// Why there is no sandbox, if there is none.
+pub async fn check_sandbox() -> Result<()> {
+    let scratch = tempfile::tempdir()?;
+    let ran = run_in(scratch.path(), &["true"]).await?;
+    ensure!(ran.passed == Some(true), "bubblewrap cannot start a sandbox here: {}", ran.output);
+    Ok(())
+}
+
+/// In a copy of its own, with these files changed, so that nothing is left over from one run for the next.
+pub async fn run(tree: &Tree, language: &str, source: &str, changed: &[(String, String)]) -> Result<Ran> {
+    let Some((_, place, command)) = LANGUAGES.iter().find(|(name, ..)| *name == language) else {
+        bail!("`language` must be one of {}", LANGUAGES.map(|(name, ..)| name).join(", "));
+    };
+    let scratch = tempfile::tempdir()?;
+    tree.copy_to(scratch.path())?;
+    for (path, text) in changed.iter().map(|(path, text)| (path.as_str(), text.as_str())).chain([(*place, source)]) {
+        crate::state_dir::rewrite(&scratch.path().join(path), text.as_bytes())?;
+    }
+    run_in(scratch.path(), command).await
+}
+
+async fn run_in(copy: &Path, argv: &[&str]) -> Result<Ran> {
+    let mut command = Command::new(which::which("bwrap").ok().context("bubblewrap is not installed")?);
+    let program = which::which(argv[0]).ok().with_context(|| format!("{} is not installed", argv[0]))?;
+    let (toolchain, variables) = toolchain(&program);
+    command.env_clear().args(["--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]);
+    command.args(["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]);
+    for path in SYSTEM.iter().map(PathBuf::from).chain(toolchain) {
+        command.arg("--ro-bind-try").arg(&path).arg(&path);
+    }
+    command.arg("--bind").arg(copy).args([WORK, "--chdir", WORK, "--remount-ro", "/"]);
+    let path = format!("{}:/usr/local/bin:/usr/bin:/bin", program.parent().unwrap_or(&program).display());
+    command.envs([
+        ("PATH", path.as_str()),
+        ("HOME", "/tmp"),
+        ("LANG", "C.UTF-8"),
+        ("GOFLAGS", "-mod=mod"),
+        ("GOPROXY", "off"),
+    ]);
+    command.envs(variables).arg("--").arg(&program).args(&argv[1..]);
+    let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
+    let running = process::run(
+        command,
+        b"",
+        process::keep_tail(&mut stdout, KEPT_OUTPUT),
+        process::keep_tail(&mut stderr, KEPT_OUTPUT),
+    );
+    let status = tokio::time::timeout(TIMEOUT, running).await.ok().transpose().context("cannot start bubblewrap")?;
+    let output = String::from_utf8_lossy(&[stdout, stderr].concat()).trim().to_owned();
+    // The sandbox's own failure is not the probe's.
+    let passed =
+        status.and_then(|status| status.code()).filter(|_| !output.starts_with("bwrap:")).map(|code| code == 0);
+    Ok(Ran { passed, output })
+}
+
+/// What must be readable for a program that a version manager installed. Never a home, or a folder of settings.
+fn toolchain(program: &Path) -> (Vec<PathBuf>, Vec<(&'static str, PathBuf)>) {
+    let home = std::env::home_dir().unwrap_or_default();
+    if program.ends_with("cargo") {
+        let folder = |variable, usual| std::env::var_os(variable).map_or(home.join(usual), PathBuf::from);
+        let (cargo, rustup) = (folder("CARGO_HOME", ".cargo"), folder("RUSTUP_HOME", ".rustup"));
+        let shown = ["bin", "registry", "git"].map(|name| cargo.join(name)).into_iter().chain([rustup.clone()]);
+        return (shown.collect(), vec![("CARGO_HOME", cargo), ("RUSTUP_HOME", rustup)]);
+    }
+    let private = [home.clone(), home.join(".local/share"), crate::state_dir::path().unwrap_or_default()];
+    let shown = [program.to_owned(), program.canonicalize().unwrap_or_default()].into_iter().filter_map(|file| {
+        let prefix = file.parent()?.parent()?;
+        let is_system = SYSTEM.iter().any(|system| file.starts_with(system));
+        (!is_system).then(|| {
+            if private.iter().any(|folder| folder.starts_with(prefix)) { file.clone() } else { prefix.to_owned() }
+        })
+    });
+    (shown.collect(), Vec::new())
+}
