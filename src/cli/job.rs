@@ -39,7 +39,9 @@ pub enum Job {
     /// Run the tree's commands
     Commands(Handed),
     /// Do one shard of the agents' work
-    Agents {
+    // Named otherwise, since clap would give it the same group as the flags that it takes.
+    #[command(name = "agents")]
+    Shard {
         #[arg(long, env = "FAILIF_SHARD", value_name = "I", value_parser = at_least_one())]
         shard: usize,
         #[command(flatten)]
@@ -139,7 +141,7 @@ pub fn run(job: &Job) -> Result<Exit> {
             let means = means(&handed.deadline, aspect == Aspect::Commands);
             pipeline::checks(&runner, &Project::open(here, true)?, &means, &handed.ticket()?, aspect)?;
         }
-        Job::Agents { shard, handed, agents, limits } => {
+        Job::Shard { shard, handed, agents, limits } => {
             let (crew, means) = (agents.crew(limits, false, true)?, means(&handed.deadline, false));
             pipeline::agents(
                 &runner,
