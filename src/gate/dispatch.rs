@@ -51,13 +51,19 @@ impl Dispatcher<'_> {
             Ask::Rejudge(earlier) => format!("Judging run {} again, with the default branch's waivers", earlier.run),
         };
         console::err(&format!("{what}: {}", self.link(id)));
+        let short = ["refs/heads/", "refs/tags/"].iter().find_map(|prefix| target.reference.strip_prefix(prefix));
+        let short = short.unwrap_or(&target.reference);
         loop {
             let run = self.workflow.run(id)?;
-            let is_ours =
-                run.event == "workflow_dispatch" && run.commit == target.commit && run.reference == target.reference;
+            let is_ours = run.event == "workflow_dispatch" && run.commit == target.commit && run.reference == short;
             ensure!(is_ours, "run {id} is not of {} at {}; the ref has moved", target.reference, target.commit);
             if run.conclusion.is_some() {
-                return self.hear(run);
+                let mut heard = self.hear(run)?;
+                if matches!(ask, Ask::Rejudge(_)) {
+                    // A workflow that ignored `mode` has asked the model again, which lifts no FAIL.
+                    heard.stamps.retain(|stamp| stamp.rejudged);
+                }
+                return Ok(heard);
             }
             ensure!(
                 self.workflow.api.pause(self.poll),

@@ -37,6 +37,7 @@ impl Gate<'_> {
 
     fn try_to_decide(&self, rejudge: Option<u64>) -> Result<Decision> {
         let mut history = self.history()?;
+        let latest = history.last().cloned();
         if let Some(id) = rejudge {
             let heard = self.dispatcher.hear(self.dispatcher.workflow.run(id)?)?;
             let named = heard.stamps.last().filter(|stamp| stamp.commit() == self.commit);
@@ -51,7 +52,8 @@ impl Gate<'_> {
             let target = match self.protected_branch() {
                 Ok(target) => target,
                 Err(_) if earlier.cause != Cause::Agent && rejudge.is_none() => continue,
-                Err(error) => return Ok(self.standing(earlier, &format!("{error:#}"))),
+                Err(error) if earlier.cause != Cause::Agent => return Err(error),
+                Err(error) => return Ok(self.failed(earlier, &format!("{error:#}"))),
             };
             let heard = self.dispatcher.ask(Ask::Rejudge(earlier.attempt), &target)?;
             match self.stamp_of(&heard) {
@@ -59,9 +61,9 @@ impl Gate<'_> {
                     settled.push(earlier.attempt);
                     last = Some(heard);
                 }
-                Some(_) => return Ok(self.standing(earlier, "the default branch's waivers do not cover it")),
+                Some(_) => return Ok(self.failed(earlier, "the default branch's waivers do not cover it")),
                 None if earlier.cause == Cause::Agent => {
-                    return Ok(self.standing(earlier, "it could not be judged again"));
+                    return Ok(self.failed(earlier, "it could not be judged again"));
                 }
                 None => ensure!(
                     rejudge.is_none(),
@@ -72,8 +74,15 @@ impl Gate<'_> {
             }
         }
         let rejudged = last.as_ref().map(|heard| self.weigh(heard));
-        let decision = match rejudged {
-            Some(decision) if decision.verdict == Verdict::Pass || rejudge.is_some() => decision,
+        // Judging an older run again says nothing of a setting or a command that has failed since.
+        let failed_since = latest.filter(|stamp| stamp.verdict == Verdict::Fail && !settled.contains(&stamp.attempt));
+        let decision = match (rejudged, failed_since) {
+            (Some(decision), Some(later)) if rejudge.is_some() && decision.verdict == Verdict::Pass => {
+                let reason = "a later audit of this commit failed; run the gate without --rejudge";
+                self.decision(Verdict::Fail, Some(later.attempt.run), reason)
+            }
+            (Some(decision), _) if rejudge.is_some() => decision,
+            (Some(decision), None) if decision.verdict == Verdict::Pass => decision,
             _ => {
                 let unfinished = history.last().filter(|stamp| stamp.verdict != Verdict::Pass);
                 self.audit(
@@ -87,7 +96,7 @@ impl Gate<'_> {
         // Another audit of this commit may have failed while this one waited its turn.
         let since =
             self.history()?.into_iter().find(|stamp| stamp.cause == Cause::Agent && !settled.contains(&stamp.attempt));
-        Ok(since.map_or(decision, |failed| self.standing(&failed, "a later PASS does not erase it")))
+        Ok(since.map_or(decision, |failed| self.failed(&failed, "a later PASS does not erase it")))
     }
 
     fn audit(&self, mut earlier: Option<Attempt>) -> Result<Decision> {
@@ -120,6 +129,12 @@ impl Gate<'_> {
     }
 
     fn weigh(&self, heard: &Heard) -> Decision {
+        // The list of runs may not show this one yet.
+        if let Some(failed) =
+            heard.stamps.iter().find(|stamp| stamp.cause == Cause::Agent && stamp.commit() == self.commit)
+        {
+            return self.failed(failed, "the ledger has its report");
+        }
         let succeeded = heard.run.succeeded();
         let checks = heard.checks.as_deref().filter(|_| heard.stamps.is_empty() && heard.run.commit == self.commit);
         let (verdict, reason) = match (self.stamp_of(heard).map(|stamp| (stamp.verdict, stamp.eligible)), checks) {
@@ -145,10 +160,7 @@ impl Gate<'_> {
         self.decision(verdict, Some(heard.run.id), reason)
     }
 
-    fn standing(&self, failed: &Stamp, why: &str) -> Decision {
-        if failed.cause != Cause::Agent {
-            return self.decision(Verdict::Inconclusive, Some(failed.attempt.run), why);
-        }
+    fn failed(&self, failed: &Stamp, why: &str) -> Decision {
         let reason = format!(
             "an agent failed this commit, and {why}; mend the code, or waive it on the default branch and run the gate again"
         );

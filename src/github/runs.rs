@@ -1,4 +1,4 @@
-//! The runs of one workflow. A list is filtered here as well, since GitHub's own filters have left runs out.
+//! The runs of one workflow. Those of a fork or a pull request are left out.
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
