@@ -68,11 +68,13 @@ pub fn inspect(tree: &Tree, domains: &Domains, reviewable: impl Fn(&str) -> bool
     }
     release::inspect(&workflows, &mut flaws);
     separation::inspect(&workflows, &mut flaws);
-    workflows.iter().flat_map(Workflow::jobs).for_each(|job| timeouts(job, &mut flaws));
-    for workflow in workflows.iter().filter(|workflow| workflow.is_private()) {
-        shape(workflow, &mut flaws);
-        workflow.jobs().for_each(|job| hygiene(job, &mut flaws));
+    for job in workflows.iter().flat_map(Workflow::jobs) {
+        timeouts(job, &mut flaws);
+        if job.workflow.is_private() || job.has_role("gate") {
+            hygiene(job, &mut flaws);
+        }
     }
+    workflows.iter().filter(|workflow| workflow.is_private()).for_each(|workflow| shape(workflow, &mut flaws));
     if workflows.iter().any(|workflow| workflow.with_role("agents").is_some()) {
         models(tree, domains, reviewable, &mut flaws);
     }
@@ -149,6 +151,10 @@ fn shape(workflow: &Workflow, flaws: &mut Flaws) {
                 format!("the job `{}` can succeed although the audit did not pass", job.id),
             );
         }
+        Some(job) if text(job.node, "name") != CHECKS_JOB => {
+            let message = format!("the job `{}` is not named `{CHECKS_JOB}`, so the gate cannot find it", job.id);
+            flaws.add("WIRE7", job, job.node.key_line, message);
+        }
         Some(_) => {}
         None => stages(workflow, flaws),
     }
@@ -211,7 +217,8 @@ fn stages(workflow: &Workflow, flaws: &mut Flaws) {
 
 fn hygiene(job: Job, flaws: &mut Flaws) {
     static PINNED: LazyLock<Regex> = pattern!(r"^(?:[.$]/.*|.*@[0-9a-f]{40}|docker://.*@sha256:[0-9a-f]{64})$");
-    for step in job.steps() {
+    // A job that calls a workflow names it as a step names an action.
+    for step in job.steps().iter().chain([job.node]) {
         let used = text(step, "uses").trim();
         let keeps = step.get("with").is_none_or(|with| text(with, "persist-credentials") != "false");
         let faults = [

@@ -35,24 +35,32 @@ fn publishes_ungated(job: Job, workflows: &[Workflow], depth: usize) -> Option<S
     if depth > DEEPEST || waits_for_gate(job, workflows) {
         return None;
     }
-    if let Some(called) = called_by(job, workflows) {
-        let inner = called.jobs().find_map(|inner| publishes_ungated(inner, workflows, depth + 1));
-        return inner.map(|how| format!("calls a workflow that {how}"));
-    }
     // In a workflow that has a gate, whatever could publish is taken to.
-    let is_release = job.workflow.jobs().any(|other| other.has_role("gate") || is_gate(other, workflows, 0));
-    let scope = job.writes().into_iter().find(|scope| matches!(*scope, "contents" | "packages"));
-    let able = scope.filter(|_| is_release).map(|scope| format!("can write `{scope}` in a release's workflow"));
-    job.steps().iter().find_map(publishing).or(able)
+    let has_gate = |workflow: &Workflow| workflow.jobs().any(|job| job.has_role("gate") || is_gate(job, workflows, 0));
+    let able = releasing_scope(job).filter(|_| has_gate(job.workflow));
+    let able = able.map(|scope| format!("can write `{scope}` in a release's workflow"));
+    let Some(called) = called_by(job, workflows) else { return job.steps().iter().find_map(publishing).or(able) };
+    let inner = called.jobs().find_map(|inner| publishes_ungated(inner, workflows, depth + 1));
+    // A called job that names no permissions has its caller's.
+    let uses_token = |inner: Job| inner.permissions().is_none() || releasing_scope(inner).is_some();
+    let inherited = able.filter(|_| !has_gate(called) && called.jobs().any(uses_token));
+    inner.map(|how| format!("calls a workflow that {how}")).or(inherited)
+}
+
+/// A job that names no permissions has the repository's default, which is usually to read.
+fn releasing_scope(job: Job<'_>) -> Option<&str> {
+    job.permissions()?;
+    job.writes().into_iter().find(|scope| matches!(*scope, "contents" | "packages" | "all"))
 }
 
 fn publishing(step: &Node) -> Option<String> {
     static COMMAND: LazyLock<Regex> = pattern!(
         r"(?x) \b (?: (?:cargo|npm|pnpm|yarn|bun|deno|jsr|poetry|uv|flit|hatch|pdm|maturin|vsce|ovsx|lerna|changeset|pub|hex|gradlew?)
-                      (?:\s+(?:[-+]\S+|npm|workspaces))* [\s.]+ publish
+                      (?:\s+(?:(?:--filter|--workspace|--prefix|workspace|-[FCw])\s+\S+|[-+]\S+|npm|workspaces))* [\s.]+ publish
                   | (?:twine|maturin) \s+ upload | gh \s+ release \s+ (?:create|upload)
+                  | gh \s+ release \s+ edit \s .* --draft=false
                   | (?:docker|podman|buildah|gem|nuget|helm|trunk) (?:\s+(?:image|manifest))? \s+ push
-                  | docker \s+ buildx \s .* --push | mvnw? \s .* \b deploy | goreleaser \s+ release | semantic-release ) \b"
+                  | docker \s+ buildx? \s .* --push | mvnw? \s .* \b deploy | goreleaser \s+ release | semantic-release ) \b"
     );
     static ACTION: LazyLock<Regex> = pattern!(
         r"(?xi) ^ (?: pypa/gh-action-pypi-publish | softprops/action-gh-release | ncipollo/release-action
@@ -61,16 +69,28 @@ fn publishing(step: &Node) -> Option<String> {
                   | taiki-e/(?:create-gh-release|upload-rust-binary)-action | katyo/publish-crates
                   | haaleo/publish-vscode-extension | changesets/action ) @"
     );
-    static REHEARSAL: LazyLock<Regex> = pattern!(r"--(?:dry-?run|snapshot)(?:\s|$)");
+    static REHEARSAL: LazyLock<Regex> = pattern!(r"--(?:dry-?run|snapshot)(?:=true)?(?:\s|$)");
+    static INSTALLING: LazyLock<Regex> =
+        pattern!(r"^\s*(?:npm|pnpm|yarn|pip3?|pipx|uv tool) (?:install|add|i) [^`(]*$");
+    static COMMENT: LazyLock<Regex> = pattern!(r#"\s#[^"']*$"#);
     let with = |key| step.get("with").map_or("", |with| text(with, key));
     let used = text(step, "uses");
     let pushes =
         used.starts_with("docker/build-push-action@") && step.get("with").is_some_and(|with| is_on(with, "push"));
-    if pushes || (ACTION.is_match(used) && !REHEARSAL.is_match(with("args"))) {
+    let prepares = match used.split('@').next() {
+        Some("changesets/action") => with("publish").is_empty(),
+        Some("goreleaser/goreleaser-action") => {
+            with("install-only") == "true" || matches!(with("args").split(' ').next(), Some("check" | "build"))
+        }
+        _ => false,
+    };
+    let rehearses = REHEARSAL.is_match(with("args")) || with("dry-run") == "true";
+    if pushes || (ACTION.is_match(used) && !prepares && !rehearses) {
         return Some(format!("publishes with {}", used.split('@').next().unwrap_or(used)));
     }
     let commands = workflow::commands(text(step, "run"));
-    let mut real = commands.iter().flat_map(|line| line.split(['&', ';', '|'])).filter(|one| !REHEARSAL.is_match(one));
+    let each = commands.iter().flat_map(|line| COMMENT.split(line)).flat_map(|line| line.split(['&', ';', '|']));
+    let mut real = each.filter(|one| !REHEARSAL.is_match(one) && !INSTALLING.is_match(one));
     real.find_map(|command| Some(format!("runs `{}`", COMMAND.find(command)?.as_str())))
 }
 
@@ -93,11 +113,18 @@ fn waits_for_gate(job: Job, workflows: &[Workflow]) -> bool {
 
 /// Naming a status function drops the implied `success()`.
 fn runs_after_failure(node: &Node) -> bool {
-    let condition = bare(text(node, "if"));
-    let rest = condition
-        .strip_prefix("success()")
-        .filter(|rest| rest.is_empty() || (rest.starts_with("&&") && !rest.contains("||")));
-    rest.is_none() && ["always(", "cancelled(", "failure(", "success("].iter().any(|name| condition.contains(name))
+    static LITERAL: LazyLock<Regex> = pattern!("'[^']*'");
+    let condition = bare(&LITERAL.replace_all(text(node, "if"), "''"));
+    let mut depth = 0_i32;
+    let is_outermost = |letter: &char| {
+        depth -= i32::from(*letter == ')');
+        let outermost = depth == 0;
+        depth += i32::from(*letter == '(');
+        outermost
+    };
+    let outline: String = condition.chars().filter(is_outermost).collect();
+    let needs_success = !outline.contains("||") && outline.split("&&").any(|term| term == "success()");
+    !needs_success && ["always(", "cancelled(", "failure(", "success("].iter().any(|name| condition.contains(name))
 }
 
 fn is_gate(job: Job, workflows: &[Workflow], depth: usize) -> bool {

@@ -18,9 +18,13 @@ const HOLDERS: [(&str, &[&str]); 3] = [
 const MODEL_HOLDERS: &[&str] = &["agents", "canary"];
 /// `failif job` has an environment for each of these sets of secrets.
 const ENVIRONMENT_PREFIX: &str = "security-audit";
+/// How the name of each ends, and the jobs that it is for.
+const ENVIRONMENTS: [(&str, &[&str]); 3] =
+    [("-ledger", &["plan", "judge"]), ("-state", &["state"]), ("-agents", &["agents"])];
 /// A step that says which earlier run to fetch belongs to the job that plans.
 const HELPERS: [&str; 1] = ["earlier"];
-const PUBLIC_RECORDS: [&str; 3] = ["failif", "public.json", "recall.json"];
+/// How the path of what may be uploaded ends. A bare `failif` could be the folder of runs.
+const UPLOADS: [&str; 5] = [".age", ".mac", "/bin/failif", "/public.json", "/recall.json"];
 
 pub fn inspect(workflows: &[Workflow], flaws: &mut Flaws) {
     for workflow in workflows {
@@ -78,6 +82,9 @@ fn private_job(job: Job, flaws: &mut Flaws) {
     match (job.environment(), held.is_empty()) {
         (None, false) => flaw(job.node.key_line, "takes its secrets from no environment, so any branch can".into()),
         (Some(name), true) => flaw(job.node.key_line, format!("enters the environment {name}, and needs no secret")),
+        (Some(name), false) if is_for_another(name, role) => {
+            flaw(job.node.key_line, format!("enters the environment {name}, which is another job's"));
+        }
         _ => {}
     }
     for scope in job.writes().into_iter().filter(|scope| (role, *scope) != ("publish", "issues")) {
@@ -88,12 +95,20 @@ fn private_job(job: Job, flaws: &mut Flaws) {
     }
 }
 
+fn is_for_another(environment: &str, role: &str) -> bool {
+    let environment = environment.to_lowercase();
+    let named = ENVIRONMENTS.iter().find(|(end, _)| environment.strip_prefix(ENVIRONMENT_PREFIX) == Some(end));
+    let own = ENVIRONMENTS.iter().find(|(_, roles)| roles.contains(&role));
+    named.zip(own).is_some_and(|(named, own)| named != own)
+}
+
 /// A local action, or a script in the checkout that does more than verify and call failif.
 fn may_run_the_tree(step: &Node) -> bool {
     static HARMLESS: LazyLock<Regex> = pattern!(
         r#"^(?:failif [\w "$=/.:-]+|echo "[\w $/]+" \| sha256sum [\w -]+|install -D [\w "$/]+ && echo "[\w$/]+" >> "\$GITHUB_PATH")$"#
     );
-    let elsewhere = text(step, "working-directory").contains("runner.temp");
+    let elsewhere =
+        text(step, "working-directory").contains("runner.temp") && !text(step, "run").contains("GITHUB_WORKSPACE");
     let is_harmless = |command: &String| HARMLESS.is_match(command) && !command.contains("--allow-commands");
     text(step, "uses").starts_with(['.', '$'])
         || (!elsewhere && !workflow::commands(text(step, "run")).iter().all(is_harmless))
@@ -118,9 +133,7 @@ fn uploads(job: Job, flaws: &mut Flaws) {
         for (path, line) in
             paths.flat_map(|(_, node)| node.text().unwrap_or("").lines().map(|path| (path.trim(), node.line)))
         {
-            let name = path.rsplit('/').next().unwrap_or(path);
-            if !(path.is_empty() || name.ends_with(".age") || name.ends_with(".mac") || PUBLIC_RECORDS.contains(&name))
-            {
+            if !(path.is_empty() || UPLOADS.iter().any(|end| format!("/{path}").ends_with(end))) {
                 flaws.add("WIRE3", job, line, format!("the job `{}` uploads {path}", job.id));
             }
         }

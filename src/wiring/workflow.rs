@@ -108,9 +108,13 @@ impl<'w> Job<'w> {
         self.calls().iter().any(|call| call.role == role)
     }
 
+    pub fn permissions(&self) -> Option<&'w Node> {
+        self.node.get("permissions").or(self.workflow.root.get("permissions"))
+    }
+
     /// The scopes that its token may write; `all` when nothing limits it.
     pub fn writes(&self) -> Vec<&'w str> {
-        match self.node.get("permissions").or(self.workflow.root.get("permissions")) {
+        match self.permissions() {
             Some(granted) if granted.text().is_none_or(|word| word == "read-all") => entries(Some(granted))
                 .filter(|(_, level)| level.text() == Some("write"))
                 .map(|(scope, _)| scope)
