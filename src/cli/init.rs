@@ -10,12 +10,12 @@ use super::options::Target;
 use super::output::ListFormat;
 use crate::agent::engines;
 use crate::audit::Project;
+use crate::console;
 use crate::github::{Repository, USUAL_PATIENCE};
 use crate::init::{self, Choices, Planned, Setup, Source};
 use crate::process::Shift;
 use crate::state::{self, Login, Snapshot};
 use crate::text::{self, escape};
-use crate::{console, state_dir};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -82,7 +82,10 @@ pub fn run(args: &Args) -> Result<Exit> {
     let project = Project::open(&args.target.directory, false)?;
     let (choices, root) = (args.choices(&project)?, project.tree.root());
     let mut setup = Setup::new(&project, &choices)?;
-    let (differing, mut files): (Vec<_>, Vec<_>) = setup.files()?.into_iter().partition(Planned::overwrites);
+    // Turning the model off must not reach the configuration while its workflow is kept.
+    let had_engine = init::earlier_choices(&project.tree).is_some_and(|earlier| earlier.engine.is_some());
+    let needs_consent = |file: &Planned| file.overwrites() || (had_engine && file.replaces.is_some());
+    let (differing, mut files): (Vec<_>, Vec<_>) = setup.files()?.into_iter().partition(needs_consent);
     let mut needs_keys = setup.needs_keys()?;
     if !args.yes && (needs_keys || !files.is_empty()) {
         let names: Vec<_> = files.iter().map(|file| &file.path).collect();
@@ -108,7 +111,7 @@ pub fn run(args: &Args) -> Result<Exit> {
             && ask("Write today's GitHub settings down as the expected state? [y/N]")?
                 .is_some_and(|answer| is_yes(&answer)));
     files.extend((wanted && project.expected.is_none()).then(|| snapshot(&choices.repository)).transpose()?.flatten());
-    files.iter().try_for_each(|file| state_dir::rewrite(&root.join(&file.path), file.text.as_bytes()))?;
+    files.iter().try_for_each(|file| file.write(root))?;
     let written: Vec<_> = files.iter().map(|file| &file.path).collect();
     let steps = if args.upgrade && !needs_keys { String::new() } else { setup.next_steps(needs_keys)? };
     let agents_rules = project.rules().filter(|rule| choices.engine.is_none() && project.needs_agent(rule));
@@ -119,6 +122,9 @@ pub fn run(args: &Args) -> Result<Exit> {
             "warning: {} need a model, so the audit will be INCONCLUSIVE; {mend}",
             text::some_of(&agents_rules, 8)
         ));
+    }
+    if choices.engine.is_some() && !project.config.qualitative && !written.is_empty() {
+        console::err("warning: the configuration has `qualitative: false`, so no model looks beyond the rules");
     }
     if args.format == ListFormat::Json {
         return console::json(&json!({ "written": written, "kept": kept, "next_steps": steps })).map(|()| Exit::Done);
@@ -164,7 +170,10 @@ impl Args {
         // Upgrading means this failif, so long as it is got in the same way as the old one.
         let newer = Source::of_this_binary()
             .filter(|_| known.as_ref().is_none_or(|known| self.upgrade && matches!(known, Source::Git { .. })));
-        let earlier = earlier.unwrap_or_default();
+        let mut earlier = earlier.unwrap_or_default();
+        if earlier.engine != engine {
+            (earlier.engine_command, earlier.deep_model, earlier.fast_model) = (None, None, None);
+        }
         Ok(Choices {
             repository: repository.context("cannot tell which repository this is; pass --repository OWNER/NAME")?,
             branch: self

@@ -112,7 +112,7 @@ impl<'s> Setup<'s> {
         if let Some(before) = self.existing(CONFIG_PATH)?.filter(|_| !with_agents && project.config.qualitative) {
             files.push(Planned {
                 path: CONFIG_PATH.into(),
-                text: without_qualitative(&before),
+                text: without_qualitative(&before)?,
                 replaces: Some(before),
             });
         }
@@ -180,6 +180,13 @@ impl Planned {
         self.replaces.as_ref().is_some_and(|before| self.path != CONFIG_PATH || !self.text.starts_with(before.as_str()))
     }
 
+    /// A file that was checked out with CRLF keeps it.
+    pub fn write(&self, root: &Path) -> Result<()> {
+        let path = root.join(&self.path);
+        let crlf = std::fs::read(&path).is_ok_and(|bytes| bytes.windows(2).any(|pair| pair == b"\r\n"));
+        state_dir::rewrite(&path, self.text.replace('\n', if crlf { "\r\n" } else { "\n" }).as_bytes())
+    }
+
     pub fn diff(&self) -> String {
         let before = self.replaces.as_deref().unwrap_or_default();
         let diff = similar::TextDiff::from_lines(before, self.text.as_str());
@@ -187,13 +194,18 @@ impl Planned {
     }
 }
 
-fn without_qualitative(config: &str) -> String {
+fn without_qualitative(config: &str) -> Result<String> {
     let is_setting = |line: &str| line.starts_with("qualitative:");
-    if config.lines().any(is_setting) {
-        return config
-            .lines()
-            .map(|line| if is_setting(line) { "qualitative: false" } else { line }.to_owned() + "\n")
-            .collect();
+    let mut lines: Vec<_> = config.lines().collect();
+    match lines.iter_mut().find(|line| is_setting(line)) {
+        Some(line) => *line = "qualitative: false",
+        None => lines.push("qualitative: false"),
     }
-    format!("{config}{}qualitative: false\n", if config.is_empty() || config.ends_with('\n') { "" } else { "\n" })
+    let edited = lines.join("\n") + "\n";
+    let parsed = serde_yaml::from_str::<serde_yaml::Value>(&edited);
+    ensure!(
+        parsed.is_ok_and(|parsed| parsed["qualitative"] == false),
+        "cannot add a line to {CONFIG_PATH} as it is written; set `qualitative: false` there, and run this again"
+    );
+    Ok(edited)
 }

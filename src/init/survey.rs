@@ -47,7 +47,7 @@ static LANGUAGES: [Language; 7] = [
         name: "Python",
         glob: "**/*.py",
         test_command: "python3, -m, pytest",
-        unverified: r"^[^#\n]*(\bverify\s*=\s*False\s*[,)]|\b_create_unverified_context\()",
+        unverified: r"^[^#\n]*(\bverify\s*=\s*False\s*[,)]|\.verify\s*=\s*False\b|\b_create_unverified_context\()",
         evaluating: Some((
             "loads a pickle, or YAML that may hold objects",
             r"^[^#\n]*\b(pickle\.loads?|yaml\.unsafe_load)\(",
