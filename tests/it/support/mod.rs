@@ -1,12 +1,15 @@
 //! A scratch repository, a scripted engine, and what failif answered.
 
 pub mod embargo;
+pub mod gate;
 mod github;
+pub mod jobs;
 pub mod model;
 mod outcome;
 mod repo;
 pub mod turns;
 mod wire;
+pub mod wired;
 
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;

@@ -1,0 +1,141 @@
+//! `WIRE1`, on the release workflows that people write.
+
+use crate::support::{PASS, Repo};
+
+const GATE: &str = "gate: { uses: ./.github/workflows/security-gate.yml, permissions: { actions: write } }";
+const PUBLISH: &str = "steps: [run: cargo publish]";
+
+/// What the cases may call, and its one job.
+const CALLED: [(&str, &str); 4] = [
+    ("upload", "steps: [run: npm publish]"),
+    ("script", "steps: [run: ./release.sh]"),
+    ("build", "permissions: { contents: read }, steps: [run: make]"),
+    ("loop", "uses: ./.github/workflows/loop.yml"),
+];
+
+/// Whether `lint` names each, as the job `it` of a workflow of its own, beside the gate and these other jobs.
+fn assert_named(named: bool, others: &str, jobs: &[String]) {
+    let repo = Repo::wired("--checks-only");
+    for (name, job) in CALLED {
+        repo.write(format!(".github/workflows/{name}.yml"), format!("on: workflow_call\njobs:\n  a: {{ {job} }}\n"));
+    }
+    let gated = format!("on: [workflow_call]\njobs:\n  {GATE}\n  a: {{ needs: gate, {PUBLISH} }}\n");
+    repo.write(".github/workflows/gated.yml", gated);
+    let path = |number| format!(".github/workflows/release-{number}.yml");
+    for (number, job) in jobs.iter().enumerate() {
+        repo.write(
+            path(number),
+            format!("on: {{ push: {{ tags: [v*] }} }}\njobs:\n  {GATE}\n  {others}\n  it: {{ {job} }}\n"),
+        );
+    }
+    let problems = repo.problems();
+    let is_named = |number| problems.iter().any(|it| it.starts_with(&format!("{} WIRE1: the job `it`", path(number))));
+    let wrong: Vec<_> = jobs.iter().enumerate().filter(|(number, _)| is_named(*number) != named).collect();
+    assert!(wrong.is_empty(), "{wrong:#?}\n{problems:#?}");
+    assert_eq!(problems.len(), if named { jobs.len() } else { 0 }, "{problems:#?}");
+}
+
+fn running(script: &str) -> String {
+    format!("steps: [run: {script:?}]")
+}
+
+fn using(action: &str, with: &str) -> String {
+    format!("steps: [{{ uses: {action}@v1, with: {{ {with} }} }}]")
+}
+
+fn calling(name: &str, more: &str) -> String {
+    format!("uses: ./.github/workflows/{name}.yml, {more}")
+}
+
+fn only_if(condition: &str) -> String {
+    format!("needs: [gate], if: {condition:?}, {PUBLISH}")
+}
+
+#[test]
+fn each_way_to_publish_needs_the_gate() {
+    let scripts = [
+        "cargo +stable publish --locked",
+        "cargo publish --dry-run && cargo publish",
+        "cargo publish # was --dry-run",
+        "npm publish --dry-run=false",
+        "npm install && npm publish",
+        "pnpm -r publish",
+        "pnpm --filter notes publish",
+        "yarn workspace notes npm publish",
+        "python -m twine upload dist/*",
+        "uv publish",
+        "gh release create v1 \\\n  dist/*",
+        "gh release edit v1 --draft=false",
+        "docker push acme/notes",
+        "docker build --push .",
+        "./gradlew publish",
+        "./mvnw -B deploy",
+        "npx semantic-release",
+    ];
+    let others = [
+        using("pypa/gh-action-pypi-publish", ""),
+        using("docker/build-push-action", "push: true"),
+        using("goreleaser/goreleaser-action", "args: release --clean"),
+        using("changesets/action", "publish: npm run release"),
+        "permissions: { packages: write }, steps: [run: ./release.sh]".into(),
+        "permissions: write-all, steps: [run: ./release.sh]".into(),
+        "permissions: { contents: write }, uses: some/flows/.github/workflows/release.yml@v1".into(),
+        calling("upload", ""),
+        calling("script", "permissions: { contents: write }"),
+    ];
+    let jobs: Vec<_> = scripts.map(running).into_iter().chain(others).collect();
+    assert_named(true, "", &jobs);
+    assert_named(false, "", &jobs.iter().map(|job| format!("needs: gate, {job}")).collect::<Vec<_>>());
+}
+
+#[test]
+fn a_job_that_can_run_after_a_failed_gate_is_named() {
+    let conditions = [
+        "always()",
+        "${{ !cancelled() }}",
+        "success() || failure()",
+        "success() && a || Always()",
+        "!success()",
+        "!(a && success() && b)",
+        "a == '&& success() &&' && always()",
+    ];
+    let others = "build: { needs: gate, if: always(), steps: [run: make] }\n  test: { steps: [run: make] }";
+    let chains = ["build", "test", "it"].map(|needed| format!("needs: {needed}, {PUBLISH}"));
+    assert_named(true, others, &[&conditions.map(only_if)[..], &chains].concat());
+}
+
+#[test]
+fn sound_release_workflows_raise_no_alarm() {
+    let jobs = [
+        format!("needs: [test, Build], strategy: {{ matrix: {{ crate: [a, b] }} }}, {PUBLISH}"),
+        only_if("startsWith(github.ref, 'refs/tags/') || inputs.force"),
+        only_if("github.ref_type == 'tag' && success()"),
+        only_if("${{ success() && (inputs.a || inputs.b) }}"),
+        running("cargo publish --dry-run --locked"),
+        running("npm publish --dry-run=true"),
+        running("# cargo publish\ncargo package # before cargo publish"),
+        running("npm install --global semantic-release\nnpx semantic-release --dry-run"),
+        running("./gradlew publishToMavenLocal\ndotnet publish -c Release\ndocker build ."),
+        using("docker/build-push-action", "push: false"),
+        using("goreleaser/goreleaser-action", "args: release --snapshot"),
+        using("goreleaser/goreleaser-action", "args: check"),
+        using("JS-DevTools/npm-publish", "dry-run: true"),
+        using("changesets/action", ""),
+        "permissions: { id-token: write, attestations: write }, steps: [run: make]".into(),
+        "needs: gate, if: failure(), permissions: { issues: write }, steps: [run: gh issue create]".into(),
+        calling("build", "permissions: { contents: write }"),
+        calling("gated", "permissions: { contents: write }"),
+        calling("script", ""),
+        calling("loop", ""),
+    ];
+    assert_named(false, "build: { needs: gate, steps: [run: make] }\n  test: { steps: [run: make] }", &jobs);
+}
+
+#[test]
+fn the_rules_apply_only_where_failif_is_wired_in() {
+    let repo = Repo::bare();
+    repo.write(".github/workflows/release.yml", format!("on: push\njobs:\n  it: {{ {PUBLISH} }} # failif gate\n"));
+    repo.failif("lint").exits(PASS).hides("WIRE");
+    repo.init("--checks-only").exits(PASS).says("your release workflow, .github/workflows/release.yml");
+    assert_eq!(repo.problems().len(), 1);
+}
