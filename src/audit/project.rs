@@ -43,7 +43,9 @@ impl Project {
     pub fn inspect(directory: &Path, fingerprinting: bool) -> Result<(Self, Problems)> {
         let tree = Tree::open(tree::find_root(directory)?, fingerprinting)?;
         let mut problems = Problems::default();
-        let config = Config::load(&tree, config::today(), &mut problems);
+        let mut config = Config::load(&tree, config::today(), &mut problems);
+        // A disclosure cannot be taken back, so none is timed by a file that was not understood.
+        config.disclose_after.take_if(|_| problems.worst() >= Some(Weight::Malformed));
         let specs = spec::load(&tree, &config, &mut problems);
         let unwritten = config.specs.is_none() && specs.iter().all(|spec| spec.rules.is_empty());
         let baseline = (unwritten || config.baseline.is_some()).then(|| spec::baseline(&tree, &config, &mut problems));

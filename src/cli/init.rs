@@ -1,7 +1,5 @@
 //! `failif init`.
 
-use std::io::IsTerminal;
-
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
@@ -49,6 +47,9 @@ pub struct Args {
     /// The private repository for findings [default: github:OWNER/NAME-embargo]
     #[arg(long, value_name = "github:OWNER/NAME")]
     ledger: Option<String>,
+    /// Also write a workflow that scans the diff of each pull request
+    #[arg(long, conflicts_with = "checks_only")]
+    scan_pull_requests: bool,
     /// Write today's GitHub settings down as the expected state, with your own login
     #[arg(long, conflicts_with = "checks_only")]
     snapshot: bool,
@@ -89,7 +90,7 @@ pub fn run(args: &Args) -> Result<Exit> {
     let mut needs_keys = setup.needs_keys()?;
     if !args.yes && (needs_keys || !files.is_empty()) {
         let names: Vec<_> = files.iter().map(|file| &file.path).collect();
-        let agreed = ask(&format!("Write {}? [y/N]", text::some_of(&names, 20)))?.is_some_and(|answer| is_yes(&answer));
+        let agreed = console::confirm(&format!("Write {}?", text::some_of(&names, 20)))?;
         ensure!(agreed || args.upgrade, "nothing was written; pass --yes to write {}", text::some_of(&names, 20));
         if !agreed {
             (files, needs_keys) = (Vec::new(), false);
@@ -100,16 +101,13 @@ pub fn run(args: &Args) -> Result<Exit> {
         if args.upgrade {
             args.say(&escape::lines(&file.diff()))?;
         }
-        let agreed = args.upgrade
-            && (args.yes || ask(&format!("Replace {}? [y/N]", file.path))?.is_some_and(|answer| is_yes(&answer)));
+        let agreed = args.upgrade && (args.yes || console::confirm(&format!("Replace {}?", file.path))?);
         if agreed { files.push(file) } else { kept.push(file.path) }
     }
     files.extend(needs_keys.then(|| setup.make_keys()).transpose()?);
     let offered = || !args.yes && choices.engine.is_some() && !files.is_empty() && Login::Local.token().is_some();
-    let wanted = args.snapshot
-        || (offered()
-            && ask("Write today's GitHub settings down as the expected state? [y/N]")?
-                .is_some_and(|answer| is_yes(&answer)));
+    let wanted =
+        args.snapshot || (offered() && console::confirm("Write today's GitHub settings down as the expected state?")?);
     files.extend((wanted && project.expected.is_none()).then(|| snapshot(&choices.repository)).transpose()?.flatten());
     files.iter().try_for_each(|file| file.write(root))?;
     let written: Vec<_> = files.iter().map(|file| &file.path).collect();
@@ -151,7 +149,7 @@ impl Args {
         let repository = match repository.or_else(|| git?.origin()) {
             Some(repository) => Some(repository),
             None if self.yes => None,
-            None => ask("The repository on GitHub, as OWNER/NAME:")?,
+            None => console::ask("The repository on GitHub, as OWNER/NAME:")?,
         };
         let engine = match (&self.engine, &earlier) {
             (Some(engine), _) => Some(engine.clone()),
@@ -159,7 +157,7 @@ impl Args {
             (None, Some(earlier)) => earlier.engine.clone(),
             (None, None) => {
                 let question = format!("The engine ({}), or `none` for checks alone:", engines::NAMES.join(", "));
-                let answer = if self.yes { None } else { ask(&question)? };
+                let answer = if self.yes { None } else { console::ask(&question)? };
                 Some(answer.context("no engine is chosen; pass --engine NAME, or --checks-only")?)
                     .filter(|answer| answer != "none")
             }
@@ -187,6 +185,7 @@ impl Args {
             deep_model: self.deep_model.clone().or(earlier.deep_model),
             fast_model: self.fast_model.clone().or(earlier.fast_model),
             ledger: ledger.or(earlier.ledger),
+            scan: self.scan_pull_requests || earlier.scan,
             source: self.source.chosen().or(newer).or(known).unwrap_or_default(),
         })
     }
@@ -207,24 +206,6 @@ impl Sources {
             self.from_release.clone().zip(self.sha256.clone()).map(|(url, sha256)| Source::Release { url, sha256 });
         git.or(release).or(self.from_checkout.then_some(Source::Checkout))
     }
-}
-
-/// `None` when there is nobody to ask.
-fn ask(question: &str) -> Result<Option<String>> {
-    if !std::io::stdin().is_terminal() {
-        return Ok(None);
-    }
-    console::err(&escape::line(question));
-    Ok(std::io::stdin()
-        .lines()
-        .next()
-        .transpose()
-        .context("cannot read the answer")?
-        .map(|answer| answer.trim().to_owned()))
-}
-
-fn is_yes(answer: &str) -> bool {
-    matches!(answer.to_lowercase().as_str(), "y" | "yes")
 }
 
 fn snapshot(repository: &str) -> Result<Option<Planned>> {

@@ -11,6 +11,7 @@ use super::options::{Deadline, LedgerChoice, at_least_one};
 use crate::audit::{self, Means, Planner, Project, Selection};
 use crate::canary::{self, opinion};
 use crate::github::Workflow;
+use crate::ledger::Ledger;
 use crate::pipeline::{self, Earlier, Mode, Runner, Ticket};
 use crate::public::{Attempt, Facts, Summary, actions};
 use crate::record::{self, Aspect};
@@ -29,6 +30,9 @@ pub enum Job {
         asked: Asked,
         #[arg(long, env = "FAILIF_REUSE", value_name = "true|false", default_value = "")]
         reuse: String,
+        /// A run whose FAIL must be filed first
+        #[arg(long, env = "FAILIF_UNFILED", value_name = "RUN/ATTEMPT", default_value = "")]
+        unfiled: String,
         /// The most jobs that the agents' work is shared between
         #[arg(long, env = "FAILIF_SHARDS", value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u16).range(1..=256))]
         shards: u16,
@@ -63,6 +67,8 @@ pub enum Job {
     },
     /// Post the public facts
     Publish {
+        #[command(flatten)]
+        asked: Asked,
         /// The judging job's output
         #[arg(long, env = "FAILIF_FACTS_DIGEST", value_name = "SHA256", default_value = "")]
         digest: String,
@@ -152,13 +158,18 @@ pub fn run(job: &Job) -> Result<Exit> {
     let selection = Selection::default();
     match job {
         Job::Earlier(asked) => earlier(&runner, asked)?,
-        Job::Plan { asked, reuse, shards, agents } => {
+        Job::Plan { asked, reuse, unfiled, shards, agents } => {
             let project = Project::open(here, true)?;
             let planner = Planner {
                 job: record::Job::Audit,
                 rules_per_unit: agents.rules_per_unit,
                 votes: agents.judges(),
-                ledger: agents.ledger.chosen()?.read(project.tree.root()),
+                ledger: pipeline::read_ledger(
+                    &runner,
+                    &lasting(&agents.ledger)?,
+                    project.tree.root(),
+                    unfiled.parse().ok(),
+                ),
                 ..Planner::of_checks(&project, &selection)
             };
             let earlier = asked.earlier()?.map(|attempt| Earlier { attempt, reuse: reuse == "true" && is_scheduled() });
@@ -184,9 +195,11 @@ pub fn run(job: &Job) -> Result<Exit> {
         }
         Job::Judge { asked, handed, ledger } => {
             let (project, rejudged) = (Project::inspect(here, false)?.0, asked.mode == Mode::Rejudge);
-            pipeline::judge(&runner, &project, &ledger.chosen()?, handed.ticket(), handed.digests(), rejudged)?;
+            pipeline::judge(&runner, &project, &lasting(ledger)?, handed.ticket(), handed.digests(), rejudged)?;
         }
-        Job::Publish { digest } => return publish(&runner, &Project::inspect(here, false)?.0, digest),
+        Job::Publish { asked, digest } => {
+            return publish(&runner, &Project::inspect(here, false)?.0, digest, asked.mode);
+        }
         Job::Canary { seeds, deadline, agents, limits } => {
             let crew = agents.crew(limits, false, true)?;
             let means = Means { crew: Some(&crew), ..means(deadline, false) };
@@ -212,20 +225,29 @@ pub fn run(job: &Job) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
+fn lasting(choice: &LedgerChoice) -> Result<Ledger> {
+    let ledger = choice.chosen()?;
+    anyhow::ensure!(ledger != Ledger::Local, "a runner forgets a local ledger; set FAILIF_LEDGER to github:OWNER/NAME");
+    Ok(ledger)
+}
+
 fn is_scheduled() -> bool {
     std::env::var("GITHUB_EVENT_NAME").is_ok_and(|event| event == "schedule")
 }
 
 /// Without an earlier run the audit is only dearer, so failing to find one is no error.
 fn earlier(runner: &Runner, asked: &Asked) -> Result<()> {
-    let last_passed = || {
-        let reference = std::env::var("GITHUB_WORKFLOW_REF").unwrap_or_default();
-        let file = reference.split('@').next().and_then(|path| path.rsplit('/').next()).filter(|file| !file.is_empty());
-        Earlier::last_passed(
-            &Workflow { api: &runner.api()?, file: file.unwrap_or(crate::init::AUDIT_WORKFLOW) },
-            is_scheduled(),
-        )
-    };
+    let (api, reference) = (runner.api()?, std::env::var("GITHUB_WORKFLOW_REF").unwrap_or_default());
+    let file = reference.split('@').next().and_then(|path| path.rsplit('/').next()).filter(|file| !file.is_empty());
+    let workflow = || Workflow { api: &api, file: file.unwrap_or(crate::init::AUDIT_WORKFLOW) };
+    if let Some(attempt) =
+        pipeline::unfiled(workflow()).context("cannot tell whether an earlier FAIL is still unfiled")?
+    {
+        actions::output("unfiled", &attempt.to_string())?;
+        actions::output("unfiled_run", &attempt.run.to_string())?;
+        actions::output("unfiled_attempt", &attempt.number.to_string())?;
+    }
+    let last_passed = || Earlier::last_passed(&workflow(), is_scheduled());
     let found = match asked.mode {
         Mode::Audit => last_passed().inspect_err(console::complain).unwrap_or_default(),
         _ => Some(Earlier { attempt: asked.earlier()?.context("this mode needs `earlier`")?, reuse: false }),
@@ -237,10 +259,14 @@ fn earlier(runner: &Runner, asked: &Asked) -> Result<()> {
     actions::output("reuse", &reuse.to_string())
 }
 
-fn publish(runner: &Runner, project: &Project, expected: &str) -> Result<Exit> {
-    let path = runner.inbox("public.json");
+fn publish(runner: &Runner, project: &Project, expected: &str, mode: Mode) -> Result<Exit> {
+    let path = runner.inbox("transit-facts", "public.json");
     let authentic = std::fs::read(&path).is_ok_and(|bytes| digest::sha256(bytes) == expected);
     let facts = if authentic { Facts::load(&path, &project.checkout())? } else { Facts::of_nothing() };
+    // An old run that is judged again says nothing of how the repository stands today.
+    if mode == Mode::Rejudge {
+        return facts.hand_to_runner(None).map(|()| if authentic { Exit::Done } else { Exit::Inconclusive });
+    }
     let api = runner.api()?;
     // The environments refused this branch, which says nothing about the repository's status.
     let branch = std::env::var("GITHUB_REF").ok().and_then(|name| Some(name.strip_prefix("refs/heads/")?.to_owned()));

@@ -63,7 +63,9 @@ impl Gate<'_> {
                 }
                 Some(_) => return Ok(self.failed(earlier, "the default branch's waivers do not cover it")),
                 None if earlier.cause == Cause::Agent => {
-                    return Ok(self.failed(earlier, "it could not be judged again"));
+                    let reason = "an agent failed this commit, and this run could not judge that again; if the archive has expired \
+    or the transit identity has changed, only a new commit can be released";
+                    return Ok(self.decision(Verdict::Fail, Some(heard.run.id), reason));
                 }
                 None => ensure!(
                     rejudge.is_none(),
@@ -133,7 +135,14 @@ impl Gate<'_> {
         if let Some(failed) =
             heard.stamps.iter().find(|stamp| stamp.cause == Cause::Agent && stamp.commit() == self.commit)
         {
-            return self.failed(failed, "the ledger has its report");
+            return self.failed(
+                failed,
+                if failed.unfiled {
+                    "its report is only in that run's sealed archive"
+                } else {
+                    "the ledger has its report"
+                },
+            );
         }
         let succeeded = heard.run.succeeded();
         let checks = heard.checks.as_deref().filter(|_| heard.stamps.is_empty() && heard.run.commit == self.commit);
@@ -141,7 +150,9 @@ impl Gate<'_> {
             (Some((Verdict::Pass, true)), _) | (None, Some("success")) if succeeded => {
                 (Verdict::Pass, "the audit passed")
             }
-            (Some((Verdict::Fail, _)), _) => (Verdict::Fail, "the audit failed; the ledger has its report"),
+            (Some((Verdict::Fail, _)), _) => {
+                (Verdict::Fail, "the audit failed; its report is in the ledger, and in that run's sealed archive")
+            }
             (None, Some("failure")) => (Verdict::Fail, "the checks did not pass; that run's log says why"),
             _ if heard.run.conclusion.as_deref() == Some("cancelled") => {
                 (Verdict::Inconclusive, "the audit was cancelled")

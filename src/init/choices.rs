@@ -24,6 +24,9 @@ pub struct Choices {
     pub fast_model: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ledger: Option<String>,
+    /// Pull requests are scanned too.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub scan: bool,
     pub source: Source,
 }
 
@@ -120,6 +123,10 @@ impl Choices {
             "the default branch has an unusual name; pass --branch"
         );
         ensure!(!self.header().contains("${{"), "a choice holds `${{{{`, which a workflow would expand; leave it out");
+        ensure!(
+            !self.scan || self.source != Source::Checkout,
+            "--scan-pull-requests would give the model's key to a failif that the pull request wrote; use --from-git"
+        );
         match self.engine.as_deref() {
             Some(other) if !engines::NAMES.contains(&other) => {
                 bail!("there is no engine `{other}`; {}", text::suggest(other, &engines::NAMES))

@@ -23,7 +23,7 @@ use survey::Survey;
 pub const AUDIT_WORKFLOW: &str = "security-audit.yml";
 const STARTER_SPEC: &str = "docs/specs/security.md";
 
-const TEMPLATES: [(&str, &str); 12] = [
+const TEMPLATES: [(&str, &str); 13] = [
     ("steps", include_str!("templates/steps.yml")),
     (AUDIT_WORKFLOW, include_str!("templates/security-audit.yml")),
     ("checks-only.yml", include_str!("templates/checks-only.yml")),
@@ -31,6 +31,7 @@ const TEMPLATES: [(&str, &str); 12] = [
     ("security-red-team.yml", include_str!("templates/security-red-team.yml")),
     (canary::WORKFLOW, include_str!("templates/security-canary.yml")),
     (opinion::WORKFLOW, include_str!("templates/security-second-opinion.yml")),
+    ("security-scan.yml", include_str!("templates/security-scan.yml")),
     ("failif.yml", include_str!("templates/failif.yml")),
     ("security.md", include_str!("templates/security.md")),
     ("code.md", include_str!("templates/code.md")),
@@ -83,7 +84,7 @@ impl<'s> Setup<'s> {
         let minute = 1 + u32::from_str_radix(&digest::key(&[&choices.repository])[..4], 16)? % 59;
         let context = json!({
             "repository": choices.repository, "branch": choices.branch, "ledger": choices.ledger(), "minute": minute,
-            "engine": choices.engine(), "source": choices.source, "survey": Survey::of(project),
+            "engine": choices.engine(), "source": choices.source, "scan": choices.scan, "survey": Survey::of(project),
         });
         Ok(Self { project, choices, environment, context })
     }
@@ -125,6 +126,7 @@ impl<'s> Setup<'s> {
             ("security-red-team.yml", "security-red-team.yml", with_agents),
             (canary::WORKFLOW, canary::WORKFLOW, with_agents),
             (opinion::WORKFLOW, opinion::WORKFLOW, with_agents),
+            ("security-scan.yml", "security-scan.yml", with_agents && self.choices.scan),
         ];
         for (name, template, _) in workflows.into_iter().filter(|(.., wanted)| *wanted) {
             let header =

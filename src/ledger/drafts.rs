@@ -183,7 +183,7 @@ impl Draft {
 
 fn sighting(severity: Severity, by_check: bool, places: Vec<Place>) -> Sighting {
     let (run, summary) = Default::default();
-    Sighting { run, severity, by_check, commit: None, tree: None, files: Manifest::new(), places, summary }
+    Sighting { at: None, run, severity, by_check, commit: None, tree: None, files: Manifest::new(), places, summary }
 }
 
 fn places(clause: &Option<String>, evidence: &[Evidence]) -> Vec<Place> {

@@ -43,6 +43,16 @@ impl Entry {
         Ok(entries)
     }
 
+    pub fn any_open(issues: &[Issue]) -> bool {
+        issues.iter().any(|issue| issue.closed.is_none() && Self::of(issue).is_some())
+    }
+
+    /// When it was first seen to be as bad as it now is, if that was after it was opened.
+    pub fn raised(&self) -> Option<jiff::Timestamp> {
+        let first = self.sightings.iter().position(|seen| seen.severity >= self.severity);
+        self.sightings[first.filter(|first| *first > 0 && !self.undated)?].at
+    }
+
     /// `None` for a run's private report. Any other issue is an entry, and a BLOCKER unless it says otherwise.
     fn of(issue: &Issue) -> Option<Self> {
         static TITLE: LazyLock<Regex> = pattern!(
@@ -50,7 +60,7 @@ impl Entry {
         );
         let (metadata, title) = (Metadata::read(&issue.body), TITLE.captures(&issue.title));
         let part = |index| Some(title.as_ref()?.get(index)?.as_str());
-        let is_report = issue.title.starts_with("[audit-report ") || ReportMark::read(&issue.body).is_some();
+        let is_report = ReportMark::read(&issue.body).is_some();
         if is_report && metadata.is_none() && part(1).is_none() {
             return None;
         }

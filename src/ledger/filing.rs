@@ -107,13 +107,14 @@ impl Clerk<'_> {
         for entry in Entry::gather(self.books, &issues, |entry| keys.contains(entry.key.as_str()))? {
             by_key.entry(entry.key.clone()).or_default().push(entry);
         }
+        let any_open = Entry::any_open(&issues);
         let uncommitted = drafts.iter().any(|draft| draft.metadata.seen.commit.is_none());
         let tree = if uncommitted { self.books.keep_tree(self.files)? } else { None };
         for draft in drafts {
             let (key, mut entries) = (draft.key().to_owned(), by_key.remove(draft.key()).unwrap_or_default());
             // A person who files something again after it was closed means to.
             entries.retain(|entry| entry.issue.closed.is_none() || !key.starts_with("manual-"));
-            let seen = Sighting { tree: tree.clone(), ..draft.metadata.seen.clone() };
+            let seen = Sighting { tree: tree.clone(), at: Some(now), ..draft.metadata.seen.clone() };
             let is_this = |earlier: &Sighting| {
                 earlier.run == seen.run
                     && earlier.severity >= seen.severity
@@ -130,7 +131,7 @@ impl Clerk<'_> {
                 let seen = Sighting { summary: draft.metadata.summary.clone(), ..seen };
                 self.books.comment(open.issue.number, &secrets.mask(&seen.over(SEEN_AGAIN)))?;
                 filed.seen_again.insert(key);
-            } else if entries.last().is_some_and(|last| is_still_dismissed(last, &seen)) {
+            } else if entries.last().is_some_and(|last| is_still_dismissed(last, &seen, any_open)) {
                 filed.dismissed.insert(key);
             } else if !draft.text.is_empty() {
                 let (text, metadata) = (text(now), Metadata { seen, ..draft.metadata.clone() });
@@ -182,13 +183,17 @@ impl Clerk<'_> {
 }
 
 /// It was closed as not worth fixing, and it is no worse now, in files that are exactly as they were.
-fn is_still_dismissed(entry: &Entry, seen: &Sighting) -> bool {
+/// A duplicate counts so only while there is some open entry for it to repeat.
+fn is_still_dismissed(entry: &Entry, seen: &Sighting, any_open: bool) -> bool {
     let is_same = |earlier: &Sighting| match seen.files.is_empty() {
         true if seen.commit.is_none() && seen.tree.is_none() => false,
         true => (&earlier.commit, &earlier.tree) == (&seen.commit, &seen.tree),
         false => seen.files.iter().all(|(path, hash)| earlier.files.get(path) == Some(hash)),
     };
-    entry.issue.closed.is_some_and(|closed| closed.reason != Reason::Completed)
+    entry
+        .issue
+        .closed
+        .is_some_and(|closed| closed.reason == Reason::NotPlanned || (closed.reason == Reason::Duplicate && any_open))
         && entry.severity >= seen.severity
         && entry.sightings.iter().any(is_same)
 }

@@ -23,6 +23,9 @@ pub struct Metadata {
 pub struct Sighting {
     /// The run's nonce.
     pub run: String,
+    /// By the ledger's clock.
+    #[serde(default)]
+    pub at: Option<jiff::Timestamp>,
     pub severity: Severity,
     /// Only code saw it.
     pub by_check: bool,

@@ -37,6 +37,9 @@ pub struct Kept {
     pub rule: Option<String>,
     pub file: Option<String>,
     pub opened: Timestamp,
+    /// A finding that turns out worse gets its embargo anew.
+    #[serde(default)]
+    pub raised: Option<Timestamp>,
     pub closed: Option<Closed>,
     pub waived: bool,
     /// Newest first.
@@ -84,6 +87,7 @@ impl Snapshot {
                 file: places.iter().find_map(|place| place.path.clone()).filter(|_| entry.kind == EntryKind::Finding),
                 rule: entry.rule.clone().filter(|_| entry.kind == EntryKind::Failure),
                 opened: entry.issue.opened,
+                raised: entry.raised(),
                 closed: entry.issue.closed,
                 waived: covered.by(waivers, config::today()),
                 fixes,

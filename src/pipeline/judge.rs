@@ -12,7 +12,7 @@ use crate::ledger::Ledger;
 use crate::ledger::filing::{self, Filing};
 use crate::ledger::snapshot::Snapshot;
 use crate::public::{Facts, Sources, Stamp, actions};
-use crate::record::{Addendum, Open, Plan, Route, Run};
+use crate::record::{Addendum, Open, Place, Plan, Route, Run};
 use crate::seal::{self, Recipients};
 use crate::text::Secrets;
 use crate::verdict::{Report, Verdict};
@@ -32,20 +32,23 @@ pub fn judge(
     let joined = ticket.and_then(|ticket| join(&Transit::new(runner)?, &ticket, digests, scratch.path()));
     let selection = Selection::default();
     let planner = Planner { ledger: ledger.read(root), ..Planner::of_checks(project, &selection) };
-    let run = joined.and_then(|run| amend(&run, &planner)).inspect_err(tell).ok();
+    let run = joined.and_then(|run| amend(&run, &planner, !rejudged)).inspect_err(tell).ok();
     let report = run.as_ref().map(|run| audit::judge(run, &[]));
-    let stamp = |report: &Report, outcome| {
-        Stamp::new(report, outcome, rejudged, runner.attempt)
+    let stamp = |report: &Report, outcome, filed| {
+        Stamp::new(report, outcome, filed, rejudged, runner.attempt)
             .map_or(Ok(()), |stamp| actions::output("stamp", &stamp.to_string()))
     };
     if let Some((run, report)) = run.as_ref().zip(report.as_ref()) {
         // First, so that the gate remembers a FAIL even if this job dies while filing it.
-        stamp(report, if report.verdict == Verdict::Fail { Verdict::Fail } else { Verdict::Inconclusive })?;
+        stamp(report, if report.verdict == Verdict::Fail { Verdict::Fail } else { Verdict::Inconclusive }, false)?;
         if *ledger != Ledger::None {
             let _ = filing::file_run(ledger.open(root), run, report).inspect_err(tell);
         }
     }
-    let snapshot = (*ledger != Ledger::None).then(|| match &planner.ledger.doubt {
+    let planned = run.as_ref().and_then(|run| run.plan.ledger.as_ref());
+    let is_another = planned.is_some_and(|planned| *planned != ledger.to_string());
+    let snapshot = (*ledger != Ledger::None || is_another).then(|| match &planner.ledger.doubt {
+        _ if is_another => Err(anyhow!("FAILIF_LEDGER is not the ledger that the plan read; give both jobs the same")),
         Some(doubt) => Err(anyhow!("{}", doubt.message)),
         None => Snapshot::take(&*ledger.open(root)?, &project.config.waivers),
     });
@@ -64,7 +67,7 @@ pub fn judge(
     let Some((run, report)) = run.as_ref().zip(report.as_ref()) else { return Ok(()) };
     audit::write_report(run, report)?;
     Transit::new(runner)?.send_carry(run)?;
-    stamp(report, facts.outcome())?;
+    stamp(report, facts.outcome(), Filing::of(run, report) == Filing::Done)?;
     archive(run, root, &runner.outbox("run.age")?)
 }
 
@@ -85,7 +88,8 @@ fn join(transit: &Transit, ticket: &Ticket, digests: [&str; 2], scratch: &Path) 
 }
 
 /// The run, with what has been filed in the ledger or closed there since it was planned.
-pub(super) fn amend(run: &Run, planner: &Planner) -> Result<Run> {
+/// `checks_are_fresh` is false when they are an old run's, which cannot clear what has failed since.
+pub(super) fn amend(run: &Run, planner: &Planner, checks_are_fresh: bool) -> Result<Run> {
     let planned = run.amended(Addendum { waivers: run.addendum.waivers.clone(), ..Addendum::default() })?;
     if planner.ledger.name.is_none() {
         return planned.amended(run.addendum.clone());
@@ -94,10 +98,12 @@ pub(super) fn amend(run: &Run, planner: &Planner) -> Result<Run> {
     planner.bind(&mut now);
     let binds = |entry: &&Open| entry.severity == Severity::Blocker;
     let is_in = |plan: &Plan, entry: &Open| plan.entries.iter().filter(binds).any(|other| other.key == entry.key);
-    let late = now.entries.iter().filter(binds).filter(|entry| !is_in(&planned.plan, entry));
-    let late = late.map(|entry| Open {
-        route: if entry.route == Route::Check { Route::Check } else { Route::Late },
-        ..entry.clone()
+    let late = now.entries.iter().filter(binds).filter_map(|entry| {
+        let known = planned.plan.entries.iter().filter(binds).find(|known| known.key == entry.key);
+        let is_new = |place: &&Place| known.is_none_or(|known| !known.places.iter().any(|old| old.is_near(place)));
+        let places: Vec<_> = entry.places.iter().filter(is_new).cloned().collect();
+        let route = if entry.route == Route::Check && checks_are_fresh { Route::Check } else { Route::Late };
+        (known.is_none() || !places.is_empty()).then(|| Open { route, places, ..entry.clone() })
     });
     let closed = planned.plan.entries.iter().filter(binds).filter(|entry| !is_in(&now, entry));
     let same_ledger = planned.plan.ledger == planner.ledger.name;

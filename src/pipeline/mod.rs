@@ -1,5 +1,6 @@
 //! One audit, spread over the jobs of a workflow so that each holds only the secret that it needs.
 
+mod earlier;
 mod judge;
 mod plan;
 mod pull_request;
@@ -11,8 +12,9 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
+pub use earlier::{Earlier, read_ledger, unfiled};
 pub use judge::{archive, judge, recipients};
-pub use plan::{Earlier, Mode, plan};
+pub use plan::{Mode, plan};
 pub use pull_request::{PullRequest, scan};
 pub use ticket::Ticket;
 pub use transit::Transit;
@@ -59,8 +61,9 @@ impl Runner {
         Api::new(&self.repository, Some(&token), USUAL_PATIENCE)
     }
 
-    pub fn inbox(&self, name: &str) -> PathBuf {
-        self.temp.join("in").join(name)
+    /// Each artifact has a folder of its own, so that one job's cannot lay a file over another's.
+    pub fn inbox(&self, artifact: &str, name: &str) -> PathBuf {
+        self.temp.join("in").join(artifact).join(name)
     }
 
     pub fn outbox(&self, name: &str) -> Result<PathBuf> {

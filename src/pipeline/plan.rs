@@ -6,13 +6,15 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use super::judge::amend;
-use super::{Runner, Ticket, Transit, transit};
+use super::{Earlier, Runner, Ticket, Transit, transit};
 use crate::audit::{self, Means, Planner, shards};
+use crate::config::{self, Config, Waiver};
 use crate::console;
-use crate::github::Workflow;
-use crate::public::{Attempt, actions};
+use crate::problem::Problems;
+use crate::public::actions;
 use crate::record::{Addendum, Aspect, DoubtCode, Route, Run, Tally, Unit};
-use crate::text::count;
+use crate::text::{self, count};
+use crate::tree::CONFIG_PATH;
 use crate::verdict::Standing;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -20,26 +22,6 @@ pub enum Mode {
     Audit,
     Retry,
     Rejudge,
-}
-
-/// The run whose archive the planning job is handed.
-#[derive(Clone, Copy)]
-pub struct Earlier {
-    pub attempt: Attempt,
-    pub reuse: bool,
-}
-
-impl Earlier {
-    /// The last run that succeeded. Only a scheduled run may reuse it, and only if none has failed since.
-    pub fn last_passed(workflow: &Workflow, scheduled: bool) -> Result<Option<Self>> {
-        let mut done = workflow.recent()?;
-        done.retain(|run| run.conclusion.is_some());
-        let passed = done.iter().rposition(|run| run.succeeded());
-        Ok(passed.map(|at| Self {
-            attempt: Attempt { run: done[at].id, number: done[at].attempt },
-            reuse: scheduled && at + 1 == done.len(),
-        }))
-    }
 }
 
 pub fn plan(
@@ -58,7 +40,8 @@ pub fn plan(
     );
     // Now, and not when the money has been spent.
     super::recipients(planner.project.tree.root())?;
-    let carried = earlier.map(|earlier| transit.receive_carry(earlier.attempt, &scratch.path().join("earlier")));
+    let carried =
+        earlier.map(|earlier| transit.receive_carry("earlier", earlier.attempt, &scratch.path().join("earlier")));
     let (run, reuse) = if mode == Mode::Rejudge {
         let carried = carried
             .context("rejudging needs `earlier`")?
@@ -68,6 +51,10 @@ pub fn plan(
         let carried = carried.and_then(|run| {
             run.inspect_err(|error| console::err(&format!("The earlier run cannot be used: {error:#}."))).ok()
         });
+        let carried = match carried {
+            Some(run) if mode == Mode::Retry => Some(with_later_waivers(runner, planner, run)?),
+            other => other,
+        };
         let reuse = mode == Mode::Audit && carried.is_some() && earlier.is_some_and(|earlier| earlier.reuse);
         match carried.as_ref().filter(|_| mode == Mode::Retry).map(|run| resumed(planner, run)).transpose()?.flatten() {
             Some(run) => (run, false),
@@ -141,11 +128,12 @@ fn resumed(planner: &Planner, carried: &Run) -> Result<Option<Run>> {
     {
         return Ok(None);
     }
-    let run = amend(carried, planner)?;
+    let run = amend(carried, planner, true)?;
     let report = audit::judge(&run, &[]);
     let has_ruling_owed = |key: &String| run.plan.units.iter().any(|unit| unit.entries.contains(key));
     let is_unheard = |(entry, judged): (&crate::record::Open, &crate::verdict::EntryReport)| {
-        judged.standing == Standing::Uncleared && entry.route != Route::Check && !has_ruling_owed(&entry.key)
+        judged.standing == Standing::Uncleared
+            && (entry.route == Route::Late || (entry.route != Route::Check && !has_ruling_owed(&entry.key)))
     };
     if !report.gate_eligible
         || run.plan.doubts.iter().any(|doubt| doubt.code == DoubtCode::UnreadableLedger)
@@ -157,12 +145,31 @@ fn resumed(planner: &Planner, carried: &Run) -> Result<Option<Run>> {
     for unit in run.plan.units.iter().filter(|unit| matches!(unit.aspect, Some(Aspect::State | Aspect::Commands))) {
         let tally = run.journal(unit).filter(|journal| journal.is_sound()).map(|journal| Tally::of(&journal.events));
         if unit.aspect == Some(Aspect::State)
+            || run.addendum.late.iter().any(|late| late.route == Route::Check)
             || tally.is_none_or(|tally| !tally.is_settled() || tally.alleges_failure())
         {
             run.forget_journal(unit)?;
         }
     }
     Ok(Some(run))
+}
+
+/// A waiver that was committed to the protected default branch since counts too, or no doubt of a tag could be waived.
+fn with_later_waivers(runner: &Runner, planner: &Planner, run: Run) -> Result<Run> {
+    let later = || {
+        let branch = runner.api().and_then(|api| api.default_branch()).ok().filter(|branch| branch.protected)?;
+        let (source, mut problems) =
+            (planner.project.tree.git()?.file_at(&branch.commit, CONFIG_PATH)?, Problems::default());
+        let config = Config::parse(&text::decode(&source), config::today(), &mut problems);
+        problems.refuse_if_blocking().ok().map(|()| config.waivers)
+    };
+    let mut waivers = run.plan.waivers.clone();
+    let is_new = |later: &Waiver| run.plan.waivers.iter().all(|own| own.to_yaml() != later.to_yaml());
+    waivers.extend(later().unwrap_or_default().into_iter().filter(is_new));
+    if waivers.len() == run.plan.waivers.len() {
+        return Ok(run);
+    }
+    run.amended(Addendum { waivers: Some(waivers), ..run.addendum.clone() })
 }
 
 fn rejudged(runner: &Runner, planner: &Planner, carried: Run) -> Result<Run> {

@@ -56,7 +56,7 @@ impl<'t> Transit<'t> {
     }
 
     fn receive(&self, folder: &str, name: &str, about: &str, out: &Path) -> Result<()> {
-        let archive = self.runner.inbox(&format!("{folder}{name}.age"));
+        let archive = self.runner.inbox(folder, &format!("{name}.age"));
         let given =
             std::fs::read(archive.with_extension("mac")).with_context(|| format!("{name}.mac did not arrive"))?;
         // Comparing hashes takes the same time however much of the HMAC was right.
@@ -66,7 +66,7 @@ impl<'t> Transit<'t> {
     }
 
     pub fn receive_by_digest(&self, name: &str, digest: &str, out: &Path) -> Result<()> {
-        let archive = self.runner.inbox(&format!("{name}.age"));
+        let archive = self.runner.inbox(&format!("transit-{name}"), &format!("{name}.age"));
         ensure!(digest_of(&archive)? == digest, "{name}.age is not what its job sealed");
         seal::open(&archive, &self.identity, out)
     }
@@ -81,7 +81,7 @@ impl<'t> Transit<'t> {
     }
 
     pub fn receive_shard(&self, shard: usize, ticket: &Ticket, out: &Path) -> Result<()> {
-        self.receive("", &format!("shard-{shard}"), &ticket.to_string(), out)
+        self.receive(&format!("transit-shard-{shard}"), &format!("shard-{shard}"), &ticket.to_string(), out)
     }
 
     /// The judged run, for a later one to retry, rejudge or reuse.
@@ -89,8 +89,8 @@ impl<'t> Transit<'t> {
         self.send(run, "carry", &self.runner.attempt.to_string())
     }
 
-    pub fn receive_carry(&self, of: Attempt, out: &Path) -> Result<Run> {
-        self.receive("earlier/", "carry", &of.to_string(), out)?;
+    pub fn receive_carry(&self, folder: &str, of: Attempt, out: &Path) -> Result<Run> {
+        self.receive(folder, "carry", &of.to_string(), out)?;
         Run::open(out)
     }
 }

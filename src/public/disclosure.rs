@@ -21,6 +21,9 @@ pub(super) struct Disclosure {
     pub opened: Timestamp,
     pub closed: Option<Timestamp>,
     pub fate: Fate,
+    /// The last audit no longer found it.
+    #[serde(default)]
+    cleared: bool,
     section: Option<Section>,
     file: Option<Found>,
     summary: Option<MaintainerSummary>,
@@ -40,7 +43,7 @@ pub(super) enum Fate {
 
 impl Disclosure {
     /// `None` while nobody can say whether a cited pull request was merged.
-    pub fn of(entry: &Kept, sources: &Sources) -> Option<Self> {
+    pub fn of(entry: &Kept, cleared: bool, sources: &Sources) -> Option<Self> {
         let fate = match entry.closed.map(|closed| closed.reason) {
             None => Fate::NotYetFixed,
             Some(Reason::Duplicate) => Fate::Duplicate,
@@ -58,6 +61,7 @@ impl Disclosure {
             opened: entry.opened,
             closed: entry.closed.map(|closed| closed.at),
             fate,
+            cleared,
             section: told.and_then(|entry| sources.checkout.section_of(entry.rule.as_ref()?)),
             file: told.and_then(|entry| sources.checkout.file(entry.file.as_ref()?)),
             summary: told.and_then(|entry| entry.summary.clone()),
@@ -86,6 +90,10 @@ impl Disclosure {
             Fate::Closed => "**Closed**, with no merged pull request cited as its fix.".into(),
             Fate::Dismissed => "**Dismissed**: the maintainers do not plan to change it.".into(),
             Fate::Duplicate => "**Closed** as a duplicate.".into(),
+            Fate::NotYetFixed if self.cleared => {
+                "**Not yet fixed**, as far as the maintainers have said, although the last audit no longer finds it."
+                    .into()
+            }
             Fate::NotYetFixed => "**Not yet fixed.** It is disclosed because its embargo has run out.".into(),
         };
         let rows = [

@@ -16,7 +16,7 @@ use crate::config::Severity;
 use crate::github::Api;
 use crate::ledger::Draft;
 use crate::ledger::filing::Filing;
-use crate::ledger::snapshot::Snapshot;
+use crate::ledger::snapshot::{Kept, Snapshot};
 use crate::record::{DoubtCode, EntryKind, Job, Plan, SCHEMA};
 use crate::verdict::{DomainReport, Report, RuleStatus, Standing, Verdict};
 
@@ -203,15 +203,30 @@ fn ledger(snapshot: &Snapshot, sources: &Sources) -> LedgerFacts {
     let judged = sources.run.iter().flat_map(|(_, report, _)| &report.ledger);
     let waived: HashSet<_> =
         judged.filter(|entry| entry.standing == Standing::Waived).map(|entry| &entry.key).collect();
+    let judged = sources.run.iter().flat_map(|(_, report, _)| &report.ledger);
+    let cleared: HashSet<_> =
+        judged.filter(|entry| entry.standing == Standing::Cleared).map(|entry| &entry.key).collect();
+    let open_ones: Vec<_> = snapshot.entries.iter().filter(|entry| entry.closed.is_none()).collect();
     let (mut open, mut disclosures, mut deferred) = (Vec::new(), Vec::new(), 0);
     for entry in &snapshot.entries {
         let waived = entry.waived || entry.key.as_ref().is_some_and(|key| waived.contains(key));
-        let due = sources.disclose_after.filter(|_| !waived).and_then(|span| entry.opened.checked_add(span).ok());
+        let due = sources
+            .disclose_after
+            .filter(|_| !waived)
+            .and_then(|span| entry.raised.unwrap_or(entry.opened).checked_add(span).ok());
         if entry.closed.is_none() {
             open.push(OpenFacts { kind: entry.kind, severity: entry.severity, opened: entry.opened, due, waived });
         }
-        if entry.closed.is_some() || due.is_some_and(|due| due <= snapshot.taken) {
-            match Disclosure::of(entry, sources) {
+        // Closing one of two entries with the same key must not disclose the other.
+        let is_twin = |other: &Kept| {
+            other.closed.is_none()
+                && other.key == entry.key
+                && entry.closed.is_some_and(|closed| other.opened < closed.at)
+        };
+        let has_open_twin = entry.key.is_some() && open_ones.iter().any(|other| is_twin(other));
+        let is_due = due.is_some_and(|due| due <= snapshot.taken);
+        if is_due || (entry.closed.is_some() && !has_open_twin) {
+            match Disclosure::of(entry, entry.key.as_ref().is_some_and(|key| cleared.contains(key)), sources) {
                 Some(disclosure) => disclosures.push(disclosure),
                 None => deferred += 1,
             }

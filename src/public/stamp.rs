@@ -1,7 +1,8 @@
 //! The verdict of a workflow's run, as the name of its last job.
 //!
 //! Any job of a run can upload an artifact, the one that runs the tree's commands included. Only the judge's output
-//! can name this job, and GitHub keeps the name for every attempt, after the artifacts have expired.
+//! can name this job, and GitHub keeps the name for every attempt, after the artifacts have expired. It may cut
+//! a name at 100 characters, so the words are short.
 
 use super::words::Hex;
 use crate::config::Severity;
@@ -14,6 +15,8 @@ pub struct Stamp {
     commit: Hex,
     pub eligible: bool,
     pub cause: Cause,
+    /// An agent's FAIL did not reach the ledger, so nothing would bind the next commit to it.
+    pub unfiled: bool,
     /// It recomputed an earlier run.
     pub rejudged: bool,
     pub attempt: Attempt,
@@ -38,12 +41,13 @@ pub struct Attempt {
     pub number: u64,
 }
 
+const UNFILED: &str = "unfiled";
 const CAUSES: [(Cause, &str); 4] =
     [(Cause::None, "none"), (Cause::Settings, "settings"), (Cause::Tree, "tree"), (Cause::Agent, "agent")];
 
 impl Stamp {
     /// `outcome` is the verdict, unless a PASS could not be filed. `None` for a run without a commit.
-    pub fn new(report: &Report, outcome: Verdict, rejudged: bool, attempt: Attempt) -> Option<Self> {
+    pub fn new(report: &Report, outcome: Verdict, filed: bool, rejudged: bool, attempt: Attempt) -> Option<Self> {
         let of_rules = report.failures().map(|(_, result)| match result.by {
             Role::Checks if result.unit == Aspect::State.unit_id() => Cause::Settings,
             Role::Checks => Cause::Tree,
@@ -52,7 +56,15 @@ impl Stamp {
         let blocked = report.open_findings(Severity::Blocker).map(drop).chain(report.confirmed_entries().map(drop));
         let cause = of_rules.chain(blocked.map(|()| Cause::Agent)).max().unwrap_or(Cause::None);
         let commit = Hex::new(report.commit.as_ref()?)?;
-        Some(Self { verdict: outcome, commit, eligible: report.gate_eligible, cause, rejudged, attempt })
+        Some(Self {
+            verdict: outcome,
+            commit,
+            eligible: report.gate_eligible,
+            cause,
+            unfiled: cause == Cause::Agent && !filed,
+            rejudged,
+            attempt,
+        })
     }
 
     pub fn parse(job_name: &str) -> Option<Self> {
@@ -66,8 +78,9 @@ impl Stamp {
                 .into_iter()
                 .find(|each| each.word() == verdict)?,
             commit: Hex::new(commit)?,
-            eligible: either(eligible, "eligible", "ineligible")?,
-            cause: CAUSES.iter().find(|(_, word)| Some(*word) == cause.strip_prefix("failed:"))?.0,
+            eligible: either(eligible, "eligible", "advisory")?,
+            cause: if cause == UNFILED { Cause::Agent } else { CAUSES.iter().find(|(_, word)| *word == cause)?.0 },
+            unfiled: cause == UNFILED,
             rejudged: either(how, "rejudged", "audited")?,
             attempt: attempt.parse().ok()?,
         })
@@ -81,9 +94,10 @@ impl Stamp {
 impl std::fmt::Display for Stamp {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let cause = CAUSES.iter().find(|(cause, _)| *cause == self.cause).map_or("", |(_, word)| word);
-        let eligible = if self.eligible { "eligible" } else { "ineligible" };
+        let cause = if self.unfiled { UNFILED } else { cause };
+        let eligible = if self.eligible { "eligible" } else { "advisory" };
         let how = if self.rejudged { "rejudged" } else { "audited" };
-        write!(formatter, "{} {} {eligible} failed:{cause} {how} {}", self.verdict.word(), self.commit(), self.attempt)
+        write!(formatter, "{} {} {eligible} {cause} {how} {}", self.verdict.word(), self.commit(), self.attempt)
     }
 }
 

@@ -10,7 +10,7 @@ use crate::config::Waiver;
 pub struct Addendum {
     /// Those of the protected default branch, in place of the audited commit's own.
     pub waivers: Option<Vec<Waiver>>,
-    /// Failures and BLOCKERs that were filed since.
+    /// Failures and BLOCKERs that were filed since, and the new places of those that were seen again.
     pub late: Vec<Open>,
     /// The keys of entries that were closed since.
     pub closed: Vec<String>,
@@ -21,7 +21,8 @@ impl Addendum {
         if let Some(waivers) = &self.waivers {
             plan.waivers = waivers.clone();
         }
-        plan.entries.retain(|entry| self.late.iter().all(|late| late.key != entry.key));
+        plan.entries
+            .retain(|entry| entry.route != Route::Unbound || self.late.iter().all(|late| late.key != entry.key));
         for entry in plan.entries.iter_mut().filter(|entry| self.closed.contains(&entry.key)) {
             entry.route = Route::Closed;
         }

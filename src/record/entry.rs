@@ -90,6 +90,13 @@ impl Open {
     }
 }
 
+impl Place {
+    /// An agent may quote another line of the same fault next time.
+    pub fn is_near(&self, other: &Self) -> bool {
+        (&self.clause, &self.path) == (&other.clause, &other.path)
+    }
+}
+
 impl EntryKind {
     pub fn words(self) -> &'static str {
         match self {

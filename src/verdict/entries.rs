@@ -3,7 +3,7 @@
 use super::units::AGAIN;
 use super::waivers::Waivers;
 use super::{Doubted, EntryReport, FindingReport, Heard, RuleReport, Standing};
-use crate::record::{Doubt, DoubtCode, Evidence, Open, Plan, Role, Route, Ruled, Ruling, Status};
+use crate::record::{Doubt, DoubtCode, Evidence, Open, Place, Plan, Role, Route, Ruled, Ruling, Status};
 use crate::{digest, text};
 
 pub(super) fn judge<'p>(
@@ -16,7 +16,8 @@ pub(super) fn judge<'p>(
     let judge_one = |entry: &'p Open| {
         let verifiers = heard.iter().filter(|heard| heard.unit.entries.contains(&entry.key));
         let rulings = verifiers.filter_map(|heard| heard.tally.rulings.get(&entry.key));
-        let ruling = rulings.max_by_key(|ruling| ruling.ruling == Ruled::Confirmed);
+        let ruling =
+            rulings.filter(|_| entry.route != Route::Late).max_by_key(|ruling| ruling.ruling == Ruled::Confirmed);
         let standing = match entry.route {
             _ if waivers.cover_entry(entry) => Ok(Standing::Waived),
             Route::Unbound => Ok(Standing::Open),
@@ -51,9 +52,17 @@ type Uncleared = (String, &'static str);
 
 /// The run's own failure or BLOCKER then decides, waived or not.
 fn is_found_here(entry: &Open, rules: &[RuleReport], findings: &[FindingReport]) -> bool {
-    let has_failed = |rule: &RuleReport| rule.results.iter().any(|result| result.status == Status::Fail);
+    let results =
+        rules.iter().filter(|rule| digest::key(&["check", &rule.id]) == entry.key).flat_map(|rule| &rule.results);
+    let failures: Vec<_> = results.filter(|result| result.status == Status::Fail).collect();
+    let failed_at = |place: &Place| {
+        failures.iter().filter(|failure| failure.clause == place.clause).any(|failure| {
+            let mut cited = failure.evidence.iter().filter_map(Evidence::citation).map(|at| at.path()).peekable();
+            place.path.as_deref().map_or(cited.peek().is_none(), |path| cited.any(|cited| cited == path))
+        })
+    };
     findings.iter().any(|finding| finding.key == entry.key && finding.severity >= entry.severity)
-        || rules.iter().any(|rule| digest::key(&["check", &rule.id]) == entry.key && has_failed(rule))
+        || (!failures.is_empty() && entry.places.iter().all(failed_at))
 }
 
 fn by_check(entry: &Open, rules: &[RuleReport]) -> Result<Standing, Uncleared> {

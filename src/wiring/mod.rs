@@ -98,7 +98,7 @@ impl Flaws {
 
 fn timeouts(job: Job, flaws: &mut Flaws) {
     static FLAG: LazyLock<Regex> = pattern!(r"--deadline[ =]+(\S+)");
-    let timed = ["state", "commands", "agents", "checks", "canary", "gate"];
+    let timed = ["state", "commands", "agents", "checks", "canary", "scan", "gate"];
     for call in job.calls().into_iter().filter(|call| timed.contains(&call.role)) {
         let flag = FLAG.captures(call.script).and_then(|found| found.get(1)).map(|span| span.as_str());
         let variable = job.variable(call.step, "FAILIF_DEADLINE").and_then(Node::text).filter(|_| call.role != "gate");
@@ -121,6 +121,8 @@ fn timeouts(job: Job, flaws: &mut Flaws) {
 fn shape(workflow: &Workflow, flaws: &mut Flaws) {
     let (triggers, on) = (workflow.triggers(), workflow.root.get("on").map_or(1, |on| on.key_line));
     let checks_only = workflow.with_role("checks").is_some();
+    let only_scans = workflow.jobs().flat_map(|job| job.calls()).all(|call| call.role == "scan");
+    let triggers: Vec<_> = triggers.into_iter().filter(|name| !(only_scans && *name == "pull_request")).collect();
     for trigger in triggers.iter().filter(|name| !checks_only && !matches!(**name, "schedule" | "workflow_dispatch")) {
         flaws.add_in("WIRE7", workflow, on, format!("`{trigger}` starts this workflow, which holds secrets"));
     }

@@ -24,10 +24,30 @@ pub fn inspect(workflows: &[Workflow], flaws: &mut Flaws) {
             );
         }
     }
+    for job in workflows.iter().flat_map(Workflow::jobs).filter(|job| waits_for_gate(*job, workflows)) {
+        let publishes = releasing_scope(job).is_some() || job.steps().iter().any(|step| publishing(step).is_some());
+        for step in job.steps().iter().filter(|step| publishes && checks_out_another_commit(step)) {
+            flaws.add(
+                "WIRE1",
+                job,
+                step.line,
+                format!("the job `{}` publishes, and checks out a ref that the gate has not seen", job.id),
+            );
+        }
+    }
     for job in workflows.iter().flat_map(Workflow::jobs).filter(|job| job.has_role("gate") && !runs_gate(*job)) {
         let message = format!("the job `{}` can succeed although `failif gate` did not", job.id);
         flaws.add("WIRE1", job, job.node.key_line, message);
     }
+}
+
+fn checks_out_another_commit(step: &Node) -> bool {
+    let with = |key| step.get("with").map_or("", |with| text(with, key));
+    let is_own = matches!(bare(with("ref")).as_str(), "" | "github.sha" | "github.ref" | "github.ref_name");
+    text(step, "uses").starts_with("actions/checkout@")
+        && !is_own
+        && with("repository").is_empty()
+        && with("path").is_empty()
 }
 
 /// How it publishes, unless the gate stands before that.
@@ -98,7 +118,7 @@ fn publishing(step: &Node) -> Option<String> {
 fn waits_for_gate(job: Job, workflows: &[Workflow]) -> bool {
     let (mut seen, mut queue) = (vec![job.id], vec![job]);
     while let Some(job) = queue.pop() {
-        for needed in job.needs().into_iter().filter(|_| !runs_after_failure(job.node)) {
+        for needed in job.needs().into_iter().filter(|needed| !runs_after_failure(job.node, needed.id)) {
             if is_gate(needed, workflows, 0) {
                 return true;
             }
@@ -112,9 +132,10 @@ fn waits_for_gate(job: Job, workflows: &[Workflow]) -> bool {
 }
 
 /// Naming a status function drops the implied `success()`.
-fn runs_after_failure(node: &Node) -> bool {
+fn runs_after_failure(node: &Node, needed: &str) -> bool {
     static LITERAL: LazyLock<Regex> = pattern!("'[^']*'");
-    let condition = bare(&LITERAL.replace_all(text(node, "if"), "''"));
+    let condition = bare(&LITERAL.replace_all(&text(node, "if").replace("'success'", "success"), "''"));
+    let succeeded = bare(&format!("needs.{needed}.result==success"));
     let mut depth = 0_i32;
     let is_outermost = |letter: &char| {
         depth -= i32::from(*letter == ')');
@@ -123,7 +144,8 @@ fn runs_after_failure(node: &Node) -> bool {
         outermost
     };
     let outline: String = condition.chars().filter(is_outermost).collect();
-    let needs_success = !outline.contains("||") && outline.split("&&").any(|term| term == "success()");
+    let needs_success =
+        !outline.contains("||") && outline.split("&&").any(|term| term == "success()" || term == succeeded);
     !needs_success && ["always(", "cancelled(", "failure(", "success("].iter().any(|name| condition.contains(name))
 }
 

@@ -15,7 +15,7 @@ const HOLDERS: [(&str, &[&str]); 3] = [
     ("EMBARGO_TOKEN", &["plan", "judge"]),
     ("FAILIF_TRANSIT_IDENTITY", &["plan", "agents", "judge"]),
 ];
-const MODEL_HOLDERS: &[&str] = &["agents", "canary"];
+const MODEL_HOLDERS: &[&str] = &["agents", "canary", "scan"];
 /// `failif job` has an environment for each of these sets of secrets.
 const ENVIRONMENT_PREFIX: &str = "security-audit";
 /// How the name of each ends, and the jobs that it is for.
@@ -87,7 +87,11 @@ fn private_job(job: Job, flaws: &mut Flaws) {
         }
         _ => {}
     }
-    for scope in job.writes().into_iter().filter(|scope| !matches!((role, *scope), ("publish" | "opinion", "issues"))) {
+    for scope in job
+        .writes()
+        .into_iter()
+        .filter(|scope| !matches!((role, *scope), ("publish" | "opinion", "issues") | ("scan", "pull-requests")))
+    {
         flaw(job.node.key_line, format!("has a token that can write `{scope}`"));
     }
     for step in job.steps().iter().filter(|step| !held.is_empty() && may_run_the_tree(step)) {

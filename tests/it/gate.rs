@@ -41,7 +41,7 @@ fn nothing_but_an_eligible_pass_of_its_own_run_opens_it() {
         (json!({ "jobs": [verdict_job(PASSED, RELEASE, 99, 1)] }), "no verdict"),
         (json!({ "jobs": [with(passed.clone(), json!({ "steps": [] }))] }), "no verdict"),
         (json!({ "jobs": [doubted, passed] }), "no verdict"),
-        (run(100, "PASS ineligible failed:none audited"), "not one that can gate"),
+        (run(100, "PASS advisory none audited"), "not one that can gate"),
     ] {
         release.given(&[run(99, PASSED)], &[with(run(100, PASSED), changes)]);
         release.gate().with("--retries 0").exits(INCONCLUSIVE).says(why);

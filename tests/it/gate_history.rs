@@ -8,9 +8,9 @@ use crate::support::gate::{
 };
 use crate::support::{FAIL, INCONCLUSIVE, PASS};
 
-const UNWAIVED: &str = "FAIL eligible failed:agent rejudged";
-const STILL_DOUBTED: &str = "INCONCLUSIVE eligible failed:none rejudged";
-const CHECK_UNWAIVED: &str = "FAIL eligible failed:tree rejudged";
+const UNWAIVED: &str = "FAIL eligible agent rejudged";
+const STILL_DOUBTED: &str = "INCONCLUSIVE eligible none rejudged";
+const CHECK_UNWAIVED: &str = "FAIL eligible tree rejudged";
 const NO_VERDICT: &str = "NONE reached";
 
 /// The earlier runs (10, 11, …), the dispatched ones (100, 101, …), the flags, the exit status and the dispatches.
@@ -96,7 +96,7 @@ fn rejudging_starts_no_audit() {
         (&[AGENT_FAILED], &[WAIVED], "--rejudge 10", PASS, &once),
         (&[AGENT_FAILED], &[UNWAIVED], "--rejudge 10", FAIL, &once),
         (&[AGENT_FAILED], &[STILL_DOUBTED], "--rejudge 10", INCONCLUSIVE, &once),
-        (&[AGENT_FAILED], &["PASS ineligible failed:none rejudged"], "--rejudge 10", INCONCLUSIVE, &once),
+        (&[AGENT_FAILED], &["PASS advisory none rejudged"], "--rejudge 10", INCONCLUSIVE, &once),
         (&[DOUBTED], &[WAIVED], "--rejudge 10", PASS, &once),
         (&[DOUBTED], &[NO_VERDICT], "--rejudge 10", INCONCLUSIVE, &once),
         (&[PASSED], &[UNWAIVED], "--rejudge 10", FAIL, &once),

@@ -16,7 +16,7 @@ fn a_pass_is_stamped_published_and_sealed() {
     let actions = Actions::new();
     let run = actions.start().whole().is(PASSED);
     let commit = actions.repo.git(&["rev-parse", "HEAD"]);
-    assert_eq!(run.value("needs.judge.outputs.stamp"), format!("PASS {commit} eligible failed:none audited 100/1"));
+    assert_eq!(run.value("needs.judge.outputs.stamp"), format!("PASS {commit} eligible none audited 100/1"));
     assert_eq!(actions.asked(), ["O1", "S1 S2"]);
     assert!(actions.status().contains("# Security audit: PASS\n"));
     let passed = run.report().list("/rules", "id status");

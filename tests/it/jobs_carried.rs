@@ -53,7 +53,7 @@ fn rejudging_takes_only_the_protected_default_branchs_waivers() {
         actions.engine("if 'S1' in rules: result('S1', 'FAIL', summary=MARKER)").start().whole().is(AGENT_FAILED);
     actions.engine("").asked();
     actions.after("retry", &failed).plan().work().judge().is(AGENT_FAILED);
-    actions.after("rejudge", &failed).whole().is("FAIL eligible failed:agent rejudged");
+    actions.after("rejudge", &failed).whole().is("FAIL eligible agent rejudged");
 
     let waiver = format!("waivers: [{{ rule: S1, paths: [src/app.py], reason: later, expires: {} }}]\n", in_days(9));
     actions.repo.write(CONFIG, format!("{SETTINGS}{waiver}")).commit();
@@ -93,7 +93,7 @@ fn only_a_scheduled_run_reuses_and_only_after_a_success() {
     assert_eq!(actions.asked().len(), 2, "a dispatched run reused an answer");
 
     actions.repo.write("README.md", "Notes\n").commit();
-    nightly().whole().is("PASS ineligible failed:none audited");
+    nightly().whole().is("PASS advisory none audited");
     assert!(actions.asked().is_empty());
     actions.start().judge().publish().is("");
     nightly().plan().work();

@@ -1,4 +1,4 @@
-<% from "steps" import checkout, install_job, receive, upload, install_engine, engine_variables %>
+<% from "steps" import checkout, install_job, receive, receive_others, receive_earlier, upload, install_engine, engine_variables %>
 # The security audit: nightly, on request, and for each release, whose gate dispatches it.
 # Each job holds only what it needs, and only ciphertext crosses between them. `failif lint` checks the wiring.
 name: security audit
@@ -54,19 +54,12 @@ jobs:
         env:
           FAILIF_EARLIER: ${{ inputs.earlier }}
           GITHUB_TOKEN: ${{ github.token }}
-      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
-        if: steps.earlier.outputs.run != ''
-        continue-on-error: true # it may have expired
-        with:
-          name: sealed-run-${{ steps.earlier.outputs.attempt }}
-          run-id: ${{ steps.earlier.outputs.run }}
-          github-token: ${{ github.token }}
-          path: ${{ runner.temp }}/in/earlier
-      - id: plan
+<< receive_earlier("earlier", "run", "attempt") >><< receive_earlier("unfiled", "unfiled_run", "unfiled_attempt") >>      - id: plan
         run: failif job plan
         env:
           FAILIF_EARLIER: ${{ steps.earlier.outputs.earlier }}
           FAILIF_REUSE: ${{ steps.earlier.outputs.reuse }}
+          FAILIF_UNFILED: ${{ steps.earlier.outputs.unfiled }}
           FAILIF_SHARDS: 4
           FAILIF_LEDGER: github:<< ledger >>
           GITHUB_TOKEN: ${{ github.token }}
@@ -122,7 +115,7 @@ jobs:
     permissions:
       contents: read
     steps:
-<< checkout() >><< receive() >><< install_engine(engine) >>      - run: failif job agents
+<< checkout() >><< receive() >><< receive_others() >><< install_engine(engine) >>      - run: failif job agents
         env:
           FAILIF_TICKET: ${{ needs.plan.outputs.ticket }}
           FAILIF_SHARD: ${{ matrix.shard }}
@@ -144,7 +137,7 @@ jobs:
       stamp: ${{ steps.judge.outputs.stamp }}
       digest: ${{ steps.judge.outputs.digest }}
     steps:
-<< checkout() >><< receive() >>      - id: judge
+<< checkout() >><< receive() >><< receive_others() >>      - id: judge
         run: failif job judge
         env:
           FAILIF_MODE: ${{ inputs.mode }}
@@ -166,8 +159,9 @@ jobs:
       contents: read
       issues: write # the status issue, and disclosures
     steps:
-<< checkout() >><< receive() >>      - run: failif job publish
+<< checkout() >><< receive() >><< receive_others() >>      - run: failif job publish
         env:
+          FAILIF_MODE: ${{ inputs.mode }}
           FAILIF_FACTS_DIGEST: ${{ needs.judge.outputs.digest }}
           GITHUB_TOKEN: ${{ github.token }}
 

@@ -56,8 +56,7 @@
 <% macro receive() %>
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          pattern: transit-*
-          merge-multiple: true
+          name: transit-failif
           path: ${{ runner.temp }}/in
       - name: Verify failif
         env:
@@ -65,6 +64,24 @@
         run: |
           echo "$SHA256  $RUNNER_TEMP/in/failif" | sha256sum --check --quiet
           install -D "$RUNNER_TEMP/in/failif" "$RUNNER_TEMP/bin/failif" && echo "$RUNNER_TEMP/bin" >> "$GITHUB_PATH"
+<% endmacro %>
+
+<% macro receive_others() %>
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          pattern: transit-*
+          path: ${{ runner.temp }}/in
+<% endmacro %>
+
+<% macro receive_earlier(folder, run, attempt) %>
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        if: steps.earlier.outputs.<< run >> != ''
+        continue-on-error: true # it may have expired
+        with:
+          name: sealed-run-${{ steps.earlier.outputs.<< attempt >> }}
+          run-id: ${{ steps.earlier.outputs.<< run >> }}
+          github-token: ${{ github.token }}
+          path: ${{ runner.temp }}/in/<< folder >>
 <% endmacro %>
 
 <% macro upload(name, paths, always=false, days=1) %>

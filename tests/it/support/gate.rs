@@ -12,12 +12,12 @@ pub const RELEASE: &str = "1111111111111111111111111111111111111111";
 /// What `main` is at.
 pub const HEAD: &str = "2222222222222222222222222222222222222222";
 
-pub const PASSED: &str = "PASS eligible failed:none audited";
-pub const DOUBTED: &str = "INCONCLUSIVE eligible failed:none audited";
-pub const AGENT_FAILED: &str = "FAIL eligible failed:agent audited";
-pub const SETTING_FAILED: &str = "FAIL eligible failed:settings audited";
-pub const CHECK_FAILED: &str = "FAIL eligible failed:tree audited";
-pub const WAIVED: &str = "PASS eligible failed:none rejudged";
+pub const PASSED: &str = "PASS eligible none audited";
+pub const DOUBTED: &str = "INCONCLUSIVE eligible none audited";
+pub const AGENT_FAILED: &str = "FAIL eligible agent audited";
+pub const SETTING_FAILED: &str = "FAIL eligible settings audited";
+pub const CHECK_FAILED: &str = "FAIL eligible tree audited";
+pub const WAIVED: &str = "PASS eligible none rejudged";
 
 pub fn job(name: &str, conclusion: &str) -> Value {
     json!({ "name": name, "conclusion": conclusion, "steps": [{ "name": "Run", "conclusion": conclusion }] })

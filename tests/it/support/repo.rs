@@ -100,6 +100,8 @@ impl Repo {
             .env("XDG_STATE_HOME", self.scratch.join("state"))
             .env("GIT_CONFIG_NOSYSTEM", "1")
             .env("LANG", "C.UTF-8")
+            // Most tests count the attempts that they script. `judged` brings the judges back.
+            .env("FAILIF_NO_JUDGES", "1")
     }
 
     pub fn failif(&self, args: &str) -> Call {
@@ -160,6 +162,10 @@ impl Call {
 
     pub fn json(self) -> Self {
         self.args(["--format", "json"])
+    }
+
+    pub fn judged(self) -> Self {
+        self.env("FAILIF_NO_JUDGES", "0")
     }
 
     pub fn in_actions(self) -> Self {
