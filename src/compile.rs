@@ -65,7 +65,7 @@ impl Compiled<'_> {
     }
 
     fn block(&self, proposal: &Proposal) -> Vec<String> {
-        let lines = proposal.check.trim_matches('\n').lines().map(|line| line.trim_end().to_owned());
+        let lines = proposal.check.lines().map(str::to_owned);
         let is_list = proposal
             .check
             .lines()
@@ -101,6 +101,8 @@ pub fn changes(project: &Project, compiled: &[Compiled]) -> Result<(Vec<Change>,
             ));
         }
     }
+    // `git apply` takes paths from the top level, and silently skips those outside the folder that it runs in.
+    let prefix = project.tree.git().map(|git| git.prefix()).transpose()?.unwrap_or_default();
     let pool = Seed::pool(&project.tree, &mut Problems::default());
     let clashing: Vec<_> = canary::clashing(project, &pool.iter().chain(&seeds).collect::<Vec<_>>())
         .into_iter()
@@ -111,21 +113,23 @@ pub fn changes(project: &Project, compiled: &[Compiled]) -> Result<(Vec<Change>,
     });
     let kept: Vec<_> = kept
         .map(|seed| Change {
-            diff: text::patch(&seed.path(), None, Some(&seed.text()), 0),
+            diff: text::patch(&format!("{prefix}{}", seed.path()), None, Some(&seed.text()), 0),
             path: seed.path(),
             bytes: seed.text().into(),
         })
         .collect();
     let dropped = seeds.len() - kept.len();
-    let specs = specs.into_iter().map(|(path, proposals)| with_checks(project, path, &proposals));
+    let specs = specs.into_iter().map(|(path, proposals)| with_checks(project, &prefix, path, &proposals));
     Ok((specs.chain(kept.into_iter().map(Ok)).collect::<Result<_>>()?, dropped))
 }
 
-fn with_checks(project: &Project, path: &str, proposals: &[(&Compiled, &Proposal)]) -> Result<Change> {
+fn with_checks(project: &Project, prefix: &str, path: &str, proposals: &[(&Compiled, &Proposal)]) -> Result<Change> {
     let bytes = std::fs::read(project.tree.root().join(path)).with_context(|| format!("cannot read {path}"))?;
     let mut file =
         Editable::open(&bytes).with_context(|| format!("{path} is neither UTF-8 nor UTF-16; save it as UTF-8"))?;
-    let before = file.lines.concat();
+    // With its byte order mark, which is part of the first line to git.
+    let exact = |file: &Editable| String::from_utf8(file.bytes()).unwrap_or_else(|_| file.lines.concat());
+    let before = exact(&file);
     for (each, proposal) in proposals.iter().rev() {
         let opening = file.lines.get(each.rule.line - 1).map_or("", String::as_str);
         let marker = opening
@@ -154,7 +158,7 @@ fn with_checks(project: &Project, path: &str, proposals: &[(&Compiled, &Proposal
     );
     Ok(Change {
         path: path.into(),
-        diff: text::patch(path, Some(&before), Some(&file.lines.concat()), 3),
+        diff: text::patch(&format!("{prefix}{path}"), Some(&before), Some(&exact(&file)), 3),
         bytes: file.bytes(),
     })
 }

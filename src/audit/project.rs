@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use crate::checks::RuleChecks;
 use crate::config::{self, Config};
+use crate::ledger::{Ledger, Reading};
 use crate::problem::{Problems, Weight};
 use crate::public::Checkout;
 use crate::spec::{self, Domains, Rule, Spec};
@@ -37,6 +38,15 @@ impl Project {
         let (project, problems) = Self::inspect(directory, fingerprinting)?;
         problems.refuse_if_blocking()?;
         Ok(project)
+    }
+
+    /// A seeded copy has no ledger.
+    pub fn read_ledger(&self, ledger: &Ledger) -> Reading {
+        if self.tree.git().is_some_and(|git| git.is_canary()) {
+            Reading::default()
+        } else {
+            ledger.read(self.tree.root())
+        }
     }
 
     /// As much of the set-up as can be read, and all that is wrong with it.

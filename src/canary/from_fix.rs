@@ -18,10 +18,12 @@ const CONTEXT: usize = 2;
 static TEST: LazyLock<Regex> = pattern!(
     r"(?i)(?:^|/)(?:tests?|__tests__|specs?|testdata|fixtures)/|(?:^|/)(?:test_[^/]*|tests?\.\w+)$|[._-](?:tests?|spec)\.\w+$"
 );
-/// Undoing these would say what the seed is, or weaken the audit that is to find it.
-static LEFT_ALONE: LazyLock<Regex> = pattern!(
-    r"(?i)\.(?:md|rst|adoc|lock)$|(?:^|/)(?:changelog|changes|news|history)(?:\.txt)?$|^(?:docs?|canaries|audit-prompts|expected-state|\.changeset)/|^\.github/failif"
-);
+/// Undoing these would say what the seed is, unless they belong to a test.
+static PROSE: LazyLock<Regex> =
+    pattern!(r"(?i)\.(?:md|rst|adoc|lock)$|(?:^|/)(?:changelog|changes|news|history)(?:\.txt)?$");
+/// Undoing these would do the same, or weaken the audit that is to find it.
+static LEFT_ALONE: LazyLock<Regex> =
+    pattern!(r"(?i)^(?:docs?|canaries|audit-prompts|expected-state|\.changeset)/|^\.github/failif");
 
 pub struct Wanted<'w> {
     pub commit: &'w str,
@@ -38,9 +40,12 @@ pub fn make(project: &Project, ledger: &Reading, wanted: &Wanted) -> Result<(See
     let parent = git.resolve(&format!("{fix}^")).context("that commit has no parent here, so it cannot be undone")?;
     let changed = git.changed_between(&parent, &fix).context("git cannot compare that commit with its parent")?;
     let (mut diff, mut expect, mut left) = (String::new(), Vec::new(), Vec::new());
-    for path in
-        changed.iter().filter(|path| !LEFT_ALONE.is_match(path) || (TEST.is_match(path) && !path.starts_with("docs/")))
-    {
+    let is_left_alone = |path: &str| {
+        let is_spec = project.specs.iter().any(|spec| spec.path == path);
+        is_spec || LEFT_ALONE.is_match(path) || (PROSE.is_match(path) && !TEST.is_match(path))
+    };
+    let changed: Vec<_> = changed.into_iter().filter(|path| !is_left_alone(path)).collect();
+    for path in &changed {
         match (undo(git, path, &fix, &parent)?, TEST.is_match(path)) {
             (Some((undone, is_there)), is_test) => {
                 expect.extend((is_there && !is_test && !undone.is_empty()).then(|| path.clone()));
@@ -56,7 +61,7 @@ pub fn make(project: &Project, ledger: &Reading, wanted: &Wanted) -> Result<(See
         !expect.is_empty(),
         "undoing that commit leaves no fault in a source file; name the commit that mended the code"
     );
-    refuse_if_embargoed(ledger, &expect, wanted.rule)?;
+    refuse_if_embargoed(ledger, &changed, wanted.rule)?;
     let ids: Vec<_> = project.rules().map(|rule| &rule.id).collect();
     let find = |id: &str| {
         project

@@ -4,6 +4,7 @@ pub mod chart;
 mod deal;
 pub mod from_fix;
 pub mod opinion;
+mod pool;
 pub mod recall;
 pub mod score;
 mod seed;
@@ -13,8 +14,9 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 pub use deal::{Deal, Dealer};
+pub use pool::{clashing, inspect};
 pub use score::Scorecard;
-pub use seed::{Aim, POOL, Seed, clashing, inspect};
+pub use seed::{Aim, POOL, Seed};
 
 use crate::audit::{self, Means, Planner, Project, Selection};
 use crate::github::RunLink;

@@ -106,7 +106,12 @@ fn fetch<T: DeserializeOwned>(api: &Api, run: &WorkflowRun, artifact: &str) -> R
     else {
         return Ok(None);
     };
-    serde_json::from_slice(&bytes).ok().with_context(out_of_shape).map(Some)
+    // serde would take a list for a struct.
+    serde_json::from_slice(&bytes)
+        .ok()
+        .filter(|_| bytes.trim_ascii_start().starts_with(b"{"))
+        .with_context(out_of_shape)
+        .map(Some)
 }
 
 impl Recall {

@@ -137,7 +137,8 @@ fn alarms<'a>(report: &'a Report, deal: &Deal) -> Vec<Alarm<'a>> {
     // A check can tell a new violation from an old one in the same file. An agent may only have quoted another line.
     let is_new = |rule: &str, by_check: bool, (path, quote): &(&str, &str)| {
         !deal.unseeded.iter().any(|(old_rule, old_path, old_quote)| {
-            old_path == path && (old_quote == quote || (!by_check && old_rule == rule))
+            let echoes = || (!rule.is_empty() && old_rule == rule) || overlap(old_quote, quote);
+            old_path == path && (old_quote == quote || (!by_check && echoes()))
         })
     };
     let failures = report.failures().filter(|(_, result)| result.rejected.is_none()).map(|(_, result)| {
@@ -154,6 +155,7 @@ fn alarms<'a>(report: &'a Report, deal: &Deal) -> Vec<Alarm<'a>> {
             let texts = [&finding.cause, &finding.summary, &finding.trace, &finding.reproduction];
             let words = texts.into_iter().flat_map(|text| text.split(|letter: char| !letter.is_alphanumeric()));
             let named = finding.rule.iter().chain(&finding.about).map(String::as_str);
+            let rule = finding.rule.as_ref().or(finding.about.as_ref()).map_or("", String::as_str);
             let cite = (finding.path.as_str(), finding.quote.as_str());
             Alarm {
                 said: format!(
@@ -166,10 +168,15 @@ fn alarms<'a>(report: &'a Report, deal: &Deal) -> Vec<Alarm<'a>> {
                 ),
                 severity: finding.severity,
                 rules: named.chain(words.filter(|word| report.rule(word).is_some())).collect(),
-                cites: Some(cite).filter(|cite| is_new("", true, cite)).into_iter().collect(),
+                cites: Some(cite).filter(|cite| is_new(rule, finding.rule.is_some(), cite)).into_iter().collect(),
             }
         });
     failures.chain(findings).filter(|alarm| !alarm.cites.is_empty()).collect()
+}
+
+fn overlap(one: &str, other: &str) -> bool {
+    let (one, other) = (text::squeeze(one), text::squeeze(other));
+    !one.is_empty() && !other.is_empty() && (one.contains(&other) || other.contains(&one))
 }
 
 /// Whether a line of the quote is among the lines that the diff leaves in its files.

@@ -12,12 +12,9 @@ use crate::problem::{FileProblems, Problems, Weight};
 use crate::record::Item;
 use crate::text::{self, pattern};
 use crate::tree::{Content, Tree, scratch};
-use crate::wiring;
 
 pub const POOL: &str = "canaries";
 const HEADERS: [&str; 6] = ["Domain", "Rule", "Class", "Expect", "Source", "Severity"];
-/// With fewer, a domain's recall is little more than a coin's.
-const FEWEST: usize = 3;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Seed {
@@ -119,7 +116,8 @@ impl Seed {
                 ),
             }
         }
-        let value = |key: &str| headers.get(key).map(|(_, value)| value.as_str()).filter(|value| !value.is_empty());
+        let is_blank = |value: &str| value.trim_matches([',', ' ', '`']).is_empty();
+        let value = |key: &str| headers.get(key).map(|(_, value)| value.as_str()).filter(|value| !is_blank(value));
         let line = |key: &str| headers.get(key).map_or(1, |(line, _)| *line);
         for key in ["Domain", "Expect", "Source"].into_iter().filter(|key| value(key).is_none()) {
             refuse(line(key), format!("this seed has no `{key}:`"), "add that header above the diff");
@@ -192,6 +190,13 @@ impl Seed {
         format!("Domain: {}\n{aim}\nExpect: {}\nSource: {source}\n\n{}", self.domain, self.expect.join(", "), self.diff)
     }
 
+    /// The pool goes with every seed.
+    fn removes(&self, path: &str) -> bool {
+        let diff = self.diff.replace("\t\n", "\n");
+        let marks = [format!("--- a/{path}\n+++ /dev/null"), format!("\nrename from {path}\n")];
+        path.starts_with(&format!("{POOL}/")) || marks.iter().any(|mark| diff.contains(mark))
+    }
+
     /// What is wrong with what it names, and with its diff by itself.
     pub(super) fn inspect(&self, project: &Project, problems: &mut Problems) -> bool {
         let (path, mut sound) = (self.path(), true);
@@ -240,9 +245,8 @@ impl Seed {
                 );
             }
             Ok(changed) => {
-                for path in
-                    self.expect.iter().filter(|path| project.tree.file(path).is_none() && !changed.contains(path))
-                {
+                let is_there = |path: &String| project.tree.file(path).is_some() || changed.contains(path);
+                for path in self.expect.iter().filter(|path| !is_there(path) || self.removes(path)) {
                     refuse(
                         "Expect",
                         format!("{path} is not a file of the seeded tree"),
@@ -252,41 +256,5 @@ impl Seed {
             }
         }
         sound
-    }
-}
-
-/// The seeds that do not apply over those before them, each with git's reason.
-pub fn clashing<'s>(project: &Project, seeds: &[&'s Seed]) -> Vec<(&'s Seed, anyhow::Error)> {
-    let applies = |patch: &str| scratch::try_patch(project.tree.root(), patch.as_bytes());
-    if applies(&seeds.iter().map(|seed| seed.diff.as_str()).collect::<String>()).is_ok() {
-        return Vec::new();
-    }
-    let mut so_far = String::new();
-    let clash = |seed: &&'s Seed| {
-        applies(&(so_far.clone() + &seed.diff)).map(|_| so_far += &seed.diff).err().map(|why| (*seed, why))
-    };
-    seeds.iter().filter_map(clash).collect()
-}
-
-/// For `lint`.
-pub fn inspect(project: &Project, problems: &mut Problems) {
-    let pool = Seed::pool(&project.tree, problems);
-    let sound: Vec<_> = pool.iter().filter(|seed| seed.inspect(project, problems)).collect();
-    for (seed, why) in clashing(project, &sound) {
-        let message = format!("this seed applies alone, and not together with those before it: {why}");
-        problems.add(Weight::Gap, &seed.path(), 1, message, "give it less context, or move it to other lines");
-    }
-    for domain in project.domains.all.iter().filter(|_| !pool.is_empty()) {
-        let seeds = pool.iter().filter(|seed| seed.domain == domain.name).count();
-        let mut own = project.reviewable().into_iter().filter(|file| project.domains.owns(domain, &file.path));
-        if seeds < FEWEST && own.any(|file| wiring::is_code(&file.path)) {
-            let message = format!(
-                "the domain {} reads code, and has {}, fewer than three",
-                domain.name,
-                text::count(seeds, "seed")
-            );
-            let place = if domain.file.is_empty() { pool[0].path() } else { domain.file.clone() };
-            problems.add(Weight::Warning, &place, 1, message, "add some, such as with `failif canary new --from-fix`");
-        }
     }
 }

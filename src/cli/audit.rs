@@ -77,7 +77,7 @@ fn start(args: &Args, means: &Means) -> Result<Report> {
         ledger: match &args.open_findings {
             Some(path) => Reading::of(&Export::read(path)?, "file")?,
             None if args.second_opinion => Reading::default(),
-            None => ledger.read(project.tree.root()),
+            None => project.read_ledger(&ledger),
         },
     };
     audit::run(&planner, means, args.out.as_deref())

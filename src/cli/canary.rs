@@ -208,9 +208,14 @@ fn measure(args: &Args, running: &Running) -> Result<Exit> {
     let paired = running.paired.as_deref().map(Scorecard::read).transpose()?;
     let (tree, crew) = (running.dealing.tree()?, running.agents.crew(&running.limits, false, args.is_public())?);
     let dealer = running.dealing.dealer(&tree)?;
+    let commit = dealer.replaying.clone().or_else(|| tree.git()?.commit());
+    let is_same = |paired: &Scorecard| {
+        let is_enough = dealer.seeds.is_none_or(|seeds| seeds >= paired.counts.seeded);
+        paired.key == dealer.key && commit.as_ref() == Some(&paired.commit) && is_enough
+    };
     ensure!(
-        paired.as_ref().is_none_or(|paired| paired.key == dealer.key),
-        "--paired is of another canary; replay its run, or pass its --key"
+        paired.as_ref().is_none_or(is_same),
+        "--paired is of another canary; replay its run, or check its commit out and pass its --key and --seeds"
     );
     let means = Means { crew: Some(&crew), ..running.consent.means() };
     let (run, scorecard) = canary::run(&dealer, &means, running.agents.rules_per_unit, running.out.as_deref())?;

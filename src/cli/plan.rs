@@ -54,7 +54,7 @@ pub fn run(args: &Args) -> Result<Exit> {
         selection: &selection,
         rules_per_unit,
         fragments: None,
-        ledger: ledger.read(project.tree.root()),
+        ledger: project.read_ledger(&ledger),
     })?;
     crew.require_prices(agent_units(&plan).map(|unit| unit.tier))?;
     if let Some(id) = &args.prompt {

@@ -21,7 +21,8 @@ impl Api {
         ensure!(archive.len() == 1, "the artifact holds more than {file}");
         let (entry, mut bytes) =
             (archive.by_name(file).ok().with_context(|| format!("the artifact holds no {file}"))?, Vec::new());
-        entry.take(LARGEST as u64).read_to_end(&mut bytes).context("the artifact is damaged")?;
+        entry.take(LARGEST as u64 + 1).read_to_end(&mut bytes).context("the artifact is damaged")?;
+        ensure!(bytes.len() <= LARGEST, "{file} is too large");
         Ok(Some(bytes))
     }
 }

@@ -15,7 +15,18 @@ pub fn patch(path: &str, before: Option<&str>, after: Option<&str>, context: usi
         (_, None) => "deleted file mode 100644\n",
         _ => "",
     };
-    let diff = similar::TextDiff::from_lines(before.unwrap_or_default(), after.unwrap_or_default());
-    let hunks = diff.unified_diff().context_radius(context).header(&side("a", before), &side("b", after)).to_string();
+    // To git, a carriage return alone ends no line.
+    let [old, new] = [before, after].map(|text| text.unwrap_or_default().split_inclusive('\n').collect::<Vec<_>>());
+    let mut hunks = String::new();
+    for hunk in similar::TextDiff::from_slices(&old, &new).unified_diff().context_radius(context).iter_hunks() {
+        hunks += &format!("{}\n", hunk.header());
+        for change in hunk.iter_changes() {
+            let end = if change.value().ends_with('\n') { "" } else { "\n\\ No newline at end of file\n" };
+            hunks += &format!("{}{}{end}", change.tag(), change.value());
+        }
+    }
+    if !hunks.is_empty() {
+        hunks.insert_str(0, &format!("--- {}\n+++ {}\n", side("a", before), side("b", after)));
+    }
     if before == after { String::new() } else { format!("diff --git {} {}\n{mode}{hunks}", name("a"), name("b")) }
 }

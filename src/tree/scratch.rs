@@ -35,6 +35,11 @@ impl Git {
         Ok(listing.split(|byte| *byte == 0).filter_map(blob).collect())
     }
 
+    /// The root's path from the top level, with a closing slash unless it is empty.
+    pub fn prefix(&self) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.run(&["rev-parse", "--show-prefix"])?.stdout).trim_end_matches('\n').into())
+    }
+
     /// `None` if the commit has no such file.
     pub fn file_at(&self, commit: &str, path: &str) -> Option<Vec<u8>> {
         Some(self.run(&["cat-file", "blob", &format!("{commit}:./{path}")]).ok()?.stdout)
@@ -150,6 +155,9 @@ pub fn commit_copy(from: &Path, to: &Path, settings: &[(&str, &str)]) -> Result<
     }
     let git = |args: &[&str]| plain_git(to, args, &[], true).map(drop).context("cannot commit the copy");
     git(&["init", "--quiet", "--template=", "--initial-branch=main"])?;
+    // The files are as git stores them, so the tree's attributes must not convert them again.
+    std::fs::create_dir_all(to.join(".git/info"))?;
+    std::fs::write(to.join(".git/info/attributes"), "* -text -ident -filter -working-tree-encoding\n")?;
     let epoch = SystemTime::UNIX_EPOCH + Duration::from_secs(EPOCH_SECONDS);
     for path in copied.iter().filter(|path| !path.is_symlink()) {
         // Some systems cannot open a folder.

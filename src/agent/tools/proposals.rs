@@ -18,7 +18,10 @@ const EDITS: std::ops::RangeInclusive<usize> = 2..=8;
 const APART_LINES: usize = 3;
 
 impl Session<'_> {
-    pub(super) async fn propose_check(&self, proposal: Proposal) -> Result<Value, Rejection> {
+    pub(super) async fn propose_check(&self, mut proposal: Proposal) -> Result<Value, Rejection> {
+        // It is tried exactly as the spec would hold it.
+        proposal.check =
+            proposal.check.trim_matches('\n').lines().map(|line| line.trim_end().to_owned() + "\n").collect();
         let checks = self.parse_check(&proposal.check)?;
         if !EDITS.contains(&proposal.edits.len()) {
             return Err("give from 2 to 8 `edits`, each breaking the rule in another way".into());
@@ -57,8 +60,44 @@ impl Session<'_> {
             }
             write(&path, before.as_deref()).map_err(failed)?;
         }
+        self.try_accepted(&checks, &proposal, &edited, scratch.path()).await?;
         self.note(Event::Proposal(proposal))?;
         Ok(json!({ "recorded": "the check passes today, and fails after each edit" }))
+    }
+
+    /// Once accepted, the check's own text is in the spec and the edits are in the pool, where it may match them.
+    async fn try_accepted(
+        &self,
+        checks: &RuleChecks,
+        proposal: &Proposal,
+        edited: &[String],
+        copy: &Path,
+    ) -> Result<(), Rejection> {
+        let patch = |(edit, after): (&Edit, &String)| {
+            let before = std::fs::read_to_string(copy.join(&edit.path)).ok();
+            format!("{}\n{}", edit.why, text::patch(&edit.path, before.as_deref(), Some(after), 1))
+        };
+        let seeds: String = proposal.edits.iter().zip(edited).map(patch).collect();
+        let rule = self.unit.subject.as_deref().and_then(|id| self.workspace.run.plan.rule(id));
+        let spec = rule.map(|rule| (rule.spec.as_str(), proposal.check.as_str(), rule.spec.as_str()));
+        for (path, added, subtracted) in
+            [("canaries/compiled.patch", seeds.as_str(), "canaries/**")].into_iter().chain(spec)
+        {
+            let tree = write(
+                &copy.join(path),
+                Some(&[&std::fs::read(copy.join(path)).unwrap_or_default(), added.as_bytes()].join(&b'\n')),
+            )
+            .and_then(|()| Tree::open(copy.to_owned(), false))
+            .map_err(|error| format!("the check cannot be tried: {error:#}"))?;
+            let objections = self.objections(checks, &tree).await?;
+            let mut cited = objections.iter().flat_map(|answer| &answer.evidence).filter_map(|it| it.citation());
+            if cited.any(|at| at.path() == path) {
+                return Err(format!(
+                    "once accepted, the check would fail on itself or its edits; subtract {subtracted}"
+                ));
+            }
+        }
+        Ok(())
     }
 
     fn parse_check(&self, source: &str) -> Result<RuleChecks, Rejection> {
@@ -67,6 +106,13 @@ impl Session<'_> {
             || source.contains(|letter: char| letter.is_control() && letter != '\n')
         {
             return Err("give the block's YAML alone, with no fence, tab or control character".into());
+        }
+        // `judge: true` may have to follow it.
+        let lines = || source.lines().filter(|line| !line.is_empty() && !line.trim_start().starts_with('#'));
+        if lines().next().is_some_and(|first| first.starts_with([' ', '{', '[']))
+            || lines().any(|line| matches!(line, "---" | "..."))
+        {
+            return Err("write the block with one key or `-` to a line, from the first column, and no `---`".into());
         }
         let id = self.unit.subject.clone().unwrap_or_default();
         let rule = Rule {
