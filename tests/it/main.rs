@@ -5,11 +5,17 @@
 mod binding;
 mod binding_parts;
 mod budgets;
+mod canary_dealing;
+mod canary_isolation;
+mod canary_pool;
+mod canary_recall;
+mod canary_scoring;
 mod cases;
 mod checks;
 mod claims;
 mod claude;
 mod commands;
+mod compile;
 mod conformance;
 mod disclosure;
 mod doctor;

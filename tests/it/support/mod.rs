@@ -1,5 +1,6 @@
 //! A scratch repository, a scripted engine, and what failif answered.
 
+pub mod canary;
 pub mod embargo;
 mod github;
 pub mod model;
