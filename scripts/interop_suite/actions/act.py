@@ -58,6 +58,7 @@ class Act:
         folder = self.work.scratch / "runs" / str(number)
         ref, inputs = self._whole_ref(facts["head_branch"]), facts.get("inputs", {})
         actions = self._prepare(folder / "workflows", facts["head_sha"])
+        actor = facts.get("actor", "alice")
         (folder / "event.json").write_text(json.dumps({"ref": ref, "inputs": inputs} if inputs else {"ref": ref}))
         env = self.env | {
             "SHA_REF": facts["head_sha"],
@@ -65,6 +66,7 @@ class Act:
             "GITHUB_REPOSITORY": REPOSITORY,
             "GITHUB_RUN_ID": str(number),
             "GITHUB_RUN_ATTEMPT": "1",
+            "GITHUB_TRIGGERING_ACTOR": actor,
             "GITHUB_WORKFLOW_REF": f"{REPOSITORY}/{facts['path']}@{ref}",
             "GITHUB_API_URL": self.github.url,
             "GITHUB_GRAPHQL_URL": f"{self.github.url}/graphql",
@@ -74,7 +76,7 @@ class Act:
             "ARTIFACTS_SCRIPT": str(STAND_INS / "artifacts.py"),
         }
         command = [str(self.work.programs["act"]), facts["event"], "--json", "--eventpath", str(folder / "event.json")]
-        command += ["--directory", str(folder / "workflows"), "--workflows", facts["path"]]
+        command += ["--directory", str(folder / "workflows"), "--workflows", facts["path"], "--actor", actor]
         command += ["--platform", "ubuntu-latest=-self-hosted", "--container-daemon-socket", "-", "--no-cache-server"]
         command += ["--action-offline-mode", "--no-skip-checkout", "--action-cache-path", str(folder / "runners")]
         # Masking would hide a leak.

@@ -4,11 +4,12 @@ import contextlib
 import hashlib
 import json
 import shlex
+import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from interop_suite.actions.act import REPOSITORY, Act, Run
 from interop_suite.actions.network import GitHub, serve_files, serve_github
@@ -20,6 +21,7 @@ LEDGER = "acme/notes-embargo"
 AUDIT = "security-audit.yml"
 FIRST_RUN = 19_000_000_001
 ENGINE = Path(__file__).with_name("scripted_engine.py")
+Outcome = TypeVar("Outcome")
 
 RELEASE = """\
 name: release
@@ -120,14 +122,31 @@ class Hosted:
         release = self.trigger("release.yml", "push", tag)
         return release, [run for run in self.runs[before:] if run is not release]
 
-    def trigger(self, workflow: str, event: str, ref: str = "main") -> Run:
+    def trigger(
+        self,
+        workflow: str,
+        event: str,
+        ref: str = "main",
+        *,
+        inputs: dict[str, str] | None = None,
+        actor: str = "alice",
+    ) -> Run:
         """Runs a workflow to its end and, one at a time, every run that is dispatched meanwhile."""
         number = max([FIRST_RUN, *(int(taken) + 1 for taken in self._stored_runs())])
-        facts = {"path": f".github/workflows/{workflow}", "event": event, "status": "in_progress"}
-        facts |= {"head_branch": ref, "head_sha": self.commit_at(ref)}
+        facts: dict[str, Any] = {"path": f".github/workflows/{workflow}", "event": event, "status": "in_progress"}
+        facts |= {"head_branch": ref, "head_sha": self.commit_at(ref), "inputs": inputs or {}, "actor": actor}
         self._report(number, facts)
+        return self._running_dispatches(lambda: self._execute(number, facts))
+
+    def as_maintainer(self, *args: str) -> subprocess.CompletedProcess[str]:
+        """Runs failif outside Actions with an admin's token, and every run that it dispatches."""
+        env = {"GITHUB_API_URL": self.github.url, "GITHUB_REPOSITORY": REPOSITORY}
+        env["GITHUB_TOKEN"] = "made-up-maintainer-token"
+        return self._running_dispatches(lambda: self.work.run(["failif", *args], env))
+
+    def _running_dispatches(self, task: Callable[[], Outcome]) -> Outcome:
         with ThreadPoolExecutor(1) as pool:
-            running = pool.submit(self._execute, number, facts)
+            running = pool.submit(task)
             while not wait([running], timeout=0.2).done:
                 for key, stored in self._stored_runs().items():
                     if "status" not in stored:
@@ -156,8 +175,12 @@ class Hosted:
             self._report(number, ending | {"status": "completed"})
         return run
 
+    def artifact(self, run: Run, name: str) -> Path:
+        return self.work.scratch / "artifacts" / str(run.id) / name
+
     def archive(self, run: Run) -> Path:
-        return self.work.scratch / "artifacts" / str(run.id) / "sealed-run-1" / "run.age"
+        canary = self.artifact(run, "sealed-canary") / "canary.age"
+        return canary if canary.exists() else self.artifact(run, "sealed-run-1") / "run.age"
 
     def opened(self, run: Run) -> Path:
         """The run's archive, as a maintainer opens it."""

@@ -18,6 +18,7 @@ from interop_suite.actions.network import run_isolated
 from interop_suite.actions.scripted_engine import FIX
 from interop_suite.install import InstallError, conda_program
 from interop_suite.scenario import Scenario, Suite, expect
+from interop_suite.suites import act_canary
 from interop_suite.workspace import Workspace
 
 TAG = "v2.0.0"
@@ -224,5 +225,8 @@ SUITE = Suite(
         "only a scheduled run reuses": scenario(reuses_on_schedule),
         "--checks-only passes and fails": scenario(gates_on_checks_alone, checks_only=True),
         "the red team's issue is opened once": scenario(reminds_the_red_team),
+        "a canary publishes counts alone": scenario(act_canary.publishes_counts_alone),
+        "the gate refuses a canary": scenario(act_canary.cannot_gate),
+        "a second opinion is paired with its canary": scenario(act_canary.pairs_a_second_opinion),
     },
 )
