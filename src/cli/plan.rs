@@ -55,7 +55,7 @@ pub fn run(args: &Args) -> Result<Exit> {
         rules_per_unit,
         votes: args.agents.judges(),
         fragments: None,
-        ledger: ledger.read(project.tree.root()),
+        ledger: project.read_ledger(&ledger),
     })?;
     crew.require_prices(agent_units(&plan).map(|unit| unit.tier))?;
     if let Some(id) = &args.prompt {
