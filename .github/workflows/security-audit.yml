@@ -77,8 +77,7 @@ jobs:
           fetch-depth: 0
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          pattern: transit-*
-          merge-multiple: true
+          name: transit-failif
           path: ${{ runner.temp }}/in
       - name: Verify failif
         env:
@@ -99,11 +98,20 @@ jobs:
           run-id: ${{ steps.earlier.outputs.run }}
           github-token: ${{ github.token }}
           path: ${{ runner.temp }}/in/earlier
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        if: steps.earlier.outputs.unfiled_run != ''
+        continue-on-error: true # it may have expired
+        with:
+          name: sealed-run-${{ steps.earlier.outputs.unfiled_attempt }}
+          run-id: ${{ steps.earlier.outputs.unfiled_run }}
+          github-token: ${{ github.token }}
+          path: ${{ runner.temp }}/in/unfiled
       - id: plan
         run: failif job plan
         env:
           FAILIF_EARLIER: ${{ steps.earlier.outputs.earlier }}
           FAILIF_REUSE: ${{ steps.earlier.outputs.reuse }}
+          FAILIF_UNFILED: ${{ steps.earlier.outputs.unfiled }}
           FAILIF_SHARDS: 4
           FAILIF_LEDGER: github:failif/failif-embargo
           GITHUB_TOKEN: ${{ github.token }}
@@ -133,8 +141,7 @@ jobs:
           persist-credentials: false
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          pattern: transit-*
-          merge-multiple: true
+          name: transit-failif
           path: ${{ runner.temp }}/in
       - name: Verify failif
         env:
@@ -171,8 +178,7 @@ jobs:
           persist-credentials: false
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          pattern: transit-*
-          merge-multiple: true
+          name: transit-failif
           path: ${{ runner.temp }}/in
       - name: Verify failif
         env:
@@ -210,8 +216,7 @@ jobs:
           persist-credentials: false
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          pattern: transit-*
-          merge-multiple: true
+          name: transit-failif
           path: ${{ runner.temp }}/in
       - name: Verify failif
         env:
@@ -219,6 +224,10 @@ jobs:
         run: |
           echo "$SHA256  $RUNNER_TEMP/in/failif" | sha256sum --check --quiet
           install -D "$RUNNER_TEMP/in/failif" "$RUNNER_TEMP/bin/failif" && echo "$RUNNER_TEMP/bin" >> "$GITHUB_PATH"
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          pattern: transit-*
+          path: ${{ runner.temp }}/in
       - name: Install the engine
         working-directory: ${{ runner.temp }}
         run: npm install --global @anthropic-ai/claude-code@2.1.358
@@ -260,8 +269,7 @@ jobs:
           persist-credentials: false
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          pattern: transit-*
-          merge-multiple: true
+          name: transit-failif
           path: ${{ runner.temp }}/in
       - name: Verify failif
         env:
@@ -269,6 +277,10 @@ jobs:
         run: |
           echo "$SHA256  $RUNNER_TEMP/in/failif" | sha256sum --check --quiet
           install -D "$RUNNER_TEMP/in/failif" "$RUNNER_TEMP/bin/failif" && echo "$RUNNER_TEMP/bin" >> "$GITHUB_PATH"
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          pattern: transit-*
+          path: ${{ runner.temp }}/in
       - id: judge
         run: failif job judge
         env:
@@ -312,8 +324,7 @@ jobs:
           persist-credentials: false
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          pattern: transit-*
-          merge-multiple: true
+          name: transit-failif
           path: ${{ runner.temp }}/in
       - name: Verify failif
         env:
@@ -321,8 +332,13 @@ jobs:
         run: |
           echo "$SHA256  $RUNNER_TEMP/in/failif" | sha256sum --check --quiet
           install -D "$RUNNER_TEMP/in/failif" "$RUNNER_TEMP/bin/failif" && echo "$RUNNER_TEMP/bin" >> "$GITHUB_PATH"
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          pattern: transit-*
+          path: ${{ runner.temp }}/in
       - run: failif job publish
         env:
+          FAILIF_MODE: ${{ inputs.mode }}
           FAILIF_FACTS_DIGEST: ${{ needs.judge.outputs.digest }}
           GITHUB_TOKEN: ${{ github.token }}
 

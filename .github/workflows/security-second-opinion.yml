@@ -68,8 +68,7 @@ jobs:
           fetch-depth: 0
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          pattern: transit-*
-          merge-multiple: true
+          name: transit-failif
           path: ${{ runner.temp }}/in
       - name: Verify failif
         env:
