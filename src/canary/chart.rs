@@ -6,7 +6,7 @@ const WIDTH: f64 = 760.0;
 const HEIGHT: f64 = 430.0;
 const LEFT: f64 = 60.0;
 const RIGHT: f64 = WIDTH - 24.0;
-const TOP: f64 = 64.0;
+const TOP: f64 = 76.0;
 const BOTTOM: f64 = 304.0;
 
 /// It paints its own background, since a page's theme need not be the system's.
