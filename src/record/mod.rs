@@ -17,6 +17,7 @@ mod setup;
 mod shards;
 mod state;
 mod tally;
+mod unit;
 
 pub use addendum::Addendum;
 pub use claim::{Alleged, Answer, Finding, Item, Rejected, Status};
@@ -25,7 +26,7 @@ pub use entry::{Brief, EntryKind, Open, Place, Route, Ruled, Ruling, Told};
 pub use event::{BudgetRecord, CommandRecord, Event, Stop, StopKind, Usage};
 pub use evidence::{Citation, Evidence};
 pub use journal::{Journal, JournalWriter};
-pub use plan::{Aspect, Job, Plan, PlannedRule, Purpose, Role, Stage, Unit};
+pub use plan::{Job, Plan, PlannedRule, Purpose, Stage};
 pub use proposal::{Edit, Proposal};
 pub use run::{Run, resolve};
 pub use scan::{Assessment, Cluster, Diff, Effort, LeftOut, Lens, Level, Patch, Probe, ScanPlan, Walked};
@@ -33,6 +34,7 @@ pub use setup::{Changes, Setup};
 pub use shards::Record;
 pub use state::{Clause, StateRecord, StateWarning};
 pub use tally::Tally;
+pub use unit::{Aspect, Role, Unit};
 
 /// The version of the run directory's formats, and of the JSON report.
 pub const SCHEMA: u32 = 1;

@@ -1,6 +1,8 @@
 //! A report as a person works through it: clusters by theme, a risk matrix, and an appendix of what was refuted.
 //! The HTML page, the SARIF and a scan's Markdown are all rendered from it.
 
+mod items;
+
 use std::collections::HashMap;
 
 use indexmap::IndexMap;
@@ -10,8 +12,8 @@ use serde::Serialize;
 
 use super::{counts, notes, spend};
 use crate::config::Severity;
-use crate::record::{Evidence, Level, Ruled, ScanPlan};
-use crate::text::{self, escape};
+use crate::record::{Level, Ruled, ScanPlan};
+use crate::text::escape;
 use crate::verdict::{FindingReport, Report};
 
 const LEVELS: [Option<Level>; 4] = [Some(Level::High), Some(Level::Medium), Some(Level::Low), None];
@@ -58,7 +60,7 @@ pub struct Item {
 impl Dossier {
     pub fn of(report: &Report) -> Self {
         let (mut themes, mut needs_a_person, mut refuted) = (IndexMap::<_, Vec<_>>::new(), Vec::new(), Vec::new());
-        let failures: Vec<_> = failures(report).collect();
+        let failures: Vec<_> = items::failures(report).collect();
         themes.extend((!failures.is_empty()).then(|| ("Failed rules".to_owned(), failures)));
         let by_id: HashMap<_, _> = report.findings.iter().map(|finding| (&finding.id, finding)).collect();
         for survivor in report.findings.iter().filter(|finding| finding.survivor.is_none() && !finding.waived) {
@@ -88,7 +90,7 @@ impl Dossier {
                     )
                     .or_default(),
             };
-            list.push(cluster(&members, best, report));
+            list.push(items::cluster(&members, best, report));
         }
         let standing: Vec<_> =
             themes.values().flatten().chain(&needs_a_person).filter(|item| item.label != "FAIL").collect();
@@ -162,9 +164,9 @@ fn render(name: &str, context: &impl Serialize) -> String {
         environment.add_filter("text", |text: &str| escape::markdown(text));
         environment.add_filter("code", |text: &str| escape::code(text));
         environment.add_filter("inert", |text: &str| escape::lines(text));
-        environment.add_template("page", include_str!("templates/page.html"))?;
-        environment.add_template("scan", include_str!("templates/scan.md"))?;
-        environment.add_template("item", include_str!("templates/item.md"))?;
+        environment.add_template("page", include_str!("../templates/page.html"))?;
+        environment.add_template("scan", include_str!("../templates/scan.md"))?;
+        environment.add_template("item", include_str!("../templates/item.md"))?;
         environment.get_template(name)?.render(Serde(context))
     };
     rendered().expect("the built-in templates fit a dossier")
@@ -172,100 +174,6 @@ fn render(name: &str, context: &impl Serialize) -> String {
 
 fn word(level: Option<Level>) -> &'static str {
     level.map_or("not rated", |level| ["low", "medium", "high"][level as usize])
-}
-
-fn failures(report: &Report) -> impl Iterator<Item = Item> {
-    let placed = |evidence: &[Evidence], item: Item| match evidence.iter().find_map(Evidence::citation) {
-        Some(at) => Item { path: at.path().into(), line: at.line(), quote: at.quote().into(), ..item },
-        None => item,
-    };
-    let bare = Item { label: "FAIL", touched: true, ..Item::default() };
-    let entries = report.confirmed_entries().filter_map(|entry| Some((entry, entry.ruling.as_ref()?)));
-    let entries: Vec<_> = entries
-        .map(|(entry, ruling)| {
-            placed(
-                &ruling.evidence,
-                Item {
-                    id: entry.key.clone(),
-                    key: entry.key.clone(),
-                    summary: ruling.reason.clone(),
-                    standing: "open in the ledger",
-                    ..bare.clone()
-                },
-            )
-        })
-        .collect();
-    let rules = report.failures().map(move |(rule, result)| {
-        let (path, line) = rule.map_or((String::new(), 0), |rule| (rule.spec.clone(), rule.line));
-        let details = rule.map(|rule| ("Rule", format!("FAIL IF {}", text::squeeze(&rule.text)))).into_iter().collect();
-        let (key, rule) = (crate::digest::key(&["check", &result.rule]), Some(result.rule.clone()));
-        placed(
-            &result.evidence,
-            Item { id: result.name(), key, rule, path, line, summary: result.summary.clone(), details, ..bare.clone() },
-        )
-    });
-    rules.chain(entries)
-}
-
-/// The first member is the survivor, which has the worst severity. `best` has the best evidence.
-fn cluster(members: &[&FindingReport], best: &FindingReport, report: &Report) -> Item {
-    let (survivor, judgement) = (members[0], best.judgement.as_ref());
-    let assessment = judgement.map(|judgement| judgement.assessment.clone()).unwrap_or_default();
-    let by_severity = [Level::Low, Level::Medium, Level::High][survivor.severity as usize];
-    let risk = (assessment.impact.or(Some(by_severity)), assessment.probability);
-    let tier = match judgement {
-        Some(judgement) if judgement.probe.is_some() => "probe: it fails before the fix, and passes after",
-        Some(judgement) if judgement.verifier.is_some() || !judgement.votes.is_empty() => "read",
-        _ if best.rule.is_some() => "computed by a check",
-        _ => "unverified",
-    };
-    let diff = report.scan.as_ref().and_then(|scan| scan.diff.as_ref());
-    let removed = diff.and_then(|diff| diff.source_of(&best.path));
-    let rerated = |finding: &&&FindingReport| finding.severity != finding.reported;
-    let others = members.iter().filter(|finding| finding.id != best.id);
-    let others = others.map(|other| {
-        format!(
-            "{} {}:{} ({}, {}): {}",
-            other.reported.word(),
-            other.path,
-            other.line,
-            other.id,
-            other.ruling.word(),
-            other.summary
-        )
-    });
-    let details = [
-        ("Where", removed.map(|_| "in lines that the change removes".into())),
-        ("Scenario", Some(best.reproduction.clone())),
-        ("Trace", Some(best.trace.clone())),
-        ("Risk", Some(format!("impact {}, probability {}", word(risk.0), word(risk.1)))),
-        ("Evidence", Some(tier.into())),
-        ("Ruling", judgement.map(|judgement| judgement.reason.clone()).or(best.rejected.clone())),
-        (
-            "Rated",
-            members
-                .iter()
-                .find(rerated)
-                .map(|finding| format!("{}, and reported as {}", finding.severity.word(), finding.reported.word())),
-        ),
-        ("Fix", assessment.fix),
-        ("Found by", (survivor.found_by > 1).then(|| format!("{} agents, independently", survivor.found_by))),
-    ];
-    let details = details.into_iter().filter_map(|(name, text)| Some((name, text.filter(|text| !text.is_empty())?)));
-    Item {
-        id: best.id.clone(),
-        key: survivor.key.clone(),
-        rule: survivor.rule.clone(),
-        label: survivor.severity.word(),
-        path: removed.unwrap_or(&best.path).into(),
-        line: if removed.is_some() { 0 } else { best.line },
-        quote: best.quote.clone(),
-        summary: best.summary.clone(),
-        standing: if judgement.is_none() && best.rule.is_none() { "unverified" } else { best.ruling.word() },
-        details: details.chain(others.map(|other| ("Also reported as", other))).collect(),
-        touched: diff.is_none_or(|diff| diff.touches(&best.path, best.line)),
-        risk,
-    }
 }
 
 fn header(report: &Report) -> Vec<(&'static str, String)> {
