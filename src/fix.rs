@@ -1,6 +1,6 @@
 //! `fix`: has an agent propose a patch for each confirmed finding, and applies those that may be. It never commits.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -52,19 +52,22 @@ pub fn confirmed(report: &Report) -> Vec<&FindingReport> {
 }
 
 /// Why a person must say yes, if one must. A model's word can only make a fix RISKY, never SAFE.
-pub fn risk(finding: &FindingReport, patch: &Patch) -> Option<String> {
+pub fn risk(finding: &FindingReport, patch: &Patch, diff: &str) -> Option<String> {
     static DELICATE: LazyLock<Regex> = pattern!(
         r"(?i)auth(?:[^o]|ori[sz]|$)|permission|privilege|\bacl\b|\broles?\b|owner|admin|session|log_?in|sign_?in|passw|credential|csrf|access.control|\btokens?\b|pay(?:ment|out|_)|price|refund|invoice|billing|charge|money|balance|currency|checkout|ledger|transfer"
     );
     let edits = patch.edits.iter().flat_map(|edit| [&edit.path, &edit.find, &edit.replace]);
-    let delicate =
-        [&finding.path, &finding.cause, &finding.summary].into_iter().chain(edits).find_map(|text| DELICATE.find(text));
+    let told = [&finding.path, &finding.cause, &finding.summary].into_iter().chain(edits).map(String::as_str);
+    // Whole lines, since an edit may name only the operator between two guards.
+    let changed = diff.lines().filter(|line| line.starts_with(['+', '-']));
+    let delicate = told.chain(changed).find_map(|text| DELICATE.find(text));
     let is_aside = |path: &String| scan::is_test(path) || path.starts_with('.') || !crate::wiring::is_code(path);
     let elsewhere = patch.edits.iter().find(|edit| edit.path != finding.path || is_aside(&edit.path));
     let verifier_doubts =
         finding.judgement.as_ref().is_some_and(|judgement| judgement.assessment.fix_is_safe == Some(false));
     match (delicate, elsewhere) {
         (Some(word), _) => Some(format!("it touches money or authorization (“{}”)", word.as_str().trim())),
+        (_, Some(edit)) if edit.path == finding.path => Some(format!("{} is not the program's source", edit.path)),
         (_, Some(edit)) => Some(format!("it changes {}, which is not the finding's own source file", edit.path)),
         _ if !patch.safe || verifier_doubts => Some("it changes behaviour that someone may rely on".into()),
         _ => None,
@@ -77,6 +80,15 @@ impl Notes {
         serde_json::from_slice(&bytes)
             .ok()
             .with_context(|| format!("{} is damaged; delete it", run.path.join(NOTES).display()))
+    }
+
+    /// Once every patched file is as the run saw it again, its fixes are there to be made.
+    pub fn forget_if_undone(&mut self, run: &Run, root: &Path) {
+        let now = |path: &String| std::fs::read(root.join(path)).ok().map(digest::sha256);
+        if self.files.keys().all(|path| now(path).as_ref() == run.plan.files.get(path)) {
+            self.files.clear();
+            self.applied.clear();
+        }
     }
 }
 
@@ -178,13 +190,16 @@ impl Fixer<'_> {
     /// The inner error is why it was rolled back.
     pub fn apply(&mut self, id: &str, rewrites: &[Rewrite]) -> Result<Result<()>> {
         let root = self.project.tree.root();
+        let parents = rewrites.iter().flat_map(|(path, ..)| Path::new(path).ancestors().skip(1));
+        let new_folders: BTreeSet<_> =
+            parents.map(|folder| root.join(folder)).filter(|folder| !folder.exists()).collect();
         let written =
             rewrites.iter().try_for_each(|(path, _, after)| state_dir::rewrite(&root.join(path), after.as_bytes()));
         if let Err(why) = written.and_then(|()| self.test()) {
-            return rewrites
-                .iter()
-                .try_for_each(|(path, before, _)| restore(&root.join(path), before.as_deref()))
-                .map(|()| Err(why));
+            let restored: Vec<_> = rewrites.iter().map(|rewrite| restore(root, rewrite)).collect();
+            // One that someone has put a file in stays.
+            new_folders.iter().rev().for_each(|folder| drop(std::fs::remove_dir(folder)));
+            return restored.into_iter().collect::<Result<()>>().map(|()| Err(why));
         }
         self.notes.files.extend(rewrites.iter().map(|(path, _, after)| (path.clone(), digest::sha256(after))));
         self.notes.applied.push(id.to_owned());
@@ -192,11 +207,19 @@ impl Fixer<'_> {
     }
 }
 
-fn restore(path: &Path, before: Option<&str>) -> Result<()> {
+fn restore(root: &Path, (path, before, after): &Rewrite) -> Result<()> {
+    let (file, before) = (root.join(path), before.as_deref().map(str::as_bytes));
+    let now = std::fs::read(&file).ok();
+    if now.as_deref() == before {
+        return Ok(());
+    }
+    ensure!(
+        now.as_deref() == Some(after.as_bytes()),
+        "the tests fail with the fix, but {path} was edited while they ran, so it is left as it is; undo the patch by hand"
+    );
     let restored = match before {
-        Some(text) => state_dir::rewrite(path, text.as_bytes()),
-        None if path.exists() => std::fs::remove_file(path).map_err(Into::into),
-        None => Ok(()),
+        Some(bytes) => state_dir::rewrite(&file, bytes),
+        None => std::fs::remove_file(&file).map_err(Into::into),
     };
-    restored.with_context(|| format!("a fix of {} could not be rolled back; restore it with git", path.display()))
+    restored.with_context(|| format!("a fix of {path} could not be rolled back; restore it with git"))
 }

@@ -44,7 +44,7 @@ pub struct Judgement {
     pub reason: String,
     /// The judges disagree, or none of them gave a valid vote.
     pub needs_a_person: bool,
-    /// The verifier's rating, and the highest that any judge ever gave.
+    /// The verifier's rating, unless it is a downgrade by a ruling that did not stand; and the highest that any judge ever gave.
     pub rated: Option<Severity>,
     #[serde(skip)]
     pub highest: Option<Severity>,
@@ -160,7 +160,10 @@ impl Case<'_> {
             ruling,
             reason,
             needs_a_person,
-            rated: verified.as_ref().and_then(|ruling| ruling.severity),
+            rated: verified
+                .as_ref()
+                .and_then(|ruling| ruling.severity)
+                .filter(|rated| !needs_a_person || *rated > self.members[0].finding.severity),
             highest: refuters.iter().chain([&verifier]).flatten().filter_map(|tally| tally.highest_rating).max(),
             assessment: verified.as_ref().map(|ruling| ruling.assessment.clone()).unwrap_or_default(),
             verifier: verified,

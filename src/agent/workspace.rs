@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::checks::Commands;
-use crate::config::Config;
+use crate::config::{Config, Severity};
 use crate::console;
 use crate::record::evidence::Search;
 use crate::record::{Brief, CommandRecord, Effort, Run, StateRecord, Unit};
@@ -64,9 +64,11 @@ impl<'w> Workspace<'w> {
         })
     }
 
-    pub(super) fn admit_finding(&self) -> bool {
+    /// The last places are kept for worse findings, so that a full list never hides how bad the worst is.
+    pub(super) fn admit_finding(&self, severity: Severity) -> bool {
+        let kept = Severity::Blocker as usize - severity as usize;
         self.room.as_ref().is_none_or(|room| {
-            room.fetch_update(Ordering::SeqCst, Ordering::SeqCst, |room| room.checked_sub(1)).is_ok()
+            room.fetch_update(Ordering::SeqCst, Ordering::SeqCst, |room| (room > kept).then(|| room - 1)).is_ok()
         })
     }
 

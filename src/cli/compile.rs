@@ -42,6 +42,9 @@ pub fn run(args: &Args) -> Result<Exit> {
     let means =
         Means { crew: Some(&crew), allow_commands: false, login: Login::Audit, deadline: args.deadline.deadline };
     let compiled = compile::propose(&project, &args.part.select(&project, None)?, &means)?;
+    if compiled.is_empty() {
+        console::err("Nothing to compile: each chosen rule has a check already.");
+    }
     let (changes, dropped) = compile::changes(&project, &compiled)?;
     for change in changes.iter().filter(|_| args.write) {
         state_dir::rewrite(&project.tree.root().join(&change.path), &change.bytes)?;

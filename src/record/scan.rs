@@ -148,6 +148,6 @@ impl Diff {
 
     pub fn touches(&self, path: &str, line: usize) -> bool {
         let within = |(first, last): &(usize, usize)| (*first..=*last).contains(&line);
-        self.source_of(path).is_some() || self.touched.get(path).is_some_and(|stretches| stretches.iter().any(within))
+        self.touched.get(path).is_some_and(|stretches| stretches.iter().any(within))
     }
 }

@@ -86,6 +86,7 @@ fn findings(report: &Report, severity: Severity) -> Vec<String> {
     let mut by_rule = indexmap::IndexMap::<_, Vec<_>>::new();
     report
         .open_findings(severity)
+        .flat_map(|survivor| std::iter::once(survivor).chain(better_proven(survivor, report)))
         .for_each(|finding| by_rule.entry(finding.rule.as_deref()).or_default().push(finding));
     let mut blocks = Vec::new();
     for (rule, findings) in by_rule {
@@ -100,6 +101,12 @@ fn findings(report: &Report, severity: Severity) -> Vec<String> {
         blocks.extend(the_rest(rule.unwrap_or_default(), findings.iter().skip(in_full).map(brief).collect()));
     }
     blocks
+}
+
+/// A survivor is the most severe of its cluster, and may be refuted where a lesser report of it stands.
+fn better_proven<'r>(survivor: &FindingReport, report: &'r Report) -> Option<&'r FindingReport> {
+    let merged = survivor.duplicates.iter().filter_map(|id| report.findings.iter().find(|finding| finding.id == *id));
+    merged.filter(|finding| finding.ruling.rank() < survivor.ruling.rank()).min_by_key(|finding| finding.ruling.rank())
 }
 
 fn finding(finding: &FindingReport, rule: Option<&RuleReport>, in_scan: bool) -> String {

@@ -42,7 +42,7 @@ pub fn prepare(project: &mut Project, base: &str, target: &str, scratch: &Path) 
         let before = git.file_at(&merge_base, &path);
         let placed = match file {
             _ if config.excludes(&path) => Err((true, "the base's configuration excludes it")),
-            _ if path.starts_with("canaries/") => Err((true, "a seed")),
+            _ if tree::is_of_pool(&path) => Err((true, "a seed")),
             None if is_there || before.is_none() => Err((false, "a link or a submodule, which is never followed")),
             None => Ok(()),
             Some(file) => walk::obstacle(tree, file).map_or(Ok(()), |why| Err((false, why))),
@@ -60,6 +60,7 @@ pub fn prepare(project: &mut Project, base: &str, target: &str, scratch: &Path) 
                 path.clone(),
                 stretches(before.as_deref().unwrap_or_default(), after.as_deref().unwrap_or_default()),
             );
+            touched.insert(format!("{prefix}{path}"), marked_lines(&patch));
             served.push((format!("{prefix}{path}"), copy));
         }
         walked.add(path, placed);
@@ -78,6 +79,11 @@ fn readable(bytes: &[u8]) -> String {
     text.split_inclusive('\n')
         .map(|line| if line.len() > 4000 { text::clip(line, 4000) + "\n" } else { line.into() })
         .collect()
+}
+
+/// The lines of a patch that add or remove one. Its context is code that the change did not touch.
+fn marked_lines(patch: &str) -> Vec<(usize, usize)> {
+    (1..).zip(patch.lines()).filter(|(_, line)| line.starts_with(['+', '-'])).map(|(at, _)| (at, at)).collect()
 }
 
 /// Where lines were only removed, the lines on either side stand for them.

@@ -8,9 +8,10 @@ use super::{Target, lenses};
 use crate::agent::Crew;
 use crate::agent::budget::History;
 use crate::audit::{self, groups};
-use crate::record::{Aspect, Effort, Job, Lens, Plan, Role, ScanPlan, Stage, Unit, Usage};
+use crate::record::{Aspect, Doubt, DoubtCode, Effort, Job, Lens, Plan, Role, ScanPlan, Stage, Unit, Usage};
 use crate::spec::Tier;
 use crate::tree::Globs;
+use crate::wiring;
 
 const MOST_ROUNDS: usize = 5;
 
@@ -75,12 +76,24 @@ impl Target {
             estimate: self.estimate(&units, deep, crew),
         };
         let baseline = with_tests.then(|| Unit { owes: Vec::new(), ..audit::checks_unit(project, Aspect::Commands) });
+        let mut bare = super::bare_plan(project, Job::Scan)?;
+        bare.doubts.extend(self.unreadable_changes());
         Ok(Plan {
             units: baseline.into_iter().chain(units).collect(),
             stages: Some(stages.into_iter().filter(|(_, planned)| *planned).map(|(stage, _)| stage).collect()),
             votes: choices.votes,
             scan: Some(scan),
-            ..super::bare_plan(project, Job::Scan)?
+            ..bare
+        })
+    }
+
+    /// One long line in a file would otherwise take the rest of its change out of a scan that still says "complete".
+    fn unreadable_changes(&self) -> impl Iterator<Item = Doubt> {
+        let hidden = self.walked.uncoverable.iter().filter(|left| self.diff.is_some() && wiring::is_source(&left.path));
+        hidden.map(|left| {
+            let message = format!("the change touches {}, which no agent can read ({})", left.path, left.reason);
+            let mend = "review it yourself; if it is generated, add it to `exclude` on the base branch";
+            Doubt::new(DoubtCode::NotAudited, &left.path, message, mend)
         })
     }
 

@@ -4,6 +4,7 @@ mod content;
 mod drift;
 mod git;
 mod globs;
+mod hidden;
 mod overlay;
 pub mod scratch;
 pub mod search;
@@ -19,6 +20,7 @@ use serde::{Deserialize, Serialize};
 pub use content::{Content, Fingerprint, ReadError};
 pub use git::{CANARY_SETTING, Git};
 pub use globs::Globs;
+pub use hidden::is_of_pool;
 pub use walk::name_of;
 use walk::{Stamp, Walk};
 
@@ -174,10 +176,9 @@ impl Tree {
 
     /// Everything but the canary seeds and any stored run, both of which would give answers away.
     pub fn visible_to_agents(&self) -> Vec<&File> {
-        let runs = self.files().iter().filter_map(|file| file.path.strip_suffix("/journals/checks.jsonl"));
-        let hidden: Vec<_> = runs.chain(["canaries"]).collect();
-        let is_hidden = |file: &File| hidden.iter().any(|folder| file.real.starts_with(folder));
-        self.files().iter().filter(|file| !is_hidden(file)).collect()
+        let runs: Vec<_> = self.files().iter().filter_map(|file| hidden::marked_run(&file.path)).collect();
+        let is_hidden = |path: &str| is_of_pool(path) || runs.iter().any(|run| hidden::is_of_run(path, run));
+        self.files().iter().filter(|file| !is_hidden(&file.target())).collect()
     }
 
     /// One of the files that set an audit up. `None` if it is absent, or with a problem if it cannot be used.

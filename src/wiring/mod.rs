@@ -247,12 +247,16 @@ fn hygiene(job: Job, flaws: &mut Flaws) {
 
 /// Whether a file is a program's source, other than its tests and examples.
 pub fn is_code(path: &str) -> bool {
+    static ASIDE: LazyLock<Regex> =
+        pattern!(r"(?i)(?:^|/)(?:tests?|__tests__|spec|docs?|examples?|benches|fixtures)/|[._](?:test|spec)\.\w+$");
+    is_source(path) && !ASIDE.is_match(path)
+}
+
+pub fn is_source(path: &str) -> bool {
     static SOURCE: LazyLock<Regex> = pattern!(
         r"(?i)\.(?:rs|py|go|[cm]?[jt]sx?|java|kts?|scala|cs|fs|swift|m|mm|c|cc|cpp|cxx|h|hpp|rb|php|pl|exs?|erl|hs|ml|clj|lua|dart|zig|sol|vue|svelte)$"
     );
-    static ASIDE: LazyLock<Regex> =
-        pattern!(r"(?i)(?:^|/)(?:tests?|__tests__|spec|docs?|examples?|benches|fixtures)/|[._](?:test|spec)\.\w+$");
-    SOURCE.is_match(path) && !ASIDE.is_match(path)
+    SOURCE.is_match(path)
 }
 
 fn models(tree: &Tree, domains: &Domains, reviewable: impl Fn(&str) -> bool, flaws: &mut Flaws) {

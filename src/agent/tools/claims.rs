@@ -102,9 +102,9 @@ impl Session<'_> {
                 .filter(|id| self.workspace.run.plan.rule(id).is_some()),
             at: Some(at.clone()),
         };
-        if !self.tally.borrow().findings.contains(&finding) && !self.workspace.admit_finding() {
+        if !self.tally.borrow().findings.contains(&finding) && !self.workspace.admit_finding(severity) {
             return Ok(
-                json!({ "recorded": false, "note": "this scan keeps ten findings at most, and has them; call `finish`" }),
+                json!({ "recorded": false, "note": "this scan keeps ten findings at most, and has no room for one of that severity; go on" }),
             );
         }
         self.note(Event::Finding(finding))?;

@@ -81,7 +81,8 @@ impl Session<'_> {
     pub fn assignment(&self) -> Value {
         let workspace = self.workspace;
         let mut assignment = assignment(&workspace.run.plan, &workspace.brief, self.unit, &self.tally.borrow());
-        assignment["commands"] = json!(workspace.runnable());
+        let may_run = super::definitions(self.unit.role.name()).iter().any(|tool| tool["name"] == "run_command");
+        assignment["commands"] = json!(if may_run { workspace.runnable() } else { Default::default() });
         workspace.secrets.mask_json(&mut assignment, &super::NAMES_NOT_TEXT);
         assignment
     }
