@@ -14,6 +14,7 @@ from interop_suite.workspace import Workspace
 REPOSITORY = "acme/notes"
 STAND_INS = Path(__file__).with_name("stand_ins")
 JOB_TOKEN = "made-up-job-token"
+LONGEST_JOB_NAME = 100
 JOB = re.compile(r"^  ([\w-]+):\n(?:    .*\n|\n)+", re.MULTILINE)
 
 
@@ -132,7 +133,8 @@ def _jobs(lines: list[dict[str, Any]]) -> list[Job]:
     jobs: dict[str, Job] = {}
     for line in (line for line in lines if "jobID" in line):
         # act writes WORKFLOW/NAME, padded.
-        job = jobs.setdefault(line["job"].strip(), Job(line["jobID"], line["job"].partition("/")[2].strip()))
+        name = line["job"].partition("/")[2].strip()
+        job = jobs.setdefault(line["job"].strip(), Job(line["jobID"], name[:LONGEST_JOB_NAME]))
         job.conclusion = line.get("jobResult", job.conclusion)
         if "stepResult" in line:
             job.steps.append(line["step"])

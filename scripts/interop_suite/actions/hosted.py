@@ -19,7 +19,7 @@ from interop_suite.workspace import Workspace
 
 LEDGER = "acme/notes-embargo"
 AUDIT = "security-audit.yml"
-FIRST_RUN = 19_000_000_001
+FIRST_RUN = 190_000_000_001
 ENGINE = Path(__file__).with_name("scripted_engine.py")
 Outcome = TypeVar("Outcome")
 

@@ -57,11 +57,11 @@ def expect_clean(work: Workspace) -> None:
     expect(not problems, "; ".join(problems))
 
 
-def written_by_init(options: list[str]) -> Scenario:
+def written_by_init(options: list[str], workflow: str = "security-audit.yml") -> Scenario:
     def scenario(work: Workspace) -> None:
         shutil.rmtree(work.tree / ".github" / "workflows")
         work.succeed("failif", "init", "--yes", "--repository", "acme/notes", *options)
-        expect((work.tree / ".github/workflows/security-audit.yml").exists(), "init wrote no audit workflow")
+        expect((work.tree / ".github/workflows" / workflow).exists(), f"init wrote no {workflow}")
         expect_clean(work)
 
     return scenario
@@ -89,6 +89,16 @@ SUITE = Suite(
             f"init with {engine}, from {source}": written_by_init(ENGINES[engine] + SOURCES[source])
             for engine in ENGINES
             for source in SOURCES
+        },
+        **{
+            f"init with {engine} and --scan-pull-requests, from {source}": written_by_init(
+                [*ENGINES[engine], *SOURCES[source], "--scan-pull-requests"], "security-scan.yml"
+            )
+            # A scan needs an engine, and a failif that the pull request did not write.
+            for engine in ENGINES
+            if engine != "--checks-only"
+            for source in SOURCES
+            if source != "the checkout"
         },
         **({"this repository's own": our_own} if (ROOT / ".github" / "workflows").is_dir() else {}),
         "control: a flawed workflow is reported": flaws_are_found,

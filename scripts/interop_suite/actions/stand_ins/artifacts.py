@@ -55,10 +55,11 @@ def download(store: Path, inputs: dict[str, str]) -> None:
         run = inputs["run-id"] or run
         url = f"{os.environ['GITHUB_API_URL']}/repos/{os.environ['GITHUB_REPOSITORY']}/actions/runs/{run}/artifacts"
         urllib.request.urlopen(urllib.request.Request(url, headers={"Authorization": f"Bearer {token}"})).close()
-    wanted = inputs["name"] or inputs["pattern"] or "*"
+    wanted = glob.escape(inputs["name"]) or inputs["pattern"] or "*"
     artifacts = [artifact for artifact in sorted(store.glob(f"{run}/*")) if fnmatch.fnmatchcase(artifact.name, wanted)]
     if inputs["name"] and not artifacts:
-        sys.exit(f"Artifact not found for name: {wanted}")
+        sys.exit(f"Artifact not found for name: {inputs['name']}")
+    # A lone artifact gets no folder of its own, even when a pattern chose it.
     to, flat = Path(inputs["path"] or "."), inputs["merge-multiple"] == "true" or len(artifacts) == 1
     for artifact in artifacts:
         copy(files_at(artifact), artifact, to if flat else to / artifact.name)
