@@ -3,13 +3,12 @@
 use serde_json::json;
 
 use crate::support::gate::{
-    AGENT_FAILED, CHECK_FAILED, DOUBTED, HEAD, PASSED, RELEASE, Release, SETTING_FAILED, WAIVED, job, run, verdict_job,
-    with,
+    AGENT_FAILED, CHECK_FAILED, DOUBTED, HEAD, PASSED, RELEASE, Release, SETTING_FAILED, STILL_DOUBTED, UNFILED,
+    WAIVED, job, run, verdict_job, with,
 };
 use crate::support::{FAIL, INCONCLUSIVE, PASS};
 
 const UNWAIVED: &str = "FAIL eligible agent rejudged";
-const STILL_DOUBTED: &str = "INCONCLUSIVE eligible none rejudged";
 const CHECK_UNWAIVED: &str = "FAIL eligible tree rejudged";
 const NO_VERDICT: &str = "NONE reached";
 
@@ -71,6 +70,7 @@ fn only_a_waiver_lifts_an_agents_fail() {
         (&[AGENT_FAILED, PASSED], &[UNWAIVED], "", FAIL, &once),
         (&[AGENT_FAILED, PASSED], &[NO_VERDICT], "", FAIL, &once),
         (&[AGENT_FAILED], &[PASSED], "", FAIL, &once),
+        (&[UNFILED, PASSED], &[UNWAIVED], "", FAIL, &once),
         (&[AGENT_FAILED], &[WAIVED], "", PASS, &once),
         (&[AGENT_FAILED, AGENT_FAILED], &[WAIVED, UNWAIVED], "", FAIL, &[once[0], "main rejudge 11/1"]),
         (&[AGENT_FAILED], &[STILL_DOUBTED, PASSED], "", PASS, &[once[0], "v2.0.0 retry 100/1"]),
@@ -83,6 +83,7 @@ fn a_waiver_for_an_older_run_does_not_hide_what_has_failed_since() {
     let (first, retry) = ("main rejudge 10/1", "v2.0.0 retry 100/1");
     tell(&[
         (&[AGENT_FAILED, SETTING_FAILED], &[WAIVED, SETTING_FAILED], "", FAIL, &[first, retry]),
+        (&[AGENT_FAILED], &[STILL_DOUBTED, SETTING_FAILED], "", FAIL, &[first, retry]),
         (&[AGENT_FAILED, SETTING_FAILED], &[WAIVED, PASSED], "", PASS, &[first, retry]),
         (&[AGENT_FAILED, SETTING_FAILED], &[WAIVED], "--rejudge 10", FAIL, &[first]),
         (&[PASSED, CHECK_FAILED], &[WAIVED], "--rejudge 10", FAIL, &[first]),

@@ -5,8 +5,9 @@ use std::fs;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use crate::support::gate::{AGENT_FAILED, DOUBTED, PASSED};
-use crate::support::jobs::{Actions, MARKER, copy};
+use crate::support::artifacts::{copy, place};
+use crate::support::gate::{AGENT_FAILED, DOUBTED, PASSED, UNFILED};
+use crate::support::jobs::{Actions, FIRST_RUN, MARKER};
 use crate::support::{EMBARGO_TOKEN, PASS};
 
 const LEDGER: &str = "acme/notes-embargo";
@@ -16,7 +17,7 @@ fn a_pass_is_stamped_published_and_sealed() {
     let actions = Actions::new();
     let run = actions.start().whole().is(PASSED);
     let commit = actions.repo.git(&["rev-parse", "HEAD"]);
-    assert_eq!(run.value("needs.judge.outputs.stamp"), format!("PASS {commit} eligible none audited 100/1"));
+    assert_eq!(run.value("needs.judge.outputs.stamp"), format!("PASS {commit} eligible none audited {FIRST_RUN}/1"));
     assert_eq!(actions.asked(), ["O1", "S1 S2"]);
     assert!(actions.status().contains("# Security audit: PASS\n"));
     let passed = run.report().list("/rules", "id status");
@@ -46,25 +47,25 @@ fn an_archive_that_is_lost_or_swapped_never_passes() {
     copy(&run.artifacts, &sound);
     for (name, stamp) in [("plan", ""), ("state", DOUBTED), ("commands", DOUBTED), ("shard-2", DOUBTED)] {
         let files = [format!("{name}.age"), format!("{name}.mac")];
-        let files: Vec<_> = files.iter().filter(|file| sound.join(file).exists()).collect();
-        files.iter().for_each(|file| fs::remove_file(run.artifacts.join(file)).unwrap());
+        let files: Vec<_> = files.iter().filter(|file| place(&sound, file).exists()).collect();
+        files.iter().for_each(|file| fs::remove_file(run.file(file)).unwrap());
         run = run.judge().is(stamp);
         assert!(run.log.contains(&format!("{} did not arrive", files.last().unwrap())), "{}", run.log);
         for file in files {
-            fs::copy(other.artifacts.join(file), run.artifacts.join(file)).unwrap();
+            fs::copy(other.file(file), run.file(file)).unwrap();
         }
         run = run.judge().is(stamp);
         assert!(run.log.contains(&format!("{name}.age is not what its job sealed")), "{}", run.log);
         copy(&sound, &run.artifacts);
     }
     for end in ["age", "mac"] {
-        fs::copy(sound.join(format!("shard-1.{end}")), run.artifacts.join(format!("shard-2.{end}"))).unwrap();
+        fs::copy(place(&sound, &format!("shard-1.{end}")), run.file(&format!("shard-2.{end}"))).unwrap();
     }
     run = run.judge().is(DOUBTED).publish();
     assert!(actions.status().contains("# Security audit: INCONCLUSIVE"));
     copy(&sound, &run.artifacts);
     run = run.judge().is(PASSED);
-    let facts = run.artifacts.join("public.json");
+    let facts = run.file("public.json");
     fs::write(&facts, fs::read_to_string(&facts).unwrap() + "\n").unwrap();
     assert!(!run.job("publish"));
     assert!(actions.status().contains("no verdict reached"));
@@ -75,11 +76,11 @@ fn the_commands_archive_supplies_only_its_own_unit() {
     let actions = Actions::new();
     let run = actions.start().plan().work().judge().is(PASSED);
     // It holds a sound journal of every unit of this very run.
-    let everything = actions.open(run.artifacts.join("carry.age"), "transit");
+    let everything = actions.open(run.file("carry.age"), "transit");
     for name in ["state.age", "commands.age", "shard-1.age", "shard-2.age"] {
-        fs::remove_file(run.artifacts.join(name)).unwrap();
+        fs::remove_file(run.file(name)).unwrap();
     }
-    let (archive, ticket) = (run.artifacts.join("commands.age"), run.value("needs.plan.outputs.ticket"));
+    let (archive, ticket) = (run.file("commands.age"), run.value("needs.plan.outputs.ticket"));
     let recipient = ticket.split('.').find(|part| part.starts_with("age1")).unwrap();
     actions.repo.failif(&format!("seal close --recipient {recipient} --out")).args([&archive, &everything]).exits(PASS);
     let digest: String = Sha256::digest(fs::read(archive).unwrap()).iter().map(|byte| format!("{byte:02x}")).collect();
@@ -106,7 +107,7 @@ fn when_planning_fails_the_status_says_so() {
 fn a_filing_that_fails_holds_a_pass_and_keeps_a_fail() {
     let actions = Actions::new();
     actions.github.fault(json!({ "kind": "403", "match": { "method": "POST", "token": EMBARGO_TOKEN } }));
-    for (severity, stamp) in [("WARNING", DOUBTED), ("BLOCKER", AGENT_FAILED)] {
+    for (severity, stamp) in [("WARNING", DOUBTED), ("BLOCKER", UNFILED)] {
         actions.engine(&format!("if 'S1' in rules: finding('{severity}', summary=MARKER)"));
         actions.start().whole().is(stamp).report().says(MARKER);
         assert!(actions.status().contains("Filing this run's findings in the ledger failed"));

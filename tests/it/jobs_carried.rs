@@ -4,6 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
+use crate::support::artifacts::copy;
 use crate::support::gate::{AGENT_FAILED, CHECK_FAILED, DOUBTED, PASSED, SETTING_FAILED, WAIVED};
 use crate::support::jobs::{Actions, SETTINGS};
 use crate::support::{CONFIG, SPEC, in_days};
@@ -72,7 +73,7 @@ fn a_carried_run_counts_only_as_the_run_that_sealed_it() {
     let actions = Actions::new();
     let (passed, other) = (actions.start().plan().work().judge().is(PASSED), actions.start());
     for name in ["carry.age", "carry.mac"] {
-        fs::copy(passed.artifacts.join(name), other.artifacts.join(name)).unwrap();
+        copy(&passed.file(name), &other.file(name));
     }
     assert!(actions.after("rejudge", &other).plan().judge().is("").log.contains("not authentic"));
     assert_eq!(actions.after("retry", &other).plan().value("needs.plan.outputs.shards"), "[1,2]");

@@ -58,7 +58,7 @@ fn a_ledger_that_is_public_or_out_of_reach_is_no_ledger() {
 #[test]
 fn an_issue_filed_by_hand_counts_and_is_compared_with_the_commit_of_its_day() {
     let (repo, github) = (Repo::new(), GitHub::start());
-    let titles = ["Info leak in search", "WARNING: slow", "FAIL S1 notes leak", "INFO tidy", "[audit-report 1] FAIL"];
+    let titles = ["Info leak in search", "WARNING: slow", "FAIL S1 notes leak", "INFO tidy"];
     for (number, title) in (1..).zip(titles) {
         github.edit(LEDGER, number, json!({ "title": title, "user": "rita" }));
     }

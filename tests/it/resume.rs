@@ -30,12 +30,12 @@ pub const REVIEWER: &str = "
 const NOTE_OWED: &str =
     "note('owed', ' '.join(f\"{r['id']}.{c}\" for r in task['rules'] for c in r['clauses'] or ['']) or role)";
 
-/// The report without what depends on how and where the work was done.
+/// The report without what depends on how, where and after which other run the work was done.
 pub fn substance(outcome: &Outcome) -> Value {
     fn strip(value: &mut Value) {
         match value {
             Value::Object(fields) => {
-                fields.retain(|name, _| !["usage", "why", "run", "root"].contains(&name.as_str()));
+                fields.retain(|name, _| !["usage", "why", "run", "root", "changes"].contains(&name.as_str()));
                 fields.values_mut().for_each(strip);
             }
             Value::Array(items) => items.iter_mut().for_each(strip),

@@ -8,12 +8,16 @@ use std::path::PathBuf;
 use regex::{Captures, Regex};
 use serde_json::{Value, json};
 
+use super::artifacts;
 use super::gate::{ACTIONS_TOKEN, AUDIT};
 use super::{AUDIT_TOKEN, CONFIG, EMBARGO_TOKEN, EXPECTED, GitHub, Outcome, PASS, Repo, SPEC, entries_under, python};
 
 /// The tests write this into whatever must stay private.
 pub const MARKER: &str = "EMBARGOED-7c1e";
 pub const SETTINGS: &str = "qualitative: false\ncommands: { tests: [tests] }\n";
+/// Twelve digits, one more than GitHub's have.
+pub const FIRST_RUN: u64 = 100_000_000_000;
+const LONGEST_JOB_NAME: usize = 100;
 const KEYS: &str = "../home/.config/failif/keys/acme/notes";
 
 /// S1 and S2 go to an agent, O1 to another in a second shard, S3 is a check and S4 a command. One setting is judged.
@@ -28,6 +32,8 @@ pub struct Run<'a> {
     pub id: u64,
     /// The value of each expression, such as `needs.plan.outputs.ticket`.
     pub values: HashMap<String, String>,
+    /// These replace the workflow's own, in the jobs still to come.
+    variables: HashMap<String, String>,
     pub artifacts: PathBuf,
     /// All that its steps printed, summarized and output.
     pub log: String,
@@ -45,7 +51,7 @@ impl Actions {
         repo.commit();
         let github = GitHub::start();
         github.change(json!({ "workflows": { AUDIT: "active" } }));
-        let actions = Self { repo, github, runs: Cell::new(100) };
+        let actions = Self { repo, github, runs: Cell::new(FIRST_RUN) };
         actions.engine("");
         actions
     }
@@ -75,6 +81,7 @@ impl Actions {
         let values = [
             ("github.token", ACTIONS_TOKEN),
             ("github.event_name", "workflow_dispatch"),
+            ("github.run_attempt", "1"),
             ("github.ref", "refs/heads/main"),
             ("github.sha", &self.repo.git(&["rev-parse", "HEAD"])),
             ("secrets.AUDIT_PAT", AUDIT_TOKEN),
@@ -84,8 +91,8 @@ impl Actions {
         ]
         .map(|(name, value)| (name.to_owned(), value.to_owned()));
         let artifacts = self.repo.scratch.join(format!("artifacts-{id}"));
-        fs::create_dir(&artifacts).unwrap();
-        Run { actions: self, id, values: values.into(), artifacts, log: String::new() }
+        self.repo.write(artifacts.join("transit-failif/failif"), "what the install job built");
+        Run { actions: self, id, values: values.into(), variables: HashMap::new(), artifacts, log: String::new() }
     }
 
     pub fn after(&self, mode: &str, earlier: &Run) -> Run<'_> {
@@ -114,6 +121,20 @@ impl Run<'_> {
     pub fn with(mut self, expression: &str, value: &str) -> Self {
         self.values.insert(expression.into(), value.into());
         self
+    }
+
+    pub fn env(mut self, name: &str, value: &str) -> Self {
+        self.variables.insert(name.into(), value.into());
+        self
+    }
+
+    pub fn judged(self) -> Self {
+        self.env("FAILIF_NO_JUDGES", "0")
+    }
+
+    /// A file that a job uploads, such as `shard-1.age`.
+    pub fn file(&self, name: &str) -> PathBuf {
+        artifacts::place(&self.artifacts, name)
     }
 
     pub fn value(&self, expression: &str) -> &str {
@@ -152,12 +173,14 @@ impl Run<'_> {
     pub fn publish(mut self) -> Self {
         let passed = self.job("publish") && self.stamp().starts_with("PASS");
         let conclusion = if passed { "success" } else { "failure" };
-        let last = super::gate::job(&format!("verdict {}", self.value("needs.judge.outputs.stamp")), conclusion);
+        let name = format!("verdict {}", self.value("needs.judge.outputs.stamp"));
+        assert!(name.len() <= LONGEST_JOB_NAME, "GitHub would cut {name:?} short");
+        let last = super::gate::job(&name, conclusion);
         let ended =
             json!({ "path": AUDIT, "head_sha": self.value("github.sha"), "conclusion": conclusion, "jobs": [last] });
         self.actions.github.change(json!({ "runs": { self.id.to_string(): ended } }));
-        let files = entries_under(&self.artifacts).into_iter().map(|path| fs::read(path).unwrap());
-        let files = files.map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        let files = entries_under(&self.artifacts).into_iter().filter(|path| path.is_file());
+        let files = files.map(|path| String::from_utf8_lossy(&fs::read(path).unwrap()).into_owned());
         let secrets = self.values.iter().filter(|(name, _)| name.starts_with("secrets.")).map(|(_, value)| &**value);
         let private: Vec<_> = secrets.chain([MARKER]).filter(|text| !text.is_empty()).collect();
         for public in files.chain([self.log.clone(), self.actions.issues("acme/notes").to_string()]) {
@@ -180,7 +203,7 @@ impl Run<'_> {
 
     /// From the archive that a maintainer would download.
     pub fn report(&self) -> Outcome {
-        self.actions.repo.report(&self.actions.open(self.artifacts.join("run.age"), "archive")).json().run()
+        self.actions.repo.report(&self.actions.open(self.file("run.age"), "archive")).json().run()
     }
 
     /// Runs a job on a machine of its own, and says whether it succeeded.
@@ -190,20 +213,28 @@ impl Run<'_> {
         let (job, machine) = (&workflow["jobs"][name], tempfile::tempdir_in(&repo.scratch).unwrap());
         let temp = machine.path();
         self.values.retain(|expression, _| !expression.starts_with("steps."));
-        copy(&self.artifacts, &temp.join("in"));
+        self.values.insert("runner.temp".into(), temp.display().to_string());
         let mut succeeded = true;
         for step in job["steps"].as_array().unwrap() {
-            if let Some(run) = step["with"]["run-id"].as_str() {
-                copy(&repo.scratch.join(format!("artifacts-{}", self.expand(run))), &temp.join("in/earlier"));
-            }
+            self.transfer(step);
             let Some(args) = step["run"].as_str().and_then(|run| run.strip_prefix("failif ")) else { continue };
             succeeded = succeeded && self.step(args, [&workflow, job, step], temp);
         }
         for (output, value) in job["outputs"].as_object().into_iter().flatten() {
             self.values.insert(format!("needs.{name}.outputs.{output}"), self.expand(value.as_str().unwrap()));
         }
-        copy(&temp.join("out"), &self.artifacts);
         succeeded
+    }
+
+    fn transfer(&self, step: &Value) {
+        let input = |name: &str| step["with"][name].as_str().map(|text| self.expand(text));
+        let Some((wanted, path)) = input("name").or(input("pattern")).zip(input("path")) else { return };
+        if step["uses"].as_str().unwrap().starts_with("actions/upload-artifact@") {
+            return artifacts::upload(&self.artifacts, &wanted, &path);
+        }
+        assert!(step["with"]["merge-multiple"].is_null(), "one artifact could lay a file over another's");
+        let run = input("run-id").unwrap_or(self.id.to_string());
+        artifacts::download(&self.actions.repo.scratch.join(format!("artifacts-{run}")), &wanted, path.as_ref());
     }
 
     fn step(&mut self, args: &str, scopes: [&Value; 3], temp: &std::path::Path) -> bool {
@@ -225,7 +256,7 @@ impl Run<'_> {
         for (name, value) in scopes.iter().filter_map(|scope| scope["env"].as_object()).flatten() {
             call = call.env(name, value.as_str().map_or_else(|| value.to_string(), |text| self.expand(text)));
         }
-        let outcome = call.run();
+        let outcome = self.variables.iter().fold(call, |call, (name, value)| call.env(name, value)).run();
         let [outputs, summary] = [outputs, summary].map(|path| fs::read_to_string(path).unwrap());
         self.log += &format!("$ {args}\n{}{}{outputs}{summary}", outcome.stdout, outcome.stderr);
         for (name, value) in outputs.lines().filter_map(|line| line.split_once('=')) {
@@ -239,13 +270,5 @@ impl Run<'_> {
         static EXPRESSION: std::sync::LazyLock<Regex> =
             std::sync::LazyLock::new(|| Regex::new(r"\$\{\{ (.*?) \}\}").unwrap());
         EXPRESSION.replace_all(text, |found: &Captures| self.value(&found[1]).to_owned()).into_owned()
-    }
-}
-
-/// The files of a folder, if there is one.
-pub fn copy(from: &std::path::Path, to: &std::path::Path) {
-    fs::create_dir_all(to).unwrap();
-    for file in fs::read_dir(from).into_iter().flatten().flatten() {
-        fs::copy(file.path(), to.join(file.file_name())).unwrap();
     }
 }

@@ -1,5 +1,6 @@
 //! A scratch repository, a scripted engine, and what failif answered.
 
+pub mod artifacts;
 pub mod canary;
 pub mod embargo;
 pub mod gate;
