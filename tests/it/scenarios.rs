@@ -55,7 +55,9 @@ fn no_name_extension_or_content_takes_a_file_out_of_scope() {
     }
     let audited = repo.commit().audit(REVIEWER).json().exits(FAIL);
     assert_eq!(audited.list("/rules/0/evidence", "path"), names);
-    assert_eq!(audited.list("/findings", "path"), names);
+    let mut found = audited.list("/findings", "path");
+    found.sort();
+    assert_eq!(found, names);
     assert!(audited.list("/doubts", "message").is_empty(), "{audited}");
 }
 
