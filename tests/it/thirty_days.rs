@@ -1,10 +1,12 @@
 //! One finding's whole life against the stand-in, and each of its commands again with a fault at each request.
 
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use regex::Regex;
 use serde_json::{Value, json};
 
-use crate::support::embargo::{APP, BLOCKS, CONFIRMS, Issue, KEY, LEDGER, PUBLIC, REFUTES};
+use crate::support::embargo::{APP, BLOCKS, CONFIRMS, KEY, LEDGER, PUBLIC, REFUTES};
 use crate::support::{FAIL, GitHub, INCONCLUSIVE, PASS, Repo};
 
 /// They mostly sleep, as failif waits before it looks for a write that went unanswered.
@@ -19,7 +21,7 @@ struct Step {
     time: jiff::Timestamp,
     before: Value,
     requests: usize,
-    after: [Vec<Issue>; 2],
+    after: String,
 }
 
 struct Walk {
@@ -29,8 +31,11 @@ struct Walk {
     steps: Vec<Step>,
 }
 
-fn all_issues(github: &GitHub) -> [Vec<Issue>; 2] {
-    [LEDGER, PUBLIC].map(|repository| github.issues(repository))
+/// Less the time of day of each sighting, which a fault delays.
+fn all_issues(github: &GitHub) -> String {
+    static TIME: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"T\d\d:\d\d:\d\dZ").unwrap());
+    let issues = [LEDGER, PUBLIC].map(|repository| github.issues(repository));
+    TIME.replace_all(&format!("{issues:?}"), "").into_owned()
 }
 
 impl Walk {
