@@ -160,21 +160,18 @@ pub fn run(job: &Job) -> Result<Exit> {
         Job::Earlier(asked) => earlier(&runner, asked)?,
         Job::Plan { asked, reuse, unfiled, shards, agents } => {
             let project = Project::open(here, true)?;
+            let (ledger, unfiled) =
+                pipeline::read_ledger(&runner, &lasting(&agents.ledger)?, project.tree.root(), unfiled.parse().ok());
             let planner = Planner {
                 job: record::Job::Audit,
                 rules_per_unit: agents.rules_per_unit,
                 votes: agents.judges(),
-                ledger: pipeline::read_ledger(
-                    &runner,
-                    &lasting(&agents.ledger)?,
-                    project.tree.root(),
-                    unfiled.parse().ok(),
-                ),
+                ledger,
                 ..Planner::of_checks(&project, &selection)
             };
             let earlier = asked.earlier()?.map(|attempt| Earlier { attempt, reuse: reuse == "true" && is_scheduled() });
             let means = means(&Deadline { deadline: crate::github::USUAL_PATIENCE }, false);
-            pipeline::plan(&runner, &planner, &means, asked.mode, earlier, (*shards).into())?;
+            pipeline::plan(&runner, &planner, &means, asked.mode, earlier, unfiled.as_ref(), (*shards).into())?;
         }
         Job::State(handed) | Job::Commands(handed) => {
             let aspect = if matches!(job, Job::State(_)) { Aspect::State } else { Aspect::Commands };

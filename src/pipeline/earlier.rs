@@ -7,14 +7,18 @@ use anyhow::{Context, Result};
 
 use super::{Runner, Transit};
 use crate::audit;
+use crate::config::{self, Waived, Waiver};
 use crate::gate::Dispatcher;
 use crate::github::Workflow;
 use crate::ledger::{Ledger, Reading, filing};
 use crate::public::Attempt;
-use crate::record::{Doubt, DoubtCode};
+use crate::record::{Doubt, DoubtCode, Run};
 
 /// How many of the failed runs since the last success are looked into.
 const MOST_FAILED: usize = 30;
+/// The folder of an unfiled run's archive: among the downloads, and in the run that could not file it.
+const UNFILED: &str = "unfiled";
+const ATTEMPT: &str = "attempt";
 
 /// The run whose archive the planning job is handed.
 #[derive(Clone, Copy)]
@@ -49,25 +53,56 @@ pub fn unfiled(workflow: Workflow) -> Result<Option<Attempt>> {
     Ok(None)
 }
 
-/// Reads the ledger, once that FAIL is in it. Otherwise an empty commit and a lucky audit would lose it.
-pub fn read_ledger(runner: &Runner, ledger: &Ledger, root: &Path, unfiled: Option<Attempt>) -> Reading {
-    let file = |attempt: Attempt| -> Result<()> {
-        let scratch = runner.scratch()?;
-        let run = Transit::new(runner)?
-            .receive_carry("unfiled", attempt, &scratch.path().join("run"))
-            .context("its archive cannot be used")?;
-        filing::file_run(ledger.open(root), &run, &audit::judge(&run, &[])).map(drop)
-    };
-    let failure = unfiled.filter(|_| *ledger != Ledger::None).and_then(|attempt| Some((attempt, file(attempt).err()?)));
-    let mut reading = ledger.read(root);
-    if let Some((attempt, error)) = failure.filter(|_| reading.doubt.is_none()) {
-        let message = format!("run {} failed, and its findings are still not in the ledger: {error:#}", attempt.run);
-        reading.doubt = Some(Doubt::new(
-            DoubtCode::UnreadableLedger,
-            "unfiled",
-            message,
-            "mend that, or file them by hand and waive this doubt",
-        ));
+/// An agent's FAIL that the planning job could not file either.
+pub struct Unfiled {
+    attempt: Attempt,
+    pub(super) doubt: Doubt,
+}
+
+impl Unfiled {
+    /// Only the newest such run is fetched, so it must bring the one before it along.
+    pub(super) fn keep_in(&self, run: &Run, runner: &Runner) -> Result<()> {
+        run.write(&format!("{UNFILED}/{ATTEMPT}"), self.attempt.to_string().as_bytes())?;
+        for name in ["carry.age", "carry.mac"] {
+            run.write(&format!("{UNFILED}/{name}"), &std::fs::read(runner.inbox(UNFILED, name)).unwrap_or_default())?;
+        }
+        Ok(())
     }
-    reading
+
+    pub(super) fn is_waived(&self, waivers: &[Waiver]) -> bool {
+        let mut active = waivers.iter().filter(|waiver| waiver.expires >= config::today());
+        active.any(|waiver| matches!(&waiver.covers, Waived::Doubt { doubt } if *doubt == self.doubt.key))
+    }
+}
+
+/// Reads the ledger, once that FAIL is in it. Otherwise an empty commit and a lucky audit would lose it.
+pub fn read_ledger(runner: &Runner, ledger: &Ledger, root: &Path, owed: Option<Attempt>) -> (Reading, Option<Unfiled>) {
+    let unfiled = owed.filter(|_| *ledger != Ledger::None).and_then(|attempt| {
+        let mut current = attempt;
+        let error = file_chain(runner, ledger, root, &mut current).err()?;
+        let message = format!("run {} failed, and its findings are still not in the ledger: {error:#}", current.run);
+        let mend = "mend that, or file them by hand and waive this doubt";
+        let doubt = Doubt::new(DoubtCode::UnreadableLedger, &format!("{UNFILED} {current}"), message, mend);
+        Some(Unfiled { attempt, doubt })
+    });
+    let mut reading = ledger.read(root);
+    reading.doubt = reading.doubt.or(unfiled.as_ref().map(|unfiled| unfiled.doubt.clone()));
+    (reading, unfiled)
+}
+
+/// Files a run, and each older one that it brings along. `current` is left at the one that could not be filed.
+fn file_chain(runner: &Runner, ledger: &Ledger, root: &Path, current: &mut Attempt) -> Result<()> {
+    let (transit, scratch) = (Transit::new(runner)?, runner.scratch()?);
+    let mut folder = runner.inbox(UNFILED, "");
+    for depth in 0.. {
+        let out = scratch.path().join(depth.to_string());
+        let run = transit.receive_carry(&folder, *current, &out).context("its archive cannot be used")?;
+        filing::file_run(ledger.open(root), &run, &audit::judge(&run, &[]))?;
+        folder = run.path.join(UNFILED);
+        if !folder.exists() {
+            break;
+        }
+        *current = std::fs::read_to_string(folder.join(ATTEMPT))?.parse().map_err(anyhow::Error::msg)?;
+    }
+    Ok(())
 }

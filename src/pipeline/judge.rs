@@ -67,7 +67,7 @@ pub fn judge(
     let Some((run, report)) = run.as_ref().zip(report.as_ref()) else { return Ok(()) };
     audit::write_report(run, report)?;
     Transit::new(runner)?.send_carry(run)?;
-    stamp(report, facts.outcome(), Filing::of(run, report) == Filing::Done)?;
+    stamp(report, facts.outcome(), Filing::of(run, report) == Filing::Done && !is_another)?;
     archive(run, root, &runner.outbox("run.age")?)
 }
 

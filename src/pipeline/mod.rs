@@ -12,7 +12,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-pub use earlier::{Earlier, read_ledger, unfiled};
+pub use earlier::{Earlier, Unfiled, read_ledger, unfiled};
 pub use judge::{archive, judge, recipients};
 pub use plan::{Mode, plan};
 pub use pull_request::{PullRequest, scan};

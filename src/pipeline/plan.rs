@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::judge::amend;
-use super::{Earlier, Runner, Ticket, Transit, transit};
+use super::{Earlier, Runner, Ticket, Transit, Unfiled, transit};
 use crate::audit::{self, Means, Planner, shards};
 use crate::config::{self, Config, Waiver};
 use crate::console;
@@ -30,6 +30,7 @@ pub fn plan(
     means: &Means,
     mode: Mode,
     earlier: Option<Earlier>,
+    unfiled: Option<&Unfiled>,
     shards: usize,
 ) -> Result<()> {
     let (transit, scratch) = (Transit::new(runner)?, runner.scratch()?);
@@ -40,9 +41,16 @@ pub fn plan(
     );
     // Now, and not when the money has been spent.
     super::recipients(planner.project.tree.root())?;
-    let carried =
-        earlier.map(|earlier| transit.receive_carry("earlier", earlier.attempt, &scratch.path().join("earlier")));
+    // A run that is carried on with keeps its plan, and so would not take this doubt up.
+    let holding = unfiled.filter(|unfiled| !unfiled.is_waived(&planner.project.config.waivers));
+    let carried = earlier.map(|earlier| {
+        transit.receive_carry(&runner.inbox("earlier", ""), earlier.attempt, &scratch.path().join("earlier"))
+    });
     let (run, reuse) = if mode == Mode::Rejudge {
+        if let Some(unfiled) = holding {
+            // The doubt's own message may quote the ledger, and this log is public.
+            bail!("an earlier FAIL is still not in the ledger; mend that, or waive `doubt: {}`", unfiled.doubt.key);
+        }
         let carried = carried
             .context("rejudging needs `earlier`")?
             .context("that run's archive has expired, or is not authentic")?;
@@ -56,11 +64,18 @@ pub fn plan(
             other => other,
         };
         let reuse = mode == Mode::Audit && carried.is_some() && earlier.is_some_and(|earlier| earlier.reuse);
-        match carried.as_ref().filter(|_| mode == Mode::Retry).map(|run| resumed(planner, run)).transpose()?.flatten() {
+        match carried
+            .as_ref()
+            .filter(|_| mode == Mode::Retry && holding.is_none())
+            .map(|run| resumed(planner, run))
+            .transpose()?
+            .flatten()
+        {
             Some(run) => (run, false),
             None => (fresh(planner, means, carried, mode, reuse, shards, &scratch.path().join("run"))?, reuse),
         }
     };
+    unfiled.map_or(Ok(()), |unfiled| unfiled.keep_in(&run, runner))?;
     let is_owed = |unit: &&Unit| {
         mode != Mode::Rejudge && run.journal(unit).is_none_or(|journal| !Tally::of(&journal.events).is_settled())
     };

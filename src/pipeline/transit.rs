@@ -55,8 +55,8 @@ impl<'t> Transit<'t> {
         crate::state_dir::write(&path, self.mac(&[name, about, &digest]).as_bytes())
     }
 
-    fn receive(&self, folder: &str, name: &str, about: &str, out: &Path) -> Result<()> {
-        let archive = self.runner.inbox(folder, &format!("{name}.age"));
+    fn receive(&self, folder: &Path, name: &str, about: &str, out: &Path) -> Result<()> {
+        let archive = folder.join(format!("{name}.age"));
         let given =
             std::fs::read(archive.with_extension("mac")).with_context(|| format!("{name}.mac did not arrive"))?;
         // Comparing hashes takes the same time however much of the HMAC was right.
@@ -81,7 +81,8 @@ impl<'t> Transit<'t> {
     }
 
     pub fn receive_shard(&self, shard: usize, ticket: &Ticket, out: &Path) -> Result<()> {
-        self.receive(&format!("transit-shard-{shard}"), &format!("shard-{shard}"), &ticket.to_string(), out)
+        let folder = self.runner.inbox(&format!("transit-shard-{shard}"), "");
+        self.receive(&folder, &format!("shard-{shard}"), &ticket.to_string(), out)
     }
 
     /// The judged run, for a later one to retry, rejudge or reuse.
@@ -89,7 +90,7 @@ impl<'t> Transit<'t> {
         self.send(run, "carry", &self.runner.attempt.to_string())
     }
 
-    pub fn receive_carry(&self, folder: &str, of: Attempt, out: &Path) -> Result<Run> {
+    pub fn receive_carry(&self, folder: &Path, of: Attempt, out: &Path) -> Result<Run> {
         self.receive(folder, "carry", &of.to_string(), out)?;
         Run::open(out)
     }
