@@ -136,3 +136,27 @@ fn the_judge_reads_the_ledger_again() {
         run.judge().is(once_closed);
     }
 }
+
+#[test]
+fn a_file_in_the_commands_artifact_lies_over_no_other() {
+    let actions = Actions::new();
+    let run = actions.failing_in("src/app.py").start().plan().work();
+    for name in ["plan.age", "state.age", "shard-1.age", "shard-2.age", "public.json", "transit-facts/public.json"] {
+        actions.repo.write(run.file("commands.age").with_file_name(name), "junk");
+    }
+    assert!(!run.judge().publish().is(AGENT_FAILED).log.contains("left out"));
+    assert!(actions.status().contains("# Security audit: FAIL"));
+}
+
+#[test]
+fn a_judges_escalation_in_a_shard_is_an_agents_fail() {
+    for (severity, stamp) in [("WARNING", PASSED), ("BLOCKER", AGENT_FAILED)] {
+        let actions = Actions::new();
+        let rule =
+            format!("rule_on_all('CONFIRMED', severity='{severity}', reason=MARKER + ': any user reads any note')");
+        actions.engine(&format!("if 'S1' in rules: finding('WARNING', summary=MARKER)\n{rule}"));
+        let findings =
+            actions.start().judged().whole().is(stamp).report().list("/findings", "severity effective_severity ruling");
+        assert_eq!(findings, [format!("WARNING {severity} CONFIRMED")]);
+    }
+}

@@ -191,3 +191,22 @@ fn finding_text_forges_no_metadata_mentions_nobody_and_closes_nothing() {
         disclosure.says("**Closed**").hides("FORGED");
     }
 }
+
+#[test]
+fn a_duplicate_is_filed_again_when_it_repeats_no_open_entry() {
+    let (repo, github) = (Repo::new(), GitHub::start());
+    repo.audit_and_file(&github, BLOCKS, FAIL);
+    github.close_entry(1, "duplicate").edit(LEDGER, 3, json!({ "title": "WARNING: the same, in other words" }));
+    repo.audit_and_file(&github, BLOCKS, FAIL).says("0 opened, 0 seen again, 1 dismissed");
+    github.close_entry(3, "completed");
+    repo.audit_and_file(&github, BLOCKS, FAIL).says("1 opened");
+}
+
+#[test]
+fn a_reports_title_does_not_hide_an_entry() {
+    let (repo, github) = (Repo::new(), GitHub::start());
+    repo.audit_and_file(&github, BLOCKS, FAIL);
+    github.edit(LEDGER, 1, json!({ "title": "[audit-report x]", "body": "Tidied." }));
+    assert_eq!(entries(&repo, &github, "key severity"), ["manual-1 BLOCKER"]);
+    repo.audit(REFUTES).embargoed(&github).exits(INCONCLUSIVE).says("manual-1");
+}

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::embargo::{APP, BLOCKS, FINDING_LABEL, KEY, LEDGER, PUBLIC, S1_KEY};
+use crate::support::embargo::{APP, BLOCKS, FINDING_LABEL, KEY, LEDGER, PUBLIC, S1_KEY, WARNS};
 use crate::support::{CONFIG, FAIL, GitHub, PASS, Repo, in_days};
 
 /// The prelude's BLOCKER is entry 1, and the report is issue 2.
@@ -123,4 +123,51 @@ fn a_disclosure_waits_for_its_pull_request_to_be_looked_up() {
     assert_eq!(github.disclosures(), []);
     repo.publish(&github).exits(PASS);
     github.disclosures()[0].says("**Fixed** in #12.");
+}
+
+#[test]
+fn a_configuration_that_is_not_understood_discloses_nothing() {
+    let (repo, github) = filed();
+    github.wait_days(30);
+    for config in ["disclose_after: Never", "disclose-after: 90d", "disclose_after: never\nwaivers: [{ rule: S1"] {
+        repo.write(CONFIG, config).publish(&github).exits(PASS);
+        assert_eq!(github.disclosures(), [], "{config}");
+    }
+    repo.write(CONFIG, "").publish(&github).exits(PASS);
+    assert_eq!(github.disclosures().len(), 1);
+}
+
+#[test]
+fn a_warning_that_becomes_a_blocker_gets_its_embargo_anew_and_only_once() {
+    let (repo, github) = (Repo::new(), GitHub::unpublished().at_noon());
+    repo.audit_and_file(&github, WARNS, PASS);
+    for (days, disclosed) in [(6, 0), (6, 0), (2, 1)] {
+        repo.edit(APP).commit().audit_and_file(github.wait_days(days), BLOCKS, FAIL).says("1 seen again");
+        repo.publish(&github).exits(PASS);
+        assert_eq!(github.disclosures().len(), disclosed);
+    }
+}
+
+#[test]
+fn closing_a_twin_does_not_disclose_the_open_entry() {
+    let (repo, github) = filed();
+    let entry = github.issues(LEDGER).remove(0);
+    github
+        .edit(LEDGER, 3, json!({ "title": entry.title, "body": entry.body }))
+        .wait_days(1)
+        .close_entry(3, "completed");
+    repo.publish(&github).exits(PASS);
+    assert_eq!(github.disclosures(), []);
+    repo.publish(github.close_entry(1, "completed")).exits(PASS);
+    github.disclosures()[0].says(KEY);
+}
+
+#[test]
+fn a_regression_does_not_hold_back_the_old_disclosure() {
+    let (repo, github) = filed();
+    github.close_entry(1, "completed").wait_days(1);
+    repo.edit(APP).commit().audit_and_file(&github, BLOCKS, FAIL).says("1 opened");
+    repo.publish(&github).exits(PASS);
+    let [old] = &github.disclosures()[..] else { panic!("not one disclosure") };
+    old.says("**Closed**");
 }

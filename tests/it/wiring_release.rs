@@ -96,6 +96,9 @@ fn a_job_that_can_run_after_a_failed_gate_is_named() {
         "success() || failure()",
         "success() && a || Always()",
         "!success()",
+        "!cancelled() && needs.gate.result != 'success'",
+        "!cancelled() && needs.test.result == 'success'",
+        "!cancelled() || needs.gate.result == 'success'",
         "!(a && success() && b)",
         "a == '&& success() &&' && always()",
     ];
@@ -111,6 +114,7 @@ fn sound_release_workflows_raise_no_alarm() {
         only_if("startsWith(github.ref, 'refs/tags/') || inputs.force"),
         only_if("github.ref_type == 'tag' && success()"),
         only_if("${{ success() && (inputs.a || inputs.b) }}"),
+        only_if("${{ !cancelled() && needs.gate.result == 'success' }}"),
         running("cargo publish --dry-run --locked"),
         running("npm publish --dry-run=true"),
         running("# cargo publish\ncargo package # before cargo publish"),
@@ -138,4 +142,15 @@ fn the_rules_apply_only_where_failif_is_wired_in() {
     repo.failif("lint").exits(PASS).hides("WIRE");
     repo.init("--checks-only").exits(PASS).says("your release workflow, .github/workflows/release.yml");
     assert_eq!(repo.problems().len(), 1);
+}
+
+#[test]
+fn a_gated_job_publishes_only_the_commit_that_was_audited() {
+    let checking_out = |with: &str, then: &str| {
+        format!("needs: gate, steps: [{{ uses: actions/checkout@v1, with: {{ {with} }} }}, run: {then}]")
+    };
+    assert_named(true, "", &["ref: main", "ref: '${{ inputs.tag }}'"].map(|with| checking_out(with, "cargo publish")));
+    let sound = ["", "ref: '${{ github.sha }}'", "ref: main, repository: acme/tap", "ref: pages, path: site"];
+    let sound = sound.map(|with| checking_out(with, "cargo publish"));
+    assert_named(false, "", &[&sound[..], &[checking_out("ref: main", "make")]].concat());
 }

@@ -34,6 +34,7 @@ pub struct Run<'a> {
     pub values: HashMap<String, String>,
     /// These replace the workflow's own, in the jobs still to come.
     variables: HashMap<String, String>,
+    judged: bool,
     pub artifacts: PathBuf,
     /// All that its steps printed, summarized and output.
     pub log: String,
@@ -60,6 +61,23 @@ impl Actions {
     pub fn engine(&self, lines: &str) -> &Self {
         let opening = "rules = [rule['id'] for rule in task['rules']]\nnote('asked', ' '.join(rules) or role)\nread()";
         self.repo.script("engine.py", &format!("MARKER = '{MARKER}'\n{opening}\n{lines}\npass_all()"));
+        self
+    }
+
+    /// The agent fails S1 on the first line of a file.
+    pub fn failing_in(&self, path: &str) -> &Self {
+        let quote = serde_json::to_string(self.repo.read(path).lines().next().unwrap()).unwrap();
+        let evidence = format!("[dict(path='{path}', line=1, quote={quote})]");
+        self.engine(&format!(
+            "rule_on_all('UNPROVEN')\nif 'S1' in rules: read('{path}'); result('S1', 'FAIL', summary=MARKER, evidence={evidence})"
+        ))
+    }
+
+    /// Commits this one waiver to `main`.
+    pub fn waive(&self, what: &str) -> &Self {
+        let waiver = format!("{SETTINGS}waivers: [{{ {what}, reason: later, expires: {} }}]\n", super::in_days(5));
+        let commit = self.repo.write(CONFIG, waiver).commit().git(&["rev-parse", "HEAD"]);
+        self.github.change(json!({ "branches": { "main": { "sha": commit } } }));
         self
     }
 
@@ -92,7 +110,15 @@ impl Actions {
         .map(|(name, value)| (name.to_owned(), value.to_owned()));
         let artifacts = self.repo.scratch.join(format!("artifacts-{id}"));
         self.repo.write(artifacts.join("transit-failif/failif"), "what the install job built");
-        Run { actions: self, id, values: values.into(), variables: HashMap::new(), artifacts, log: String::new() }
+        Run {
+            actions: self,
+            id,
+            values: values.into(),
+            variables: HashMap::new(),
+            judged: false,
+            artifacts,
+            log: String::new(),
+        }
     }
 
     pub fn after(&self, mode: &str, earlier: &Run) -> Run<'_> {
@@ -129,7 +155,7 @@ impl Run<'_> {
     }
 
     pub fn judged(self) -> Self {
-        self.env("FAILIF_NO_JUDGES", "0")
+        Self { judged: true, ..self }
     }
 
     /// A file that a job uploads, such as `shard-1.age`.
@@ -256,6 +282,7 @@ impl Run<'_> {
         for (name, value) in scopes.iter().filter_map(|scope| scope["env"].as_object()).flatten() {
             call = call.env(name, value.as_str().map_or_else(|| value.to_string(), |text| self.expand(text)));
         }
+        let call = if self.judged { call.judged() } else { call };
         let outcome = self.variables.iter().fold(call, |call, (name, value)| call.env(name, value)).run();
         let [outputs, summary] = [outputs, summary].map(|path| fs::read_to_string(path).unwrap());
         self.log += &format!("$ {args}\n{}{}{outputs}{summary}", outcome.stdout, outcome.stderr);
