@@ -1,6 +1,6 @@
 //! `fix`: has an agent propose a patch for each confirmed finding, and applies those that may be. It never commits.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -52,13 +52,14 @@ pub fn confirmed(report: &Report) -> Vec<&FindingReport> {
 }
 
 /// Why a person must say yes, if one must. A model's word can only make a fix RISKY, never SAFE.
-pub fn risk(finding: &FindingReport, patch: &Patch) -> Option<String> {
+pub fn risk(finding: &FindingReport, patch: &Patch, diff: &str) -> Option<String> {
     static DELICATE: LazyLock<Regex> = pattern!(
         r"(?i)auth(?:[^o]|ori[sz]|$)|permission|privilege|\bacl\b|\broles?\b|owner|admin|session|log_?in|sign_?in|passw|credential|csrf|access.control|\btokens?\b|pay(?:ment|out|_)|price|refund|invoice|billing|charge|money|balance|currency|checkout|ledger|transfer"
     );
     let edits = patch.edits.iter().flat_map(|edit| [&edit.path, &edit.find, &edit.replace]);
-    let delicate =
-        [&finding.path, &finding.cause, &finding.summary].into_iter().chain(edits).find_map(|text| DELICATE.find(text));
+    let words = [&finding.path, &finding.cause, &finding.summary, &finding.quote].into_iter().chain(edits);
+    // The diff adds the lines around each edit.
+    let delicate = words.map(String::as_str).chain([diff]).find_map(|text| DELICATE.find(text));
     let is_aside = |path: &String| scan::is_test(path) || path.starts_with('.') || !crate::wiring::is_code(path);
     let elsewhere = patch.edits.iter().find(|edit| edit.path != finding.path || is_aside(&edit.path));
     let verifier_doubts =
@@ -178,13 +179,15 @@ impl Fixer<'_> {
     /// The inner error is why it was rolled back.
     pub fn apply(&mut self, id: &str, rewrites: &[Rewrite]) -> Result<Result<()>> {
         let root = self.project.tree.root();
+        let folders = rewrites.iter().flat_map(|(path, ..)| Path::new(path).ancestors().skip(1));
+        let made: BTreeSet<_> = folders.map(|folder| root.join(folder)).filter(|folder| !folder.exists()).collect();
         let written =
             rewrites.iter().try_for_each(|(path, _, after)| state_dir::rewrite(&root.join(path), after.as_bytes()));
         if let Err(why) = written.and_then(|()| self.test()) {
-            return rewrites
-                .iter()
-                .try_for_each(|(path, before, _)| restore(&root.join(path), before.as_deref()))
-                .map(|()| Err(why));
+            rewrites.iter().try_for_each(|(path, before, _)| restore(&root.join(path), before.as_deref()))?;
+            // One in which the tests have left something stays.
+            made.iter().rev().for_each(|folder| drop(std::fs::remove_dir(folder)));
+            return Ok(Err(why));
         }
         self.notes.files.extend(rewrites.iter().map(|(path, _, after)| (path.clone(), digest::sha256(after))));
         self.notes.applied.push(id.to_owned());

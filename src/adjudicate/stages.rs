@@ -56,6 +56,7 @@ pub fn stages(
             Stage::Agents => planned(&|unit| unit.role != Role::Checks && unit.round == 0),
             Stage::Reverse => match planned(&|unit| unit.round > 0) {
                 (StageStatus::Complete, _) => (StageStatus::Complete, reverse(units)),
+                (StageStatus::Skipped, _) => (StageStatus::Blocked, "it begins once every lens has finished".into()),
                 other => other,
             },
             Stage::Verify => unless_all_refuted(

@@ -40,6 +40,12 @@ impl Project {
         Ok(project)
     }
 
+    /// Takes all of its set-up from another version of the same tree.
+    pub fn set_up_as(&mut self, mut other: Self) {
+        std::mem::swap(&mut self.tree, &mut other.tree);
+        *self = other;
+    }
+
     /// A seeded copy has no ledger.
     pub fn read_ledger(&self, ledger: &Ledger) -> Reading {
         if self.tree.git().is_some_and(|git| git.is_canary()) {

@@ -44,7 +44,7 @@ pub async fn run(tree: &Tree, language: &str, source: &str, changed: &[(String, 
         bail!("`language` must be one of {}", LANGUAGES.map(|(name, ..)| name).join(", "));
     };
     let scratch = tempfile::tempdir()?;
-    tree.copy_to(scratch.path())?;
+    tree.copy_only(tree.visible_to_agents(), scratch.path())?;
     for (path, text) in changed.iter().map(|(path, text)| (path.as_str(), text.as_str())).chain([(*place, source)]) {
         crate::state_dir::rewrite(&scratch.path().join(path), text.as_bytes())?;
     }

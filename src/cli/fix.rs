@@ -67,7 +67,8 @@ enum Outcome {
 pub fn run(args: &Args) -> Result<Exit> {
     ensure!(!console::in_actions(), "`fix` prints findings, and this log may be public; run it on your own machine");
     let run = runs::open(&args.run, &args.directory)?;
-    let (report, project) = (audit::judge(&run, &[]), Project::open(&runs::tree_of(&run, &args.directory)?, true)?);
+    let (report, project) =
+        (audit::judge(&run, &[]).placed_in_files(), Project::open(&runs::tree_of(&run, &args.directory)?, true)?);
     let (crew, notes) = (args.agents.crew(&args.limits, false, false)?, Notes::of(&run)?);
     let mut findings = fix::confirmed(&report);
     let ids: Vec<_> = findings.iter().map(|finding| finding.id.clone()).collect();
@@ -127,7 +128,7 @@ impl Args {
         };
         let diff: String =
             rewrites.iter().map(|(path, before, after)| text::patch(path, before.as_deref(), Some(after), 3)).collect();
-        let risk = fix::risk(finding, &patch);
+        let risk = fix::risk(finding, &patch, &diff);
         let kind = if risk.is_some() { "RISKY" } else { "SAFE" };
         if self.format == ListFormat::Terminal {
             let heading = escape::line(&format!(

@@ -149,7 +149,7 @@ pub fn run(args: &Args) -> Result<Exit> {
         Action::Add(Added { from: Some(run), findings, .. }) => {
             let run = runs::open(run, &args.directory)?;
             let project = Project::open(&runs::tree_of(&run, &args.directory)?, false)?;
-            let drafts = Draft::hand_filed_from(&run.plan, &audit::judge(&run, &[]), findings)?;
+            let drafts = Draft::hand_filed_from(&run.plan, &audit::judge(&run, &[]).placed_in_files(), findings)?;
             file(&drafts, &run.plan.files, &ledger, &project).map(|filed| args.tell(&filed))
         }
         Action::Add(added) => add(added, &ledger, &Project::open(&root, true)?)?.map(|filed| args.tell(&filed)),

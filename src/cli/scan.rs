@@ -156,8 +156,8 @@ fn start(args: &Args, crew: &Crew, means: &Means) -> Result<Option<Report>> {
         console::err(&escape::line(&format!("warning: probes are refused, since {why:#}")));
         choices.probes = Err(format!("{why:#}"));
     }
-    if wants_profile {
-        own = scan::profile(project, means, &shift, choices.tier)?.unwrap_or(own);
+    if wants_profile && let Some(profiled) = scan::profile(project, means, &shift, choices.tier)? {
+        own = profiled;
         // Failing to keep them only makes the next scan dearer.
         let _ = crate::state_dir::folder("lenses")
             .and_then(|_| lenses::write(&lenses::kept_at(project.tree.root())?, &own));

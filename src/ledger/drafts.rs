@@ -100,10 +100,14 @@ impl Draft {
         if let Some(id) = chosen.iter().find(|id| !ids.contains(id)) {
             anyhow::bail!("that run has no finding {id}; {}", text::suggest(id, &ids));
         }
-        let standing = report
-            .open_findings(Severity::Blocker)
-            .chain(report.open_findings(Severity::Warning))
-            .filter(|_| chosen.is_empty());
+        // The worst of each cluster that is not refuted, which need not be its survivor.
+        let mut clusters = std::collections::HashSet::new();
+        let standing = report.findings.iter().filter(|finding| {
+            let counts = finding.severity >= Severity::Warning
+                && !finding.waived
+                && finding.ruling != crate::record::Ruled::Refuted;
+            chosen.is_empty() && counts && clusters.insert(finding.survivor.clone().unwrap_or(finding.id.clone()))
+        });
         let named = report.findings.iter().filter(|finding| chosen.contains(&finding.id));
         let mut drafts = IndexMap::<String, Self>::new();
         for finding in standing.chain(named) {

@@ -47,7 +47,7 @@ pub struct Diff {
     pub merge_base: String,
     /// Before a changed file's path, it names that file's diff, which is served as a file.
     pub prefix: String,
-    /// The first and last line of each stretch that changed, by path.
+    /// The first and last line of each stretch that changed, by the path of a file or of its diff.
     pub touched: BTreeMap<String, Vec<(usize, usize)>>,
 }
 
@@ -148,6 +148,6 @@ impl Diff {
 
     pub fn touches(&self, path: &str, line: usize) -> bool {
         let within = |(first, last): &(usize, usize)| (*first..=*last).contains(&line);
-        self.source_of(path).is_some() || self.touched.get(path).is_some_and(|stretches| stretches.iter().any(within))
+        self.touched.get(path).is_some_and(|stretches| stretches.iter().any(within))
     }
 }

@@ -235,7 +235,7 @@ fn cluster(members: &[&FindingReport], best: &FindingReport, report: &Report) ->
         )
     });
     let details = [
-        ("Where", removed.map(|_| "in lines that the change removes".into())),
+        ("Where", removed.map(|_| "in the diff, since the change may have removed these lines".into())),
         ("Scenario", Some(best.reproduction.clone())),
         ("Trace", Some(best.trace.clone())),
         ("Risk", Some(format!("impact {}, probability {}", word(risk.0), word(risk.1)))),

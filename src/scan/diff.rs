@@ -1,9 +1,9 @@
 //! A change, from local git: each changed file's diff is served as a file of its own, deletions included.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::walk;
 use crate::audit::Project;
@@ -13,7 +13,8 @@ use crate::record::{Diff, Walked};
 use crate::text;
 use crate::tree::{self, CONFIG_PATH};
 
-/// Nothing that the change itself says narrows or steers its scan, so the configuration is the base's.
+/// Nothing that the change itself says narrows or steers its scan, so the whole set-up is the base's.
+/// That includes the rules, since one that calls a line a secret has it masked.
 pub fn prepare(project: &mut Project, base: &str, target: &str, scratch: &Path) -> Result<(Diff, Walked)> {
     let git = project.tree.git().context("--diff needs a git repository")?;
     let base = git
@@ -21,12 +22,17 @@ pub fn prepare(project: &mut Project, base: &str, target: &str, scratch: &Path) 
         .context("--diff names no commit of this clone; fetch it, or check out with `fetch-depth: 0`")?;
     let merge_base =
         git.merge_base(&base).context("HEAD and --diff have no history in common here; fetch all of it")?;
-    let at_base =
-        |path: &str| git.file_at(&base, path).map(|bytes| text::decode(&bytes).into_owned()).unwrap_or_default();
     let mut problems = Problems::default();
-    let config = Config::parse(&at_base(CONFIG_PATH), config::today(), &mut problems);
+    let settings = git.file_at(&base, CONFIG_PATH).unwrap_or_default();
+    let config = Config::parse(&text::decode(&settings), config::today(), &mut problems);
     problems.refuse_if_blocking().context("the base's configuration cannot be used")?;
-    let (preamble, tree) = (at_base("audit-prompts/_preamble.md"), &project.tree);
+    let (tree, exported) = (&project.tree, scratch.join("base"));
+    git.export(&base, &exported)?;
+    let (as_based, _) = Project::inspect(&exported, false)?;
+    ensure!(
+        as_based.tree.root() == exported.canonicalize()?,
+        "the temporary directory is inside a repository; set TMPDIR to one that is not"
+    );
     let known: BTreeSet<_> = git.blobs(&merge_base)?.iter().map(|blob| tree::name_of(&blob.path)).collect();
     let added = tree.files().iter().filter(|file| file.target() == file.path && !known.contains(&file.path));
     let mut changed = git.differing_from(&merge_base)?;
@@ -35,14 +41,15 @@ pub fn prepare(project: &mut Project, base: &str, target: &str, scratch: &Path) 
     while tree.paths().any(|path| path.starts_with(&prefix)) {
         prefix.insert(0, '@');
     }
-    let (mut walked, mut touched, mut served) = (Walked::default(), BTreeMap::new(), Vec::new());
+    let (mut walked, mut patches, mut served) = (Walked::default(), Vec::new(), Vec::new());
     for path in changed.into_iter().filter(|path| Path::new(path).starts_with(target)) {
         let file = tree.file(&path).filter(|file| file.target() == file.path);
         let is_there = tree.root().join(&path).symlink_metadata().is_ok_and(|found| !found.is_dir());
         let before = git.file_at(&merge_base, &path);
         let placed = match file {
             _ if config.excludes(&path) => Err((true, "the base's configuration excludes it")),
-            _ if path.starts_with("canaries/") => Err((true, "a seed")),
+            _ if path.starts_with("canaries/") && path.ends_with(".patch") => Err((true, "a seed")),
+            _ if path.starts_with("canaries/") => Err((false, "among the seeds, which no agent is shown")),
             None if is_there || before.is_none() => Err((false, "a link or a submodule, which is never followed")),
             None => Ok(()),
             Some(file) => walk::obstacle(tree, file).map_or(Ok(()), |why| Err((false, why))),
@@ -56,15 +63,13 @@ pub fn prepare(project: &mut Project, base: &str, target: &str, scratch: &Path) 
                 &copy,
                 if patch.is_empty() { "Only its mode or its line ends have changed.\n" } else { &patch },
             )?;
-            touched.insert(
-                path.clone(),
-                stretches(before.as_deref().unwrap_or_default(), after.as_deref().unwrap_or_default()),
-            );
+            patches.push((path.clone(), patch));
             served.push((format!("{prefix}{path}"), copy));
         }
         walked.add(path, placed);
     }
-    (project.config, project.domains.preamble) = (config, preamble);
+    project.set_up_as(as_based);
+    let touched = touched(&patches, &prefix);
     project.tree.overlay(served)?;
     Ok((Diff { base, merge_base, prefix, touched }, walked.sorted()))
 }
@@ -80,12 +85,50 @@ fn readable(bytes: &[u8]) -> String {
         .collect()
 }
 
-/// Where lines were only removed, the lines on either side stand for them.
-fn stretches(before: &str, after: &str) -> Vec<(usize, usize)> {
-    let diff = similar::TextDiff::from_lines(before, after);
-    let changes =
-        diff.ops().iter().filter(|change| change.tag() != similar::DiffTag::Equal).map(|change| change.new_range());
-    changes
-        .map(|lines| if lines.is_empty() { (lines.start, lines.start + 1) } else { (lines.start + 1, lines.end) })
-        .collect()
+/// The lines that the change writes, in each file, and those that it writes or removes, in each file's diff.
+/// One that was only moved, as all those of a renamed file are, is older code.
+fn touched(patches: &[(String, String)], prefix: &str) -> BTreeMap<String, Vec<(usize, usize)>> {
+    let signed = |sign: char| -> HashSet<_> {
+        patches
+            .iter()
+            .flat_map(|(_, patch)| hunks(patch))
+            .filter_map(|(_, line)| line.strip_prefix(sign))
+            .map(str::trim)
+            .collect()
+    };
+    let (added, removed, mut touched) = (signed('+'), signed('-'), BTreeMap::<_, Vec<(usize, usize)>>::new());
+    let mut mark = |path: String, line: usize| {
+        let stretches = touched.entry(path).or_default();
+        match stretches.last_mut() {
+            Some((_, last)) if *last + 1 == line => *last = line,
+            _ => stretches.push((line, line)),
+        }
+    };
+    for (path, patch) in patches {
+        let mut in_file = 0;
+        for (in_diff, line) in hunks(patch) {
+            match line.split_at_checked(1) {
+                Some(("@", header)) => {
+                    in_file = header
+                        .split('+')
+                        .nth(1)
+                        .and_then(|range| range.split([',', ' ']).next()?.parse().ok())
+                        .unwrap_or(0)
+                }
+                Some(("+", text)) if !removed.contains(text.trim()) => {
+                    mark(path.clone(), in_file);
+                    mark(format!("{prefix}{path}"), in_diff);
+                }
+                Some(("-", text)) if !added.contains(text.trim()) => mark(format!("{prefix}{path}"), in_diff),
+                _ => {}
+            }
+            in_file += usize::from(line.starts_with(['+', ' ']));
+        }
+    }
+    touched
+}
+
+/// A patch's lines from its first hunk on, with their numbers.
+fn hunks(patch: &str) -> impl Iterator<Item = (usize, &str)> {
+    (1..).zip(patch.lines()).skip_while(|(_, line)| !line.starts_with("@@"))
 }

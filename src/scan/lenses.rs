@@ -60,6 +60,12 @@ pub fn roster(effort: Effort, red_team: bool, security_only: bool, own: Vec<Lens
     standing.into_iter().chain(own).filter(|lens| lens.security || !security_only).collect()
 }
 
+/// Only a maintainer replaces a standing role, so a model's lens of the same name runs beside it.
+pub fn beside_standing(lens: Lens) -> Lens {
+    let is_taken = BUILTIN.iter().any(|each| each.name == lens.name && each.when != "topic");
+    if is_taken { Lens { name: format!("own-{}", lens.name), ..lens } } else { lens }
+}
+
 pub fn reverse() -> Option<Lens> {
     builtin(&[REVERSE]).map(|(_, lens)| lens).next()
 }
@@ -90,7 +96,7 @@ pub fn kept_at(root: &Path) -> Result<PathBuf> {
     Ok(state_dir::path()?.join("lenses").join(state_dir::name_for(&root.to_string_lossy())))
 }
 
-/// Those of the tree, or of the base of a diff; or else those that an earlier scan made. `None` if there are none.
+/// Those of the base of a diff; or those of the tree, or else those that an earlier scan made. `None` if there are none.
 pub fn load(project: &Project, base: Option<&str>) -> Result<Option<Vec<Lens>>> {
     let (tree, mut problems) = (&project.tree, Problems::default());
     let is_lens = |path: &String| {
@@ -107,7 +113,7 @@ pub fn load(project: &Project, base: Option<&str>) -> Result<Option<Vec<Lens>>> 
             .filter_map(|path| Some((tree.setup_file(path, &mut problems)?, path.clone())))
             .collect(),
     };
-    if sources.is_empty() {
+    if sources.is_empty() && base.is_none() {
         let kept =
             kept_at(tree.root()).ok().and_then(|folder| std::fs::read_dir(folder).ok()).into_iter().flatten().flatten();
         let read =

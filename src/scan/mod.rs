@@ -5,6 +5,7 @@ pub mod lenses;
 mod planner;
 mod walk;
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
@@ -15,10 +16,12 @@ pub use walk::is_test;
 
 use crate::adjudicate;
 use crate::audit::{self, Means, Planner, Project, Selection};
+use crate::problem::Problems;
 use crate::process::Shift;
 use crate::record::{Diff, Job, Lens, Plan, Purpose, Role, Ruled, Run, Tally, Unit, Walked};
-use crate::spec::Tier;
+use crate::spec::{self, Tier};
 use crate::text;
+use crate::tree::Tree;
 use crate::verdict::Report;
 
 /// What is to be scanned, as agents will see it.
@@ -38,6 +41,7 @@ impl Target {
         let ((root, path), scratch) = (walk::locate(path)?, tempfile::tempdir()?);
         crate::state_dir::make_private(scratch.path())?;
         let (mut project, problems) = Project::inspect(&root, true)?;
+        let mut specs: BTreeSet<_> = project.specs.iter().map(|spec| spec.path.clone()).collect();
         let (diff, walked) = match base {
             Some(base) => {
                 diff::prepare(&mut project, base, &path, scratch.path()).map(|(diff, walked)| (Some(diff), walked))?
@@ -50,7 +54,8 @@ impl Target {
             }
         };
         if red_team {
-            hide_rules(&mut project, scratch.path())?;
+            specs.extend(project.specs.iter().map(|spec| spec.path.clone()));
+            hide_rules(&mut project.tree, &specs, diff.as_ref(), scratch.path())?;
         }
         Ok(Self { project, path, red_team, diff, walked, _scratch: scratch })
     }
@@ -76,19 +81,29 @@ impl Target {
 }
 
 /// A red team that knows the rules looks where the audit already has.
-fn hide_rules(project: &mut Project, scratch: &Path) -> Result<()> {
-    let mut served = Vec::new();
-    for (number, spec) in project.specs.iter().enumerate().filter(|(_, spec)| !spec.rules.is_empty()) {
-        let source = project.tree.file(&spec.path).map(|file| project.tree.text(file)).transpose()?.unwrap_or_default();
-        let is_rule = |line: usize| spec.rules.iter().any(|rule| (rule.line..=rule.last_line).contains(&line));
+fn hide_rules(tree: &mut Tree, specs: &BTreeSet<String>, diff: Option<&Diff>, scratch: &Path) -> Result<()> {
+    let mut shown = Vec::new();
+    for path in specs {
+        let source = tree.file(path).map(|file| tree.text(file)).transpose()?.unwrap_or_default();
+        let rules = spec::parse(path, &source, &mut Problems::default()).rules;
+        let is_rule = |line: usize| rules.iter().any(|rule| (rule.line..=rule.last_line).contains(&line));
         let lines = (1..)
             .zip(source.lines())
             .map(|(line, text)| if is_rule(line) || text.contains("FAIL IF") { "" } else { text });
-        let copy = scratch.join(format!("spec-{number}"));
-        std::fs::write(&copy, lines.collect::<Vec<_>>().join("\n") + "\n")?;
-        served.push((spec.path.clone(), copy));
+        let (blanked, target) =
+            (lines.collect::<Vec<_>>().join("\n") + "\n", tree.file(path).map(|file| file.target()));
+        let names = tree.files().iter().filter(|file| Some(file.target()) == target);
+        shown.extend(names.map(|file| (file.path.clone(), blanked.clone())));
+        let its_diff = diff.map(|diff| format!("{}{path}", diff.prefix)).filter(|name| tree.file(name).is_some());
+        shown.extend(its_diff.map(|name| (name, "This diff would show the rules, so it is withheld.\n".into())));
     }
-    project.tree.overlay(served)
+    let mut served = Vec::new();
+    for (path, text) in shown {
+        let copy = scratch.join(format!("spec-{}", served.len()));
+        std::fs::write(&copy, text)?;
+        served.push((path, copy));
+    }
+    tree.overlay(served)
 }
 
 /// A plan without units, for work that is no audit.
@@ -114,7 +129,8 @@ pub fn profile(project: &Project, means: &Means, shift: &Shift, tier: Tier) -> R
     let scratch = tempfile::tempdir()?;
     let run = Run::create(Plan { units, ..bare_plan(project, Job::Audit)? }, Some(&scratch.path().join("run")))?;
     audit::work_within(shift, &run, project, means, &[&run.plan.units[0]])?;
-    Ok(run.tallies(|_| true).find_map(|tally| tally.lenses))
+    let given = run.tallies(|_| true).find_map(|tally| tally.lenses);
+    Ok(given.map(|given| given.into_iter().map(lenses::beside_standing).collect()))
 }
 
 /// Does whatever the scan still lacks, a stage at a time, since each stage is told what the last one found.

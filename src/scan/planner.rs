@@ -98,7 +98,7 @@ impl Target {
         let files: Vec<_> = paths.filter_map(|path| tree.file(path).or_else(|| tree.file(&diff_of(path)?))).collect();
         let unit = |(number, group): (usize, groups::Group)| {
             let id =
-                if round > 0 { format!("{}-{round}.{number}", lens.name) } else { format!("{}.{number}", lens.name) };
+                if round > 0 { format!("{}.{round}.{number}", lens.name) } else { format!("{}.{number}", lens.name) };
             let diffs = group.scope.iter().filter_map(|path| diff_of(path));
             let files = diffs.chain(group.must_read.iter().cloned()).collect();
             Unit {

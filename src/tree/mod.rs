@@ -227,7 +227,11 @@ impl Tree {
 
     /// Copies every file into `folder`, links as the files that they lead to.
     pub fn copy_to(&self, folder: &Path) -> Result<()> {
-        for file in self.files() {
+        self.copy_only(self.files(), folder)
+    }
+
+    pub fn copy_only<'f>(&self, files: impl IntoIterator<Item = &'f File>, folder: &Path) -> Result<()> {
+        for file in files {
             let copy = if file.target() == file.path { folder.join(&file.real) } else { folder.join(&file.path) };
             std::fs::create_dir_all(copy.parent().unwrap_or(folder))?;
             std::fs::copy(self.root.join(&file.real), copy).with_context(|| format!("cannot copy {}", file.path))?;

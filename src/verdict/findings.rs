@@ -44,7 +44,8 @@ pub(super) fn judge(
             finding.rejected.is_some(),
             finding.ruling.rank(),
             by_place,
-            finding.id.clone(),
+            // So that the tenth of a unit comes after its second.
+            finding.id.split_once('-').map(|(unit, number)| (unit.to_owned(), number.len(), number.to_owned())),
         )
     });
     let of_case: HashMap<_, _> = clusters

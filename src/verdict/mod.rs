@@ -72,6 +72,9 @@ pub fn judge(plan: &Plan, record: &Record, today: Date) -> Report {
     let (rules, unplaced) = rules::judge(plan, &heard, &mut waivers, &mut doubts);
     let findings = findings::judge(plan, &heard, &judged, clusters.as_deref().unwrap_or_default(), &mut waivers);
     let ledger = entries::judge(plan, &heard, (&rules, &findings), &mut waivers, &mut doubts);
+    for (doubt, _) in doubts.iter_mut().filter(|_| plan.scan.is_some()) {
+        doubt.mend = doubt.mend.replace("failif audit --run", "failif scan --run");
+    }
     let doubts = waivers.cover_doubts(doubts);
 
     let mut not_eligible = plan.not_eligible.clone();

@@ -308,6 +308,17 @@ impl Report {
         !unfinished && self.open_doubts().next().is_none()
     }
 
+    /// With each finding that cites a diff placed in the file that changed, for whoever acts on it after the scan.
+    pub fn placed_in_files(mut self) -> Self {
+        let diff = self.scan.as_ref().and_then(|scan| scan.diff.as_ref());
+        for finding in &mut self.findings {
+            if let Some(source) = diff.and_then(|diff| diff.source_of(&finding.path)) {
+                (finding.path, finding.line) = (source.to_owned(), 0);
+            }
+        }
+        self
+    }
+
     pub fn has_standing_finding(&self, least: Severity) -> bool {
         self.findings.iter().any(|finding| finding.severity >= least && finding.ruling != Ruled::Refuted)
     }

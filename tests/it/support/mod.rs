@@ -8,6 +8,7 @@ pub mod jobs;
 pub mod model;
 mod outcome;
 mod repo;
+pub mod scans;
 pub mod turns;
 mod wire;
 pub mod wired;
