@@ -57,10 +57,9 @@ pub fn risk(finding: &FindingReport, patch: &Patch, diff: &str) -> Option<String
         r"(?i)auth(?:[^o]|ori[sz]|$)|permission|privilege|\bacl\b|\broles?\b|owner|admin|session|log_?in|sign_?in|passw|credential|csrf|access.control|\btokens?\b|pay(?:ment|out|_)|price|refund|invoice|billing|charge|money|balance|currency|checkout|ledger|transfer"
     );
     let edits = patch.edits.iter().flat_map(|edit| [&edit.path, &edit.find, &edit.replace]);
-    let told = [&finding.path, &finding.cause, &finding.summary].into_iter().chain(edits).map(String::as_str);
-    // Whole lines, since an edit may name only the operator between two guards.
-    let changed = diff.lines().filter(|line| line.starts_with(['+', '-']));
-    let delicate = told.chain(changed).find_map(|text| DELICATE.find(text));
+    let words = [&finding.path, &finding.cause, &finding.summary, &finding.quote].into_iter().chain(edits);
+    // The diff adds the lines around each edit.
+    let delicate = words.map(String::as_str).chain([diff]).find_map(|text| DELICATE.find(text));
     let is_aside = |path: &String| scan::is_test(path) || path.starts_with('.') || !crate::wiring::is_code(path);
     let elsewhere = patch.edits.iter().find(|edit| edit.path != finding.path || is_aside(&edit.path));
     let verifier_doubts =

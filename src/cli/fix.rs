@@ -67,7 +67,8 @@ enum Outcome {
 pub fn run(args: &Args) -> Result<Exit> {
     ensure!(!console::in_actions(), "`fix` prints findings, and this log may be public; run it on your own machine");
     let run = runs::open(&args.run, &args.directory)?;
-    let (report, project) = (audit::judge(&run, &[]), Project::open(&runs::tree_of(&run, &args.directory)?, true)?);
+    let (report, project) =
+        (audit::judge(&run, &[]).placed_in_files(), Project::open(&runs::tree_of(&run, &args.directory)?, true)?);
     let (crew, mut notes) = (args.agents.crew(&args.limits, false, false)?, Notes::of(&run)?);
     notes.forget_if_undone(&run, project.tree.root());
     let mut findings = fix::confirmed(&report);

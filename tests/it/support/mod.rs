@@ -9,6 +9,7 @@ pub mod jobs;
 pub mod model;
 mod outcome;
 mod repo;
+pub mod scans;
 pub mod turns;
 mod wire;
 pub mod wired;
