@@ -45,18 +45,26 @@ fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
-fn violation(check: &Check, run: &Value, result: &Value, tree: &Tree) -> Option<Violation> {
-    let rules = list(&run["tool"]["driver"]["rules"]).iter();
-    let mut rules =
-        rules.chain(list(&run["tool"]["extensions"]).iter().flat_map(|extension| list(&extension["rules"])));
-    let named = result["ruleId"].as_str().or(result["rule"]["id"].as_str());
-    let rule = match named {
-        Some(id) => rules.find(|rule| rule["id"] == id),
-        None => result["ruleIndex"]
-            .as_u64()
-            .or(result["rule"]["index"].as_u64())
-            .and_then(|index| rules.nth(index as usize)),
+/// An index counts from the first rule of the component that the result names, or else of the driver.
+fn rule_of<'t>(result: &Value, named: Option<&str>, tool: &'t Value) -> Option<&'t Value> {
+    let extensions = list(&tool["extensions"]);
+    let reference = &result["rule"]["toolComponent"];
+    let is_meant = |extension: &&Value| {
+        ["guid", "name"].iter().any(|key| reference.get(key).is_some_and(|value| *value == extension[key]))
     };
+    let indexed = reference["index"].as_u64().and_then(|index| extensions.get(index as usize));
+    let meant = indexed.or_else(|| extensions.iter().find(is_meant));
+    let components = meant.into_iter().chain([&tool["driver"]]).chain(extensions);
+    let mut rules = components.flat_map(|component| list(&component["rules"]));
+    match named {
+        Some(id) => rules.find(|rule| rule["id"] == id),
+        None => rules.nth(result["ruleIndex"].as_u64().or(result["rule"]["index"].as_u64())? as usize),
+    }
+}
+
+fn violation(check: &Check, run: &Value, result: &Value, tree: &Tree) -> Option<Violation> {
+    let named = result["ruleId"].as_str().or(result["rule"]["id"].as_str());
+    let rule = rule_of(result, named, &run["tool"]);
     let id = named.or(rule.and_then(|rule| rule["id"].as_str())).unwrap_or("result");
     // Suppressions are not honoured: only a waiver, which expires, covers a violation.
     let level = result["level"].as_str().or(rule.and_then(|rule| rule["defaultConfiguration"]["level"].as_str()));
