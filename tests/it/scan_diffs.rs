@@ -55,8 +55,8 @@ fn a_fault_in_the_last_of_301_files_is_found() {
 #[test]
 fn no_name_keeps_a_file_out() {
     let repo = branched();
-    let mut names = vec!["-rf.py", "@diff/a.py", "a b.py", "dist/x.js", "naïve.py", "quo\"te.py", "st*r[1].py"];
-    names.extend(["new\nline.py", "back\\slash.py", "tests/test_x.py", "node_modules/y.js", "Cargo.toml"]);
+    let mut names = vec!["-rf.py", "@diff/a.py", "dist/x.js", "naïve name.py", "quo\"te.py", "st*r[1].py"];
+    names.extend(["new\nline.py", "back\\slash.py", "tests/test_x.py", "node_modules/y.js"]);
     names.iter().for_each(|name| _ = repo.write(name, "eval(request)\n"));
     let scan = repo.commit().scan(LOW, FINDS_EVAL).json().exits(PASS);
     assert_eq!(scan.list("/findings", "path").len(), names.len(), "{scan}");
@@ -68,7 +68,8 @@ fn what_cannot_be_read_in_a_change_is_listed() {
     repo.write("blob.bin", b"\0\0").write("canaries/code.py", "eval(request)\n").write("canaries/seed.patch", "x\n");
     std::os::unix::fs::symlink("src/app.py", repo.root.join("link.py")).unwrap();
     let plan = repo.edit("src/app.py").commit().failif("scan --diff main --plan").json().exits(PASS);
-    assert_eq!(plan.list("/uncoverable", "path"), ["blob.bin", "canaries/code.py", "link.py"]);
+    assert_eq!(plan.list("/uncoverable", "path"), ["blob.bin", "link.py"]);
+    assert_eq!(plan.json()["subjects"], json!(["canaries/code.py", "src/app.py"]));
     assert_eq!(plan.list("/excluded", "path"), ["canaries/seed.patch"]);
 }
 

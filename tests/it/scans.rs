@@ -165,7 +165,7 @@ fn what_a_red_team_finds_can_be_filed_and_then_binds_the_audit() {
     repo.failif("ledger add --from latest --finding absent").exits(ERROR);
     for _ in 0..2 {
         repo.failif("ledger add --from latest").exits(PASS);
-        let mut entries = repo.entries("severity title");
+        let mut entries = repo.entries("severity summary");
         entries.sort();
         assert!(entries.len() == 2 && entries[0].ends_with("real"), "{entries:?}");
         assert!(entries[1].starts_with("WARNING") && entries[1].ends_with("beside the imagined"), "{entries:?}");
