@@ -50,7 +50,7 @@ const HOSTILE: &str = "
 /// Writes down what is found and how the judges behave, and returns the claims.
 fn deal(repo: &Repo, seed: u64, moods: &[&str], partition: &str) -> Vec<Value> {
     let mut dice = fastrand::Rng::with_seed(seed);
-    let worst = if seed % 2 == 0 { 3 } else { 2 };
+    let worst = if seed.is_multiple_of(2) { 3 } else { 2 };
     let claim = |number| {
         json!({
             "severity": LADDER[if number < 2 { worst - 1 - number } else { dice.usize(..worst) }],
@@ -59,7 +59,7 @@ fn deal(repo: &Repo, seed: u64, moods: &[&str], partition: &str) -> Vec<Value> {
         })
     };
     let claims: Vec<_> = (0..4).map(claim).collect();
-    let world = json!({ "claims": claims, "moods": moods, "partition": partition, "unsure": seed % 3 == 0 });
+    let world = json!({ "claims": claims, "moods": moods, "partition": partition, "unsure": seed.is_multiple_of(3) });
     repo.write("../world.json", world.to_string());
     claims
 }
