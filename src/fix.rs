@@ -12,7 +12,7 @@ use serde_json::json;
 use crate::audit::{self, Means, Project};
 use crate::checks::Commands;
 use crate::process::Shift;
-use crate::record::{Job, Patch, Plan, Role, Ruled, Run, Tally, Unit};
+use crate::record::{Job, Patch, Plan, Role, Ruled, Run, Unit};
 use crate::spec::Tier;
 use crate::text::{self, Secrets, pattern};
 use crate::verdict::{FindingReport, Report};
@@ -133,10 +133,7 @@ impl Fixer<'_> {
         audit::work_within(self.shift, &work, self.project, self.means, &units.iter().collect::<Vec<_>>())?;
         let mut missing = BTreeMap::new();
         for unit in &units {
-            let (id, tally) = (
-                unit.subject.clone().unwrap_or_default(),
-                work.journal(unit).map(|journal| Tally::of(&journal.events)).unwrap_or_default(),
-            );
+            let (id, tally) = (unit.subject.clone().unwrap_or_default(), work.tally(unit).unwrap_or_default());
             match tally.patch {
                 Some(patch) => drop(self.notes.patches.insert(id, patch)),
                 None => {

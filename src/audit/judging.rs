@@ -7,11 +7,11 @@ use anyhow::Result;
 use crate::adjudicate::{self, Case};
 use crate::agent::Scheduler;
 use crate::config::Severity;
-use crate::record::{Job, Run, Tally, Unit};
+use crate::record::{Job, Run, Unit};
 
 /// They come after every unit that is owed, so that they spend no time or money that the verdict needs.
 pub fn judge(run: &Run, units: &[&Unit], scheduler: &Scheduler) -> Result<()> {
-    let hear = |unit: &Unit| run.journal(unit).map(|journal| Tally::of(&journal.events));
+    let hear = |unit: &Unit| run.tally(unit);
     let tallies: Vec<_> = units.iter().filter_map(|unit| Some((*unit, hear(unit)?))).collect();
     let cases = adjudicate::cases(&run.plan, tallies.iter().map(|(unit, tally)| (*unit, tally)));
     let run_all = |judges: Vec<Unit>| scheduler.run(judges.iter().collect());

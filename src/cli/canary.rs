@@ -177,8 +177,7 @@ fn deal_beside(tree: &Path) -> PathBuf {
 }
 
 fn api(named: Option<&Repository>, git: Option<&Git>) -> Result<Api> {
-    let repository = named.cloned().or_else(|| Repository::implied(git));
-    let repository = repository.context("cannot tell which repository this is; pass --repository OWNER/NAME")?;
+    let repository = Repository::chosen(named, git)?;
     let token = Token::for_repository()
         .context("GitHub gives artifacts only to a login; set GITHUB_TOKEN, or run `gh auth login`")?;
     Api::new(&repository, Some(&token), USUAL_PATIENCE)

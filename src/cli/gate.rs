@@ -46,8 +46,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Exit> {
     let git = Git::open(&tree::find_root(Path::new("."))?);
-    let repository = args.repository.clone().or_else(|| Repository::implied(git.as_ref()));
-    let repository = repository.context("cannot tell which repository this is; pass --repository OWNER/NAME")?;
+    let repository = Repository::chosen(args.repository.as_ref(), git.as_ref())?;
     let token = Token::for_repository()
         .context("there is no token; set GITHUB_TOKEN with Actions (write), or run `gh auth login`")?;
     let api = Api::new(&repository, Some(&token), args.deadline)?;

@@ -32,6 +32,12 @@ impl Repository {
         Self::parse(&std::env::var("GITHUB_REPOSITORY").ok().or_else(|| git?.origin())?).ok()
     }
 
+    /// What `--repository` names, or else the implied one.
+    pub fn chosen(named: Option<&Self>, git: Option<&Git>) -> anyhow::Result<Self> {
+        let found = named.cloned().or_else(|| Self::implied(git));
+        found.ok_or_else(|| anyhow::anyhow!("cannot tell which repository this is; pass --repository OWNER/NAME"))
+    }
+
     /// Such as `/repos/acme/notes/hooks`, given `/hooks`.
     pub fn route(&self, rest: &str) -> String {
         format!("/repos/{self}{rest}")

@@ -153,8 +153,11 @@ impl Run {
 
     /// What each of the chosen units' journals adds up to, where there is one.
     pub fn tallies(&self, of: impl Fn(&Unit) -> bool) -> impl Iterator<Item = Tally> {
-        let journals = self.plan.units.iter().filter(move |unit| of(unit)).filter_map(|unit| self.journal(unit));
-        journals.map(|journal| Tally::of(&journal.events))
+        self.plan.units.iter().filter(move |unit| of(unit)).filter_map(|unit| self.tally(unit))
+    }
+
+    pub fn tally(&self, unit: &Unit) -> Option<Tally> {
+        self.journal(unit).map(|journal| Tally::of(&journal.events))
     }
 
     /// The plan and the journals without these secrets, by their paths in the run, still giving the same verdict.

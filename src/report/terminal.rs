@@ -170,13 +170,7 @@ fn doubts(report: &Report) -> Vec<String> {
         say(
             titled(Level::WARNING, "DOUBT", &doubt.code.name(), message),
             "help",
-            &doubt
-                .mend
-                .replace(
-                    "failif audit --run",
-                    if report.scan.is_some() { "failif scan --run" } else { "failif audit --run" },
-                )
-                .replace("--run RUN", &format!("--run {}", report.run.as_deref().unwrap_or("RUN"))),
+            &doubt.mend.replace("--run RUN", &format!("--run {}", report.run.as_deref().unwrap_or("RUN"))),
         )
     };
     let keyed = |doubt: &&Doubt| match doubt.code.can_be_waived() {

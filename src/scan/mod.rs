@@ -18,7 +18,7 @@ use crate::adjudicate;
 use crate::audit::{self, Means, Planner, Project, Selection};
 use crate::problem::Problems;
 use crate::process::Shift;
-use crate::record::{Diff, Job, Lens, Plan, Purpose, Role, Ruled, Run, Tally, Unit, Walked};
+use crate::record::{Diff, Job, Lens, Plan, Purpose, Role, Ruled, Run, Unit, Walked};
 use crate::spec::{self, Tier};
 use crate::text;
 use crate::tree::Tree;
@@ -141,7 +141,7 @@ pub fn carry_out(run: &Run, target: &Target, means: &Means, shift: &Shift) -> Re
         "the tree is not the one that was scanned; restore it, or scan it afresh"
     );
     run.forget_report()?;
-    let hear = |unit: &Unit| run.journal(unit).map(|journal| Tally::of(&journal.events));
+    let hear = |unit: &Unit| run.tally(unit);
     for round in 0.. {
         let needed = plan.needed_units(&hear);
         if needed.iter().all(|unit| unit.round < round) {

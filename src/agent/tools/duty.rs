@@ -81,7 +81,7 @@ impl Session<'_> {
     pub fn assignment(&self) -> Value {
         let workspace = self.workspace;
         let mut assignment = assignment(&workspace.run.plan, &workspace.brief, self.unit, &self.tally.borrow());
-        let may_run = super::definitions(self.unit.role.name()).iter().any(|tool| tool["name"] == "run_command");
+        let may_run = super::of_role(self.unit.role.name()).any(|tool| tool["name"] == "run_command");
         assignment["commands"] = json!(if may_run { workspace.runnable() } else { Default::default() });
         workspace.secrets.mask_json(&mut assignment, &super::NAMES_NOT_TEXT);
         assignment

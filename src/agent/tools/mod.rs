@@ -33,14 +33,18 @@ static DEFINITIONS: LazyLock<Vec<Value>> = LazyLock::new(|| {
 
 /// The roles of an audit all have the same tools, so that a provider can cache them.
 pub fn definitions(role: &str) -> Vec<Value> {
-    let of_role = |tool: &Value| {
+    let shown = |tool: &Value| {
         let mut tool = tool.as_object()?.clone();
-        let roles = tool.shift_remove("roles");
-        roles
-            .is_none_or(|roles| roles.as_array().is_some_and(|roles| roles.contains(&role.into())))
-            .then(|| tool.into())
+        tool.shift_remove("roles");
+        Some(tool.into())
     };
-    DEFINITIONS.iter().filter_map(of_role).collect()
+    of_role(role).filter_map(shown).collect()
+}
+
+fn of_role(role: &str) -> impl Iterator<Item = &'static Value> {
+    DEFINITIONS.iter().filter(move |tool| {
+        tool.get("roles").is_none_or(|roles| roles.as_array().is_some_and(|roles| roles.iter().any(|own| own == role)))
+    })
 }
 
 /// Fields that must keep their meaning even when some committed password is an ordinary word.
@@ -171,8 +175,7 @@ impl<'s> Session<'s> {
     }
 
     async fn dispatch(&self, name: &str, arguments: &Value) -> Result<Value, Rejection> {
-        let tools = definitions(self.unit.role.name());
-        let names: Vec<_> = tools.iter().filter_map(|tool| tool["name"].as_str()).collect();
+        let names: Vec<_> = of_role(self.unit.role.name()).filter_map(|tool| tool["name"].as_str()).collect();
         match if names.contains(&name) { name } else { "" } {
             "assignment" => Ok(self.assignment()),
             "read_file" => self.read_file(typed(arguments)?),

@@ -139,18 +139,12 @@ impl Session<'_> {
     fn edited(&self, edits: &[Edit]) -> Result<Vec<String>, Rejection> {
         let (tree, mut spans, mut texts) = (self.workspace.tree, Vec::<(&str, usize, usize)>::new(), Vec::new());
         for (number, edit) in (1..).zip(edits) {
-            let plain = |part: &str| {
-                !matches!(part.to_lowercase().as_str(), "" | "." | ".." | ".git") && !part.contains(['\\', ':', ','])
-            };
             let is_setup =
                 self.workspace.run.plan.setup.as_ref().is_some_and(|setup| setup.files.contains_key(&edit.path));
             let is_barred =
                 edit.path.starts_with("canaries/") || (is_setup && !edit.path.starts_with(".github/workflows/"));
-            if !edit.path.split('/').all(plain)
-                || edit.path.contains(char::is_control)
-                || is_barred
-                || edit.why.trim().is_empty()
-            {
+            // A seed's `Expect` parts its paths with commas.
+            if !edit.has_plain_path() || edit.path.contains(',') || is_barred || edit.why.trim().is_empty() {
                 return Err(format!(
                     "edit {number} needs a `why`, and a plain path from the root that is not the audit's own"
                 ));
