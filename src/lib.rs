@@ -47,6 +47,8 @@ mod init;
 mod lint;
 mod pipeline;
 mod red_team;
+#[cfg(feature = "review")]
+mod review;
 mod scan;
 
 // Surface

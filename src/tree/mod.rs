@@ -99,6 +99,12 @@ impl File {
         self.stamp.size
     }
 
+    /// Numbers that change whenever its content does, unless it changed too shortly before `now` for that to be sure.
+    #[cfg(feature = "review")]
+    pub fn settled_stamp(&self, now: std::time::SystemTime) -> Option<[u64; 7]> {
+        self.stamp.settled(now)
+    }
+
     /// The path that a link leads to, or this file's own.
     pub fn target(&self) -> String {
         walk::name_of(&self.real)

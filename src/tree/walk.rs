@@ -37,6 +37,19 @@ impl Stamp {
         Self { size: metadata.len(), modified: metadata.modified().ok(), identity, changed }
     }
 
+    #[cfg(feature = "review")]
+    pub fn settled(&self, now: std::time::SystemTime) -> Option<[u64; 7]> {
+        use std::time::{Duration, UNIX_EPOCH};
+        let modified = self.modified?.duration_since(UNIX_EPOCH).ok()?;
+        let changed = Duration::new(self.changed.0.try_into().ok()?, self.changed.1.try_into().ok()?);
+        // A file system that keeps whole seconds may keep only every other one; any other follows the kernel's tick.
+        let resolution = Duration::from_millis(if modified.max(changed).subsec_nanos() == 0 { 2100 } else { 100 });
+        let parts = |time: Duration| (time.as_secs(), u64::from(time.subsec_nanos()));
+        let ((a, b), (c, d), (device, inode)) = (parts(modified), parts(changed), self.identity);
+        let is_settled = modified.max(changed).saturating_add(resolution) < now.duration_since(UNIX_EPOCH).ok()?;
+        is_settled.then_some([self.size, device, inode, a, b, c, d])
+    }
+
     pub fn at(path: &Path) -> Option<Self> {
         path.symlink_metadata().ok().map(|metadata| Self::of(&metadata))
     }

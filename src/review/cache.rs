@@ -1,0 +1,150 @@
+//! What an earlier look at the tree worked out. Losing it loses only time, and no verdict rests on it.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, OnceLock, PoisonError};
+use std::time::SystemTime;
+
+use anyhow::Result;
+use rayon::prelude::*;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
+
+use super::Hash;
+use super::sources::{Glance, Unsupported};
+use crate::state_dir;
+use crate::tree::File;
+
+/// Another release may parse differently.
+const VERSION: &str = concat!("1-", env!("CARGO_PKG_VERSION"));
+const GLANCES: &str = "glances";
+const FACTS: &str = "facts";
+
+/// Of a file's path and stamp.
+type Key = [u8; 16];
+type Seen = Result<Glance, Unsupported>;
+/// A key, a tag and a hash.
+const RECORD: usize = 16 + 1 + 32;
+
+type Facts = HashMap<Hash, HashMap<String, Box<RawValue>>>;
+
+pub struct Cache {
+    folder: Option<PathBuf>,
+    /// Before any file was read.
+    opened: SystemTime,
+    glances: HashMap<Key, Seen>,
+    has_new_glances: AtomicBool,
+    facts: OnceLock<Facts>,
+    new_facts: Mutex<Vec<(Hash, &'static str, Box<RawValue>)>>,
+}
+
+impl Cache {
+    /// Knows nothing and keeps nothing.
+    pub fn none() -> Self {
+        Self {
+            folder: None,
+            opened: SystemTime::now(),
+            glances: HashMap::new(),
+            has_new_glances: AtomicBool::new(false),
+            facts: OnceLock::new(),
+            new_facts: Mutex::default(),
+        }
+    }
+
+    pub fn of(root: &Path) -> Self {
+        let name = state_dir::name_for(&root.to_string_lossy());
+        let cache = Self { folder: state_dir::folder(&format!("review-cache/{name}")).ok(), ..Self::none() };
+        let bytes = cache.read(GLANCES).unwrap_or_default();
+        let mut glances = HashMap::with_capacity(bytes.len() / RECORD);
+        glances.extend(bytes.as_chunks().0.iter().filter_map(decode));
+        Self { glances, ..cache }
+    }
+
+    pub(super) fn glance(&self, file: &File, read: impl FnOnce() -> Seen) -> Seen {
+        self.key(file).and_then(|key| self.glances.get(&key).copied()).unwrap_or_else(|| {
+            self.has_new_glances.store(true, Ordering::Relaxed);
+            read()
+        })
+    }
+
+    pub(super) fn fact<T: Serialize + DeserializeOwned>(
+        &self,
+        name: &'static str,
+        content: Hash,
+        compute: impl FnOnce() -> Result<T, Unsupported>,
+    ) -> Result<T, Unsupported> {
+        let kept = self.facts().get(&content).and_then(|facts| facts.get(name));
+        if let Some(fact) = kept.and_then(|raw| serde_json::from_str(raw.get()).ok()) {
+            return Ok(fact);
+        }
+        let fact = compute()?;
+        if let Some(Ok(raw)) = self.folder.as_ref().map(|_| serde_json::value::to_raw_value(&fact)) {
+            self.new_facts.lock().unwrap_or_else(PoisonError::into_inner).push((content, name, raw));
+        }
+        Ok(fact)
+    }
+
+    pub(super) fn save(&self, known: Vec<(&File, Seen)>) -> Result<()> {
+        if self.has_new_glances.swap(false, Ordering::Relaxed) {
+            let records: Vec<_> = known.par_iter().filter_map(|(file, seen)| encode(self.key(file)?, *seen)).collect();
+            self.write(GLANCES, records.into_flattened())?;
+        }
+        let new = std::mem::take(&mut *self.new_facts.lock().unwrap_or_else(PoisonError::into_inner));
+        if new.is_empty() {
+            return Ok(());
+        }
+        let current = known.iter().filter_map(|(_, seen)| self.facts().get_key_value(&seen.ok()?.content));
+        let mut facts: Facts = current.map(|(content, facts)| (*content, facts.clone())).collect();
+        for (content, name, raw) in new {
+            facts.entry(content).or_default().insert(name.to_owned(), raw);
+        }
+        self.write(FACTS, serde_json::to_vec(&facts)?)
+    }
+
+    fn facts(&self) -> &Facts {
+        self.facts
+            .get_or_init(|| self.read(FACTS).and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default())
+    }
+
+    /// `None` for a file so fresh that a second write could leave its stamp as it is.
+    fn key(&self, file: &File) -> Option<Key> {
+        self.folder.as_ref()?;
+        let stamp = file.settled_stamp(self.opened)?;
+        Hash::of([stamp.map(u64::to_le_bytes).as_flattened(), file.path.as_bytes()].concat()).0.first_chunk().copied()
+    }
+
+    /// Each file ends in its own hash, so that damage reads as an empty cache.
+    fn read(&self, name: &str) -> Option<Vec<u8>> {
+        let mut bytes = std::fs::read(self.path(name)?).ok()?;
+        let sum = bytes.split_off(bytes.len().checked_sub(32)?);
+        (Hash::of(&bytes).0[..] == sum).then_some(bytes)
+    }
+
+    fn write(&self, name: &str, mut bytes: Vec<u8>) -> Result<()> {
+        bytes.extend(Hash::of(&bytes).0);
+        self.path(name).map_or(Ok(()), |path| state_dir::write(&path, &bytes))
+    }
+
+    fn path(&self, name: &str) -> Option<PathBuf> {
+        Some(self.folder.as_ref()?.join(format!("{name}-{VERSION}")))
+    }
+}
+
+fn encode(key: Key, seen: Seen) -> Option<[u8; RECORD]> {
+    let (tag, content) = match seen {
+        Ok(glance) => (u8::from(glance.generated), glance.content.0),
+        Err(Unsupported::NotText) => (2, [0; 32]),
+        Err(Unsupported::TooLarge | Unsupported::Unreadable) => return None,
+    };
+    [&key[..], &[tag], &content].concat().try_into().ok()
+}
+
+fn decode(record: &[u8; RECORD]) -> Option<(Key, Seen)> {
+    let seen = match record[16] {
+        tag @ (0 | 1) => Ok(Glance { content: Hash(*record.last_chunk()?), generated: tag == 1 }),
+        _ => Err(Unsupported::NotText),
+    };
+    Some((*record.first_chunk()?, seen))
+}
