@@ -18,8 +18,8 @@ impl Tree {
     /// The paths edited, deleted or added since the walk, and any that a read found changed in between.
     pub fn drift(&self) -> Vec<String> {
         let mut drifted = self.drifted.lock().unwrap_or_else(PoisonError::into_inner).clone();
-        let touched = self.files().iter().filter(|file| Stamp::at(&self.root.join(&file.real)) != Some(file.stamp));
-        drifted.extend(touched.filter(|file| !self.same_content(file)).map(|file| file.path.clone()));
+        let touched = self.files().par_iter().filter(|file| Stamp::at(&self.root.join(&file.real)) != Some(file.stamp));
+        drifted.par_extend(touched.filter(|file| !self.same_content(file)).map(|file| file.path.clone()));
         let byproducts = self.byproducts.lock().unwrap_or_else(PoisonError::into_inner).clone();
         drifted.extend(self.relisted().difference(&byproducts).cloned());
         drifted.into_iter().collect()
@@ -45,7 +45,7 @@ impl Tree {
 
     /// The paths that a new walk would add, drop, or read from somewhere else.
     fn relisted(&self) -> BTreeSet<String> {
-        if self.walk.folders.iter().all(|(folder, stamp)| Stamp::at(folder) == *stamp) {
+        if self.walk.folders.par_iter().all(|(folder, stamp)| Stamp::at(folder) == *stamp) {
             return BTreeSet::new();
         }
         let Ok(now) = walk(&self.root, self.git.as_ref()) else {

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
+use std::sync::OnceLock;
 
 use anyhow::{Context, Result, bail};
 
@@ -11,6 +12,7 @@ pub const CANARY_SETTING: &str = "failif.canary";
 
 pub struct Git {
     root: PathBuf,
+    is_canary: OnceLock<bool>,
 }
 
 /// A path from the root, as git lists it.
@@ -33,8 +35,12 @@ impl Git {
     /// `None` outside a work tree, and in a folder that the work tree ignores.
     pub fn open(root: &Path) -> Option<Self> {
         let top = top_level(root)?;
-        let git = Self { root: root.to_owned() };
+        let git = Self::at(root);
         (top == root || !git.ignores(root)).then_some(git)
+    }
+
+    fn at(root: &Path) -> Self {
+        Self { root: root.to_owned(), is_canary: OnceLock::new() }
     }
 
     /// Whether the work tree that holds `path` would let it be committed. The path need not exist.
@@ -43,7 +49,7 @@ impl Git {
     }
 
     pub fn would_commit_file(path: &Path) -> bool {
-        top_level(path).is_some_and(|top| !Self { root: top.to_owned() }.ignores(path))
+        top_level(path).is_some_and(|top| !Self::at(top).ignores(path))
     }
 
     /// False for a tracked path, whatever the patterns say.
@@ -66,6 +72,12 @@ impl Git {
             unwatched: record[0] == b'S' || record[0].is_ascii_lowercase(),
         };
         Ok(records.map(listed).collect())
+    }
+
+    /// Sorted by their bytes. Only the index is read.
+    pub(super) fn tracked(&self) -> Result<Vec<PathBuf>> {
+        let listing = self.run(&["ls-files", "-z", "--cached"])?.stdout;
+        Ok(listing.split(|byte| *byte == 0).filter(|path| !path.is_empty()).map(path_of).collect())
     }
 
     /// `None` before the first commit.
@@ -114,7 +126,7 @@ impl Git {
     }
 
     pub fn is_canary(&self) -> bool {
-        self.line(&["config", "--local", "--get", CANARY_SETTING]).is_some()
+        *self.is_canary.get_or_init(|| self.line(&["config", "--local", "--get", CANARY_SETTING]).is_some())
     }
 
     /// Whether everything under the root is as committed.

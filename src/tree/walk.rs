@@ -1,6 +1,6 @@
 //! Lists a tree once, and decides what may be read.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt::Write;
 use std::fs::Metadata;
 use std::io::ErrorKind;
@@ -66,57 +66,114 @@ pub struct Walk {
     pub unwatched: bool,
 }
 
+/// What is at a listed path.
+enum Found {
+    File(Stamp),
+    Link,
+    Folder,
+    Special,
+    Error(ErrorKind),
+}
+
+impl Found {
+    fn at(path: &Path) -> Self {
+        match path.symlink_metadata() {
+            Ok(metadata) if metadata.is_file() => Self::File(Stamp::of(&metadata)),
+            Ok(metadata) if metadata.is_symlink() => Self::Link,
+            Ok(metadata) if metadata.is_dir() => Self::Folder,
+            Ok(_) => Self::Special,
+            Err(error) => Self::Error(error.kind()),
+        }
+    }
+}
+
 pub fn walk(root: &Path, git: Option<&Git>) -> Result<Walk> {
-    let mut listed = match git {
-        Some(git) => git.list()?,
-        None => list_without_git(root)?,
+    let (mut listed, stamped) = match git {
+        Some(git) => std::thread::scope(|scope| {
+            let listing = scope.spawn(|| git.list());
+            let stamped = stamp_tracked(root, git);
+            listing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).map(|listed| (listed, stamped))
+        })?,
+        None => (list_without_git(root)?, Vec::new()),
     };
-    listed.par_sort_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
-    listed.dedup_by(|a, b| a.path == b.path);
+    listed.sort_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
+    listed.dedup_by(|a, b| a.path.as_os_str() == b.path.as_os_str());
 
-    let parents: HashSet<&Path> = listed.iter().filter_map(|entry| entry.path.parent()).collect();
-    let folders: HashSet<&Path> = parents.iter().flat_map(|parent| parent.ancestors()).collect();
-    // git still lists the files of a folder that has since been replaced by a link.
-    let replaced: Vec<_> = folders.iter().filter(|folder| root.join(folder).is_symlink()).collect();
+    let folders: HashMap<_, _> = folders_of(&listed)
+        .into_par_iter()
+        .map(|folder| (folder.to_owned(), root.join(folder).symlink_metadata().ok()))
+        .collect();
     let mut walk = Walk {
-        folders: folders.iter().map(|folder| (root.join(folder), Stamp::at(&root.join(folder)))).collect(),
+        files: Vec::with_capacity(listed.len()),
+        folders: folders.iter().map(|(folder, found)| (root.join(folder), found.as_ref().map(Stamp::of))).collect(),
         unwatched: listed.iter().any(|entry| entry.unwatched),
-        ..Walk::default()
+        not_read: Vec::new(),
     };
-    let present = listed
-        .par_iter()
-        .filter(|entry| !replaced.iter().any(|link| entry.path.starts_with(link) && entry.path != **link));
-    let inspected: Vec<_> = present.map(|entry| (entry, root.join(&entry.path).symlink_metadata())).collect();
+    // git still lists the files of a folder that has since been replaced by a link.
+    let is_replaced = |folder: &Path| folders.get(folder).and_then(Option::as_ref).is_some_and(Metadata::is_symlink);
+    if folders.keys().any(|folder| is_replaced(folder)) {
+        listed.retain(|entry| !entry.path.ancestors().skip(1).any(is_replaced));
+    }
 
-    let (mut links, own_output) = (Vec::new(), own_output());
-    for (entry, metadata) in inspected {
+    let (found, mut links, own_output) = (inspect(root, &listed, stamped), Vec::new(), own_output());
+    for (entry, found) in listed.into_iter().zip(found) {
         let path = name_of(&entry.path);
-        let reason = match metadata {
-            Ok(metadata) if metadata.is_file() => {
-                let stamp = Stamp::of(&metadata);
+        let reason = match found {
+            Found::File(stamp) => {
                 if entry.tracked || !own_output.contains(&stamp.identity) {
-                    walk.files.push(File::new(path, entry.path.clone(), stamp));
+                    walk.files.push(File::new(path, entry.path, stamp));
                 }
                 continue;
             }
-            Ok(metadata) if metadata.is_symlink() => {
+            Found::Link => {
                 links.push((path, root.join(&entry.path)));
                 continue;
             }
             // A tracked file that has become a folder: what is in it is listed by itself.
-            Ok(metadata) if metadata.is_dir() && folders.contains(entry.path.as_path()) => continue,
-            Ok(metadata) if metadata.is_dir() => Reason::Submodule,
-            Ok(_) => Reason::Special,
-            Err(_) if entry.unwatched => Reason::NotCheckedOut,
-            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => continue,
-            Err(_) => Reason::Unreadable,
+            Found::Folder if folders.contains_key(&entry.path) => continue,
+            Found::Folder => Reason::Submodule,
+            Found::Special => Reason::Special,
+            Found::Error(_) if entry.unwatched => Reason::NotCheckedOut,
+            Found::Error(ErrorKind::NotFound | ErrorKind::NotADirectory) => continue,
+            Found::Error(_) => Reason::Unreadable,
         };
         walk.not_read.push(NotRead { path, reason });
     }
-    walk.files.par_sort_by(|a, b| a.path.cmp(&b.path));
+    walk.files.sort_by(|a, b| a.path.cmp(&b.path));
     follow_links(root, links, &mut walk);
     walk.not_read.sort_by(|a, b| a.path.cmp(&b.path));
     Ok(walk)
+}
+
+/// Work done ahead, while git searches for untracked files on one core. It never decides what is listed.
+fn stamp_tracked(root: &Path, git: &Git) -> Vec<(PathBuf, Found)> {
+    let inspected = |path: PathBuf| {
+        let found = Found::at(&root.join(&path));
+        (path, found)
+    };
+    git.tracked().unwrap_or_default().into_par_iter().map(inspected).collect()
+}
+
+/// What is at each path. Both lists are sorted, and only the regular files among the stamped are not looked at again.
+fn inspect(root: &Path, listed: &[Listed], stamped: Vec<(PathBuf, Found)>) -> Vec<Found> {
+    let mut stamped = stamped.into_iter().filter(|(_, found)| matches!(found, Found::File(_))).peekable();
+    let known = listed.iter().map(|entry| {
+        while stamped.next_if(|(path, _)| path.as_os_str() < entry.path.as_os_str()).is_some() {}
+        stamped.next_if(|(path, _)| path.as_os_str() == entry.path.as_os_str()).map(|(_, found)| found)
+    });
+    let known = known.collect::<Vec<_>>().into_par_iter().zip(listed);
+    known.map(|(found, entry)| found.unwrap_or_else(|| Found::at(&root.join(&entry.path)))).collect()
+}
+
+/// Every folder above a listed path, the root included.
+fn folders_of(listed: &[Listed]) -> HashSet<&Path> {
+    let (mut folders, mut last) = (HashSet::new(), None);
+    for parent in listed.iter().filter_map(|entry| entry.path.parent()) {
+        if last.replace(parent.as_os_str()) != Some(parent.as_os_str()) {
+            parent.ancestors().take_while(|folder| folders.insert(*folder)).for_each(drop);
+        }
+    }
+    folders
 }
 
 /// A link to listed files reads as those files. Any other link is not read.
@@ -141,7 +198,7 @@ fn follow_links(root: &Path, links: Vec<(String, PathBuf)>, walk: &mut Walk) {
     }
     if !aliases.is_empty() {
         walk.files.append(&mut aliases);
-        walk.files.par_sort_by(|a, b| a.path.cmp(&b.path));
+        walk.files.sort_by(|a, b| a.path.cmp(&b.path));
     }
 }
 
@@ -174,6 +231,9 @@ fn own_output() -> BTreeSet<(u64, u64)> {
 
 /// A path with `/` between folders, and `\xNN` for bytes that are not UTF-8.
 pub fn name_of(path: &Path) -> String {
+    if let Some(name) = path.to_str().filter(|_| !cfg!(windows)) {
+        return name.to_owned();
+    }
     let mut name = String::new();
     for chunk in path.as_os_str().as_encoded_bytes().utf8_chunks() {
         name.push_str(chunk.valid());
