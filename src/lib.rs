@@ -50,6 +50,8 @@ mod red_team;
 #[cfg(feature = "review")]
 mod review;
 mod scan;
+#[cfg(feature = "review")]
+mod sweep;
 
 // Surface
 mod cli;

@@ -15,5 +15,7 @@ mod workspace;
 
 pub use crew::Crew;
 pub use prompt::Prompt;
+#[cfg(feature = "review")]
+pub use prompt::REVIEW_TEMPLATES;
 pub use scheduler::Scheduler;
 pub use workspace::Workspace;

@@ -7,11 +7,18 @@ use serde_json::{Value, json};
 
 use super::tools;
 use crate::digest;
-use crate::record::{Brief, Plan, Tally, Unit};
+use crate::record::{Brief, Plan, Role, Tally, Unit};
 use crate::spec::Domains;
 use crate::text::Secrets;
 
-const TEMPLATES: [(&str, &str); 12] = [
+/// All that a standing review is told, whose hash its statement keeps.
+pub const REVIEW_TEMPLATES: [&str; 2] =
+    [include_str!("../../audit-prompts/_builtin/reviewing.md"), include_str!("../../audit-prompts/_builtin/review.md")];
+
+const TEMPLATES: [(&str, &str); 15] = [
+    ("reviewing", REVIEW_TEMPLATES[0]),
+    ("review", REVIEW_TEMPLATES[1]),
+    ("calling", include_str!("../../audit-prompts/_builtin/calling.md")),
     ("standing", include_str!("../../audit-prompts/_builtin/standing.md")),
     ("task", include_str!("../../audit-prompts/_builtin/task.md")),
     ("rules", include_str!("../../audit-prompts/_builtin/rules.md")),
@@ -56,7 +63,8 @@ impl Prompt {
             "template": unit.role.name(),
         });
         let render = |name| environment.get_template(name)?.render(Serde(&context));
-        Ok(Self { standing: render("standing")?, task: render("task")? })
+        let (standing, task) = if unit.role == Role::Review { ("reviewing", "review") } else { ("standing", "task") };
+        Ok(Self { standing: render(standing)?, task: render(task)? })
     }
 
     /// What a unit's first attempt would be given.

@@ -68,6 +68,12 @@ impl<'c> Checking<'c> {
                 if let Some(settled) = check.evaluate(&project.tree, commands, state.as_ref()).await {
                     *outcome = settled;
                 }
+                #[cfg(feature = "review")]
+                if let Some(settled) = check.of_reviews(|demand, excludes| {
+                    crate::review::demand::look_up(&project.tree, project.data_root.as_deref(), demand, excludes)
+                }) {
+                    *outcome = settled;
+                }
                 ran.push((check, &*outcome));
             }
             results.extend((!ran.is_empty()).then(|| rule.events(&ran, secrets)).into_iter().flatten());

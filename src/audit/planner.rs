@@ -74,7 +74,10 @@ impl<'p> Planner<'p> {
     }
 
     fn is_offline(&self, rule: &Rule) -> bool {
-        self.project.checks_of(&rule.id).is_some_and(|checks| !checks.needs_network())
+        // `check` shows its details in any log, and a seed makes a review stale without anyone having caught it.
+        let has_reviews = || !crate::console::in_actions() && self.purpose() == Purpose::Gate;
+        let checks = self.project.checks_of(&rule.id);
+        checks.is_some_and(|checks| !checks.needs_network() && (!checks.reads_reviews() || has_reviews()))
     }
 
     pub fn plan(&self) -> Result<Plan> {

@@ -1,7 +1,7 @@
 //! A repository's set-up, read and cross-checked.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use rayon::prelude::*;
@@ -28,6 +28,8 @@ pub struct Project {
     /// The rules about failif's own workflows, where the repository has them.
     pub wiring: Option<Wiring>,
     pub domains: Domains,
+    /// Where the user keeps its standing reviews, if not in the usual place.
+    pub data_root: Option<PathBuf>,
     /// By rule ID.
     checks: HashMap<String, RuleChecks>,
 }
@@ -38,6 +40,11 @@ impl Project {
         let (project, problems) = Self::inspect(directory, fingerprinting)?;
         problems.refuse_if_blocking()?;
         Ok(project)
+    }
+
+    pub fn with_data_root(mut self, chosen: Option<&Path>) -> Self {
+        self.data_root = chosen.map(Path::to_owned).or(self.data_root);
+        self
     }
 
     /// Takes all of its set-up from another version of the same tree.
@@ -69,8 +76,19 @@ impl Project {
         let expected = Expected::load(&tree, &mut problems);
         let state_rules = expected.as_ref().map(Expected::spec);
         let wiring = wiring::inspect(&tree, &domains, |path| !config.excludes(path));
-        let mut project =
-            Self { tree, config, specs, baseline, expected, state_rules, wiring, domains, checks: HashMap::new() };
+        let data_root = std::env::var_os("FAILIF_DATA_ROOT").filter(|folder| !folder.is_empty()).map(PathBuf::from);
+        let mut project = Self {
+            tree,
+            config,
+            specs,
+            baseline,
+            expected,
+            state_rules,
+            wiring,
+            domains,
+            data_root,
+            checks: HashMap::new(),
+        };
 
         spec::report_repeated_ids(project.rules(), &mut problems);
         // Compiling regexes is most of what a small repository's check costs.

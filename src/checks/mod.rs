@@ -10,6 +10,7 @@ mod presence;
 pub mod probe;
 mod query;
 mod require;
+pub mod review;
 mod sarif;
 mod scan;
 
@@ -65,6 +66,7 @@ pub enum Kind {
     Github {
         section: String,
     },
+    Review(review::Demand),
     /// What failif found wrong with its own workflows.
     Wiring(Vec<Flaw>),
 }
@@ -104,6 +106,10 @@ impl RuleChecks {
 
     pub fn needs_network(&self) -> bool {
         self.checks.iter().any(|check| check.section().is_some())
+    }
+
+    pub fn reads_reviews(&self) -> bool {
+        self.checks.iter().any(|check| matches!(check.kind, Kind::Review(_)))
     }
 
     /// The rule's records, from the outcome of each of its checks that was run.
@@ -158,15 +164,26 @@ impl Check {
     }
 
     pub fn needs_files(&self) -> bool {
-        matches!(self.kind, Kind::Content { .. }) && !self.optional
+        matches!(self.kind, Kind::Content { .. } | Kind::Review(_)) && !self.optional
     }
 
     pub fn globs(&self) -> Option<&Globs> {
         match &self.kind {
             Kind::Content { files: globs, .. } | Kind::Exists(globs) | Kind::Missing(globs) => Some(globs),
+            Kind::Review(demand) => Some(&demand.files),
             Kind::Run { unchanged, .. } => unchanged.as_ref(),
             Kind::Sarif { .. } | Kind::Github { .. } | Kind::Wiring(_) => None,
         }
+    }
+
+    /// The outcome of a `review` check, from what `look_up` finds of the files that the check does not exclude.
+    #[cfg(feature = "review")]
+    pub fn of_reviews(
+        &self,
+        look_up: impl FnOnce(&review::Demand, &dyn Fn(&str) -> bool) -> review::Looked,
+    ) -> Option<Outcome> {
+        let Kind::Review(demand) = &self.kind else { return None };
+        Some(demand.outcome(look_up(demand, &|path| self.excludes(path)), self.optional))
     }
 
     /// The outcome of a check that `scan` did not settle, since it does not read files.
@@ -178,6 +195,9 @@ impl Check {
                 let violation = |flaw: &Flaw| Violation::at(&flaw.path, flaw.line, &flaw.quote, flaw.message.clone());
                 Outcome::violated(flaws.iter().map(violation).collect())
             }
+            Kind::Review(_) => Outcome::unverifiable(
+                "this failif cannot read standing reviews; install it with its default features".into(),
+            ),
             Kind::Exists(globs) => presence::exists(self, globs, tree),
             Kind::Missing(globs) => presence::missing(self, globs, tree),
             Kind::Run { name, unchanged: None } => commands.exits_zero(name).await,

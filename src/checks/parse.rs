@@ -21,7 +21,7 @@ static EATEN: LazyLock<Regex> =
 const COMMON: [&str; 4] = ["optional", "severity", "secret", "judge"];
 
 /// The key that names each kind, and the others that it takes. A `query` may hold a `forbid`, so it is first.
-const KINDS: [(&str, &[&str]); 8] = [
+const KINDS: [(&str, &[&str]); 9] = [
     ("query", &["files", "except", "matches", "equals", "present", "absent", "forbid", "unless"]),
     ("forbid", &["files", "unless"]),
     ("require", &["files"]),
@@ -30,6 +30,7 @@ const KINDS: [(&str, &[&str]); 8] = [
     ("run", &["unchanged"]),
     ("sarif", &[]),
     ("github", &[]),
+    ("review", &["files", "fail_on", "min_score", "current_inputs"]),
 ];
 
 pub fn block(block: &CheckBlock, config: &Config, into: &mut RuleChecks, problems: &mut FileProblems) {
@@ -120,6 +121,7 @@ fn kind(name: &str, fields: &Fields, config: &Config, problems: &mut FileProblem
         }
         "sarif" => return Some(Kind::Sarif { name: fields.parsed(name, problems, command)? }),
         "github" => return Some(Kind::Github { section: fields.string(name, problems)? }),
+        "review" => return super::review::Demand::read(fields, problems).map(Kind::Review),
         "query" => Query::read(fields, problems).map(|query| Test::Query(Box::new(query))),
         "forbid" => Forbid::read(fields, problems).map(Test::Forbid),
         _ => fields.parsed(name, problems, regex).map(Test::Require),

@@ -40,6 +40,9 @@ pub struct Args {
     /// Do only this shard of the run
     #[arg(long, value_name = "I/N", requires = "run", value_parser = Shard::parse)]
     shard: Option<Shard>,
+    /// The folder of statements that `review` checks look in [env: FAILIF_DATA_ROOT]
+    #[arg(long, value_name = "DIR")]
+    data_root: Option<PathBuf>,
     #[command(flatten)]
     consent: Consent,
     #[command(flatten)]
@@ -67,6 +70,7 @@ fn start(args: &Args, means: &Means) -> Result<Report> {
     args.out.as_deref().map(Run::check_destination).transpose()?;
     let fragments = args.fragments.as_deref().map(audit::fragments_folder).transpose()?;
     let (ledger, project) = (args.agents.ledger.chosen()?, Project::open(&args.target.directory, true)?);
+    let project = project.with_data_root(args.data_root.as_deref());
     let planner = Planner {
         project: &project,
         job: Job::Audit,
@@ -86,5 +90,6 @@ fn start(args: &Args, means: &Means) -> Result<Report> {
 
 fn resume(args: &Args, run: &Run, means: &Means) -> Result<Report> {
     args.shard.map(|shard| shard.check_against(&run.plan)).transpose()?;
-    audit::resume(run, Project::open(&runs::tree_of(run, &args.target.directory)?, true)?, means, args.shard)
+    let project = Project::open(&runs::tree_of(run, &args.target.directory)?, true)?;
+    audit::resume(run, project.with_data_root(args.data_root.as_deref()), means, args.shard)
 }

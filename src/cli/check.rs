@@ -23,6 +23,9 @@ pub struct Args {
     /// Store the run here; otherwise nothing is stored
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// The folder of statements that `review` checks look in [env: FAILIF_DATA_ROOT]
+    #[arg(long, value_name = "DIR")]
+    data_root: Option<PathBuf>,
     #[command(flatten)]
     consent: Consent,
     #[command(flatten)]
@@ -34,6 +37,7 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<Exit> {
     let means = args.consent.means();
     let project = Project::open(&args.target.directory, means.allow_commands || args.out.is_some())?;
+    let project = project.with_data_root(args.data_root.as_deref());
     let selection = args.part.select(&project, args.explain.as_ref())?;
     let planner = Planner::of_checks(&project, &selection);
     if let Some(out) = &args.out {

@@ -19,6 +19,8 @@ mod plan;
 mod publish;
 mod red_team;
 mod report;
+#[cfg(feature = "review")]
+mod review;
 mod rules;
 mod runs;
 mod scan;
@@ -100,6 +102,13 @@ enum Command {
     /// Have patches proposed for a run's confirmed findings, and apply the safe ones
     #[command(after_help = "Example:\n  failif fix latest --engine claude --dry-run")]
     Fix(Box<fix::Args>),
+    /// Keep reviews attached to the code, and know which have gone stale
+    #[cfg(feature = "review")]
+    #[command(
+        subcommand,
+        after_help = "Examples:\n  failif review status\n  failif review run --engine claude --kind security --path src/auth"
+    )]
+    Review(Box<review::Action>),
     /// Measure the audit's recall, with planted faults
     #[command(
         after_help = "Examples:\n  failif canary run --seeds 8 --key 1 --engine claude\n  failif canary new --from-fix 3fa91c0 --rule S1\n  failif canary recall --out docs"
@@ -195,6 +204,8 @@ fn dispatch(command: Command) -> Result<Exit> {
         Command::Canary(args) => canary::run(&args),
         Command::Scan(args) => scan::run(&args),
         Command::Fix(args) => fix::run(&args),
+        #[cfg(feature = "review")]
+        Command::Review(action) => review::run(&action),
         Command::Init(args) => init::run(&args),
         Command::Gate(args) => gate::run(&args),
         Command::Job(job) => job::run(&job),

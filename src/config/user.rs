@@ -10,7 +10,17 @@ use crate::problem::Problems;
 use crate::{state_dir, text};
 
 /// Each is the default for the flag of the same name.
-pub const KEYS: [&str; 7] = ["engine", "engine_command", "deep_model", "fast_model", "base_url", "prices", "ledger"];
+pub const KEYS: [&str; 9] = [
+    "engine",
+    "engine_command",
+    "deep_model",
+    "fast_model",
+    "base_url",
+    "prices",
+    "ledger",
+    "handover_to",
+    "handover_project",
+];
 
 #[derive(Default)]
 pub struct UserConfig {

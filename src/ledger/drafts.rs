@@ -131,6 +131,14 @@ impl Draft {
         Ok(drafts.into_values().map(|draft| draft.seen_in(&plan.nonce, commit, &plan.files)).collect())
     }
 
+    /// Adds a document that is to be kept whole. JSON can spell a backtick another way, so none closes the fence.
+    #[cfg(feature = "review")]
+    pub fn with_json(mut self, document: &serde_json::Value) -> Self {
+        let inert = escape::json(&format!("{document:#}")).replace('`', "\\u0060").replace('<', "\\u003c");
+        self.text.push_str(&format!("\n```json\n{inert}\n```\n"));
+        self
+    }
+
     pub fn key(&self) -> &str {
         &self.metadata.key
     }

@@ -68,6 +68,8 @@ pub enum Event {
         lenses: Vec<Lens>,
     },
     Patch(Patch),
+    Remark(super::Remark),
+    Appraised(super::Appraisal),
     /// It would have finished with a bare "nothing found".
     Bare,
     Rejected(Rejected),

@@ -1,6 +1,7 @@
 //! What a run writes down: its plan, and a journal of checked claims for each unit.
 
 mod addendum;
+mod appraisal;
 mod approval;
 mod claim;
 mod doubt;
@@ -20,6 +21,9 @@ mod tally;
 mod unit;
 
 pub use addendum::Addendum;
+#[cfg(feature = "review")]
+pub use appraisal::is_aspect_id;
+pub use appraisal::{Appraisal, Gravity, Remark, aspect_id};
 pub use claim::{Alleged, Answer, Finding, Item, Rejected, Status};
 pub use doubt::{Doubt, DoubtCode};
 pub use entry::{Brief, EntryKind, Open, Place, Route, Ruled, Ruling, Told};

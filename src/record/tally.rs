@@ -28,6 +28,9 @@ pub struct Tally {
     pub clusters: Option<Vec<super::Cluster>>,
     pub lenses: Option<Vec<super::Lens>>,
     pub patch: Option<super::Patch>,
+    pub remarks: Vec<super::Remark>,
+    /// Only one that was given after the last remark.
+    pub appraisal: Option<super::Appraisal>,
     pub bare_answers: usize,
     /// Rejected claims that nothing has corrected, each with its reason once withdrawn.
     pub rejected: Vec<(Rejected, Option<String>)>,
@@ -111,6 +114,8 @@ impl Tally {
             Event::Clusters { clusters } => self.clusters = Some(clusters),
             Event::Lenses { lenses } => self.lenses = Some(lenses),
             Event::Patch(patch) => self.patch = Some(patch),
+            Event::Remark(remark) => self.add_remark(remark),
+            Event::Appraised(appraisal) => self.appraisal = Some(appraisal),
             Event::Bare => self.bare_answers += 1,
             Event::Rejected(rejected) => {
                 self.rejections += 1;
@@ -150,6 +155,17 @@ impl Tally {
             earlier.status == Status::Unverifiable && answer.status == Status::Unverifiable && *earlier != answer
         });
         earlier.push(answer);
+    }
+
+    fn add_remark(&mut self, remark: super::Remark) {
+        let is_there = |path: &str| path.is_empty() || remark.at.iter().any(|at| is_same_file(path, at.path()));
+        self.correct(|claimed| {
+            matches!(claimed, Alleged::Finding { severity, path, .. } if is_there(path) && *severity <= remark.severity.severity())
+        });
+        if !self.remarks.contains(&remark) {
+            self.remarks.push(remark);
+            self.appraisal = None;
+        }
     }
 
     fn add_ruling(&mut self, ruling: Ruling) {
@@ -226,11 +242,15 @@ impl Tally {
 
     /// The first line of the file that the unit has not been shown; `None` once it has seen them all.
     pub fn first_unread_line(&self, path: &str) -> Option<usize> {
-        let Some(coverage) = self.reads.get(path) else { return Some(1) };
+        self.unread_from(path, 1)
+    }
+
+    pub fn unread_from(&self, path: &str, line: usize) -> Option<usize> {
+        let Some(coverage) = self.reads.get(path) else { return Some(line) };
         let next = coverage
             .ranges
             .iter()
-            .fold(1, |next, (first, last)| if *first <= next { next.max(last + 1) } else { next });
+            .fold(line, |next, (first, last)| if *first <= next { next.max(last + 1) } else { next });
         (next <= coverage.lines).then_some(next)
     }
 

@@ -54,6 +54,7 @@ pub enum Role {
     Cluster,
     Profile,
     Fix,
+    Review,
     Fragment,
 }
 
@@ -125,7 +126,7 @@ impl Unit {
 impl Role {
     /// Whether what it alleges stays on the record, even when the call is rejected.
     pub fn makes_claims(self) -> bool {
-        matches!(self, Self::Rules | Self::Qualitative | Self::Verify | Self::Lens)
+        matches!(self, Self::Rules | Self::Qualitative | Self::Verify | Self::Lens | Self::Review)
     }
 
     pub fn name(self) -> &'static str {
@@ -141,6 +142,7 @@ impl Role {
             Self::Cluster => "cluster",
             Self::Profile => "profile",
             Self::Fix => "fix",
+            Self::Review => "review",
             Self::Fragment => "fragment",
         }
     }

@@ -1,13 +1,26 @@
 //! Standing reviews: statements that stay attached to a unit of code, and say when it has moved on.
 
 mod cache;
+pub mod demand;
 pub mod functions;
+pub mod handover;
 mod hash;
 pub mod hierarchy;
 mod identity;
+pub mod manifest;
+pub mod overview;
+pub mod report;
 mod sources;
+pub mod staleness;
+pub mod standards;
+pub mod statement;
+pub mod store;
+mod survey;
+pub mod unfinished;
 
 pub use cache::Cache;
 pub use hash::{Hash, Prefixed, ordinal};
 pub use identity::{Adapter, Kind, Level, UnitId};
 pub use sources::{Sources, Unsupported};
+pub use standards::Budget;
+pub use survey::{Settings, Survey};

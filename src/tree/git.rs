@@ -199,6 +199,15 @@ impl Git {
         Some(format!("{owner}/{name}")).filter(|_| url.contains(':'))
     }
 
+    /// The `origin` remote as a web address, without any login that it holds.
+    #[cfg(feature = "review")]
+    pub fn origin_url(&self) -> Option<String> {
+        let url = self.line(&["config", "--get", "remote.origin.url"])?;
+        let place = url.split_once("://").map_or(&*url, |(_, place)| place).rsplit('@').next()?;
+        let host = place.split([':', '/']).next().filter(|host| host.contains('.') && !host.starts_with('.'))?;
+        Some(format!("https://{host}/{}", self.origin()?))
+    }
+
     fn line(&self, args: &[&str]) -> Option<String> {
         Some(String::from_utf8_lossy(&self.run(args).ok()?.stdout).trim().to_owned())
     }

@@ -149,7 +149,7 @@ impl Session<'_> {
         }
     }
 
-    fn cite(&self, path: &str, line: Option<usize>, quote: &str) -> Result<Citation, Rejection> {
+    pub(super) fn cite(&self, path: &str, line: Option<usize>, quote: &str) -> Result<Citation, Rejection> {
         let file = self.find(path)?;
         if !self.tally.borrow().has_opened(&file.path) {
             return Err(format!("you have not opened {path}; call `read_file` on it, then record this again"));
@@ -167,7 +167,7 @@ impl Session<'_> {
         let error = secrets.mask(&error).into_owned();
         let of = alleged(tool, &arguments, &self.unit.entries).filter(|_| self.unit.role.makes_claims());
         let Some(of) = of else { return json!({ "error": error }) };
-        let summary = arguments["summary"].as_str().or(arguments["reason"].as_str());
+        let summary = arguments["summary"].as_str().or(arguments["reason"].as_str()).or(arguments["title"].as_str());
         let summary = text::clip(summary.unwrap_or_default(), LONGEST_TEXT);
         let claim = format!("c{}", self.tally.borrow().rejections + 1);
         let rejected = Rejected { claim: claim.clone(), of, summary, error: error.clone(), garbled };
@@ -200,6 +200,7 @@ fn alleged(tool: &str, arguments: &Value, entries: &[String]) -> Option<Alleged>
     }
     let severity = match () {
         () if says("severity", &["BLOCKER", "CRITICAL"]) => Severity::Blocker,
+        () if tool == "record_review_finding" && says("severity", &["HIGH"]) => Severity::Warning,
         () if tool != "record_finding"
             || says("severity", &["INFO"])
             || !["severity", "summary"].iter().any(|name| arguments.get(name).is_some()) =>
@@ -208,10 +209,11 @@ fn alleged(tool: &str, arguments: &Value, entries: &[String]) -> Option<Alleged>
         }
         () => Severity::Warning,
     };
-    let line = arguments["line"].as_u64().unwrap_or(0) as usize;
+    let place = arguments["locations"].get(0).unwrap_or(arguments);
+    let line = place["line"].as_u64().unwrap_or(0) as usize;
     Some(Alleged::Finding {
         severity,
-        path: field("path").trim_start_matches("./").to_owned(),
+        path: text::clip(place["path"].as_str().unwrap_or_default().trim().trim_start_matches("./"), 400),
         line,
         cause: field("cause"),
     })

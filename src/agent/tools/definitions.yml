@@ -87,7 +87,7 @@
             glob: { type: string, description: The files to search for it. }
 
 - name: record_finding
-  roles: &finding [rules, qualitative, verify, lens]
+  roles: [rules, qualitative, verify, lens]
   description: >-
     Records a security problem. A BLOCKER is final and holds the release.
   inputSchema:
@@ -122,7 +122,7 @@
       fix_is_safe: { type: boolean }
 
 - name: withdraw
-  roles: *finding
+  roles: [rules, qualitative, verify, lens, review]
   description: >-
     Gives up a claim that was rejected and that you no longer believe. If you still believe it, record it again with
     the mistake mended instead.
@@ -238,3 +238,51 @@
       edits: *edits
       safe: { type: boolean, description: It changes no legitimate behaviour. }
       reason: { type: string, description: 'What it changes, and who could notice.' }
+
+- name: record_review_finding
+  roles: [review]
+  description: Records one finding of the review. It is final.
+  inputSchema:
+    type: object
+    required: [aspect, severity, title, description, recommendation, locations]
+    properties:
+      aspect: { type: string, description: 'The ID of the aspect that it bears on, such as error-handling.' }
+      severity: { type: string, enum: [critical, high, medium, low, info] }
+      title: { type: string, description: 'What is wrong, in one line.' }
+      description: { type: string, description: 'How it comes about, step by step, and what it costs.' }
+      recommendation: { type: string, description: The smallest change that ends it. }
+      locations:
+        type: array
+        description: 'Each is {path, line, quote}. The first is where the fix belongs.'
+        items:
+          type: object
+          required: [path, line, quote]
+          properties:
+            path: { type: string }
+            line: { type: integer }
+            quote: { type: string }
+      standard: { type: string, description: 'The ID of the standard that it breaks, if one in particular.' }
+      same_as: { type: string, description: 'The ID of the earlier finding that it is, if it is one.' }
+
+- name: record_review
+  roles: [review]
+  description: Records the grades and the summary, after the last finding. A later call replaces an earlier one.
+  inputSchema:
+    type: object
+    required: [score, rationale, summary, aspects]
+    properties:
+      score: { type: integer, description: From 0 to 100. }
+      rationale: { type: string, description: Why that score. }
+      summary: { type: string, description: 'What the unit does and how it stands, in two or three sentences.' }
+      aspects:
+        type: array
+        description: 'Each is {id, title, score, rationale}. Every aspect that a finding names must be here.'
+        items:
+          type: object
+          required: [id, title, score, rationale]
+          properties:
+            id: { type: string }
+            title: { type: string }
+            score: { type: integer }
+            rationale: { type: string }
+      resolved: { type: array, items: { type: string }, description: The IDs of the earlier findings that are mended. }

@@ -48,7 +48,13 @@ pub fn assignment(plan: &Plan, brief: &Brief, unit: &Unit, tally: &Tally) -> Val
     let recorded = tally
         .findings
         .iter()
-        .map(|finding| format!("{} in {}: {}", finding.severity.word(), finding.path(), finding.summary));
+        .map(|finding| format!("{} in {}: {}", finding.severity.word(), finding.path(), finding.summary))
+        .chain(
+            tally
+                .remarks
+                .iter()
+                .map(|remark| format!("{} in {}: {}", remark.severity.word(), remark.aspect, remark.title)),
+        );
     let optional: Vec<_> = unit.scope.iter().filter(|path| !unit.files.contains(path)).take(100).collect();
     let mut assignment = json!({
         "role": if unit.role == Role::Judge { "verify" } else { unit.role.name() },
@@ -172,6 +178,7 @@ impl Session<'_> {
             .map(|(what, names)| format!("{what} {}", text::some_of(names, 20)));
         let unread = (tally.opened().next().is_none() && self.unit.role != Role::Cluster)
             .then(|| "no file has been opened with `read_file`".to_owned());
-        Some(listed.chain(unread).collect::<Vec<_>>().join("; ")).filter(|owed| !owed.is_empty())
+        Some(listed.chain(unread).chain(self.review_owed()).collect::<Vec<_>>().join("; "))
+            .filter(|owed| !owed.is_empty())
     }
 }

@@ -4,6 +4,7 @@ mod claims;
 mod duty;
 mod proposals;
 mod reading;
+mod reviewing;
 mod rulings;
 mod scanning;
 
@@ -194,6 +195,8 @@ impl<'s> Session<'s> {
             "record_clusters" => self.record_clusters(typed(arguments)?),
             "record_lenses" => self.record_lenses(typed(arguments)?),
             "propose_fix" => self.propose_fix(typed(arguments)?),
+            "record_review_finding" => self.record_review_finding(typed(arguments)?),
+            "record_review" => self.record_review(typed(arguments)?),
             "withdraw" => self.withdraw(typed(arguments)?),
             "finish" => self.finish(typed(arguments)?),
             _ => Err(format!("there is no tool `{}`; {}", text::clip(name, 80), text::suggest(name, &names))),

@@ -9,6 +9,8 @@ pub mod jobs;
 pub mod model;
 mod outcome;
 mod repo;
+#[cfg(feature = "review")]
+pub mod reviews;
 pub mod scans;
 pub mod turns;
 mod wire;

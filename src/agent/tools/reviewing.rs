@@ -1,0 +1,144 @@
+//! The tools of a standing review. Its unit is told, as `review`, what the subject is and what was found before.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::claims::required;
+use super::{Rejection, Session};
+use crate::record::{Appraisal, Event, Gravity, Remark, Role, aspect_id};
+use crate::text;
+
+const MOST_FINDINGS: usize = 100;
+const MOST_ASPECTS: usize = 120;
+const MOST_LOCATIONS: usize = 20;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RecordReviewFinding {
+    same_as: Option<String>,
+    aspect: String,
+    severity: Gravity,
+    title: String,
+    description: String,
+    recommendation: String,
+    standard: Option<String>,
+    locations: Vec<Quoted>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Quoted {
+    path: String,
+    line: Option<usize>,
+    quote: String,
+}
+
+impl Session<'_> {
+    pub(super) fn record_review_finding(&self, found: RecordReviewFinding) -> Result<Value, Rejection> {
+        let is_leaf = self.review()["members"].is_null();
+        if !(usize::from(is_leaf)..=MOST_LOCATIONS).contains(&found.locations.len()) {
+            return Err(format!(
+                "give from {} to {MOST_LOCATIONS} locations, the main one first",
+                usize::from(is_leaf)
+            ));
+        }
+        if self.tally.borrow().remarks.len() >= MOST_FINDINGS && found.severity < Gravity::High {
+            return Err(format!("{MOST_FINDINGS} findings are enough; record only critical and high ones now"));
+        }
+        let cited = found.locations.iter().map(|at| self.cite(&at.path, at.line, &at.quote));
+        let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
+        let remark = Remark {
+            at: cited.collect::<Result<_, _>>()?,
+            same_as: given(found.same_as).map(|id| self.one_of("earlier", id)).transpose()?,
+            standard: given(found.standard).map(|id| self.one_of("standards", id)).transpose()?,
+            aspect: aspect_id(&found.aspect)?,
+            severity: found.severity,
+            title: words("title", &text::squeeze(&found.title), 300)?,
+            description: words("description", &found.description, 10_000)?,
+            recommendation: words("recommendation", &found.recommendation, 10_000)?,
+        };
+        self.note(Event::Remark(remark))
+            .map(|()| json!({ "recorded": "the finding; call `record_review` after the last one" }))
+    }
+
+    pub(super) fn record_review(&self, mut appraisal: Appraisal) -> Result<Value, Rejection> {
+        if let Some(unread) = self.unread_subject() {
+            return Err(format!("read before you grade: {unread}"));
+        }
+        if !(1..=MOST_ASPECTS).contains(&appraisal.aspects.len()) {
+            return Err(format!("grade from 1 to {MOST_ASPECTS} aspects"));
+        }
+        if appraisal.aspects.iter().map(|aspect| aspect.score).chain([appraisal.score]).any(|score| score > 100) {
+            return Err("a score is a whole number from 0 to 100".into());
+        }
+        appraisal.rationale = words("rationale", &appraisal.rationale, 2000)?;
+        appraisal.summary = words("summary", &appraisal.summary, 2000)?;
+        let mut graded = Vec::new();
+        for aspect in &mut appraisal.aspects {
+            (aspect.id, aspect.title) = (aspect_id(&aspect.id)?, words("title", &aspect.title, 200)?);
+            aspect.rationale = words("rationale", &aspect.rationale, 2000)?;
+            if graded.contains(&aspect.id) {
+                return Err(format!("the aspect {} is there twice; grade it once", aspect.id));
+            }
+            graded.push(aspect.id.clone());
+        }
+        appraisal.resolved.iter().try_for_each(|id| self.one_of("earlier", id.clone()).map(drop))?;
+        self.refuse_ungraded(&graded, &appraisal.resolved)?;
+        self.note(Event::Appraised(appraisal)).map(|()| json!({ "recorded": "the review; now call `finish`" }))
+    }
+
+    /// What stands between a review and `finish`.
+    pub(super) fn review_owed(&self) -> Option<String> {
+        let is_owed = self.unit.role == Role::Review && self.tally.borrow().appraisal.is_none();
+        is_owed.then(|| "`record_review` has not been called since the last finding".into())
+    }
+
+    fn review(&self) -> &Value {
+        &self.unit.told["review"]
+    }
+
+    fn listed(&self, list: &str) -> impl Iterator<Item = &Value> {
+        self.review()[list].as_array().into_iter().flatten()
+    }
+
+    fn one_of(&self, list: &str, id: String) -> Result<String, Rejection> {
+        let known: Vec<_> = self.listed(list).filter_map(|each| each["id"].as_str()).collect();
+        match known.contains(&id.as_str()) {
+            true => Ok(id),
+            false => Err(format!(
+                "`{}` is not among the review's `{list}`; leave it out, or {}",
+                text::clip(&id, 80),
+                text::suggest(&id, &known)
+            )),
+        }
+    }
+
+    /// Every finding that the statement will hold needs a grade for its aspect, those that are carried over too.
+    fn refuse_ungraded(&self, graded: &[String], resolved: &[String]) -> Result<(), Rejection> {
+        let tally = self.tally.borrow();
+        let stays = |earlier: &&Value| {
+            earlier["binding"] == true
+                && !(earlier["resolvable"] == true && resolved.iter().any(|id| earlier["id"] == **id))
+        };
+        let carried = self.listed("earlier").filter(stays).filter_map(|earlier| earlier["aspect"].as_str());
+        let mut needed = tally.remarks.iter().map(|remark| remark.aspect.as_str()).chain(carried);
+        let ungraded = needed.find(|aspect| !graded.iter().any(|id| id == aspect));
+        ungraded
+            .map_or(Ok(()), |aspect| Err(format!("a finding that stands is about `{aspect}`; add that to `aspects`")))
+    }
+
+    fn unread_subject(&self) -> Option<String> {
+        let (tally, review) = (self.tally.borrow(), self.review());
+        let line = |name: &str| review[name].as_u64().map(|line| line as usize);
+        let span = review["path"].as_str().zip(line("first_line").zip(line("last_line")));
+        let unread =
+            span.filter(|(path, (first, last))| tally.unread_from(path, *first).is_some_and(|line| line <= *last));
+        let unread = unread.map(|(path, (first, last))| format!("lines {first} to {last} of {path}"));
+        unread.or_else(|| tally.unread(self.unit).first().map(|path| format!("{path}, to its end")))
+    }
+}
+
+fn words(name: &str, text: &str, most: usize) -> Result<String, Rejection> {
+    required(name, text)?;
+    Ok(text::clip(text.trim(), most - 1))
+}

@@ -1,0 +1,52 @@
+//! `failif review status`.
+
+use anyhow::Result;
+
+use super::{Exit, Filter, Options, Privacy};
+use crate::cli::options::Target;
+use crate::cli::output::ListFormat;
+use crate::console;
+use crate::review::Level;
+use crate::review::overview::Overview;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    target: Target,
+    /// A tree, a flat list with --level, or JSON
+    #[arg(long, value_enum, default_value = "terminal")]
+    format: ListFormat,
+    /// The narrowest level to show [default: file, or function in JSON]
+    #[arg(long, value_name = "LEVEL", value_enum, conflicts_with = "levels")]
+    depth: Option<Level>,
+    /// Show each unit's ID
+    #[arg(long)]
+    ids: bool,
+    /// List the files that are in no unit, and why
+    #[arg(long)]
+    excluded: bool,
+    #[command(flatten)]
+    privacy: Privacy,
+    #[command(flatten)]
+    filter: Filter,
+    #[command(flatten)]
+    options: Options,
+}
+
+pub fn run(args: &Args) -> Result<Exit> {
+    let survey = args.options.survey(&args.target.directory)?;
+    let depth = args.depth.unwrap_or(if args.format == ListFormat::Json { Level::Function } else { Level::File });
+    let overview =
+        Overview::of(&survey, args.filter.units(&survey, depth)?, args.filter.kinds(), args.privacy.is_public());
+    match args.format {
+        ListFormat::Json => console::json(&overview.to_json())?,
+        ListFormat::Terminal => {
+            console::out(&overview.text(args.filter.levels.is_empty(), args.ids, args.excluded)?)?
+        }
+    }
+    survey.sources.save_cache();
+    // Freeing a large tree piece by piece would take a good part of the command's time.
+    std::mem::forget(overview);
+    std::mem::forget(survey);
+    Ok(Exit::Done)
+}

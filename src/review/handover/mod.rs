@@ -1,0 +1,145 @@
+//! The envelope that hands some findings of one statement to whoever will mend them.
+
+mod target;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use serde_json::{Value, json};
+
+pub use target::{Delivery, Target};
+
+use super::hierarchy::Unit;
+use super::manifest::WHOLE_FILE;
+use super::staleness::State;
+use super::statement::{Finding, Statement};
+use super::{Hash, Kind, Prefixed, Survey, sources, store};
+use crate::record::Gravity;
+use crate::text;
+
+/// A finding of another kind of review is held as closely as a security review's if its aspect has one of these in it.
+const SECURITY_ASPECTS: [&str; 7] = ["secur", "auth", "secret", "input-validation", "inject", "crypt", "privacy"];
+
+pub struct Request<'r> {
+    pub unit: &'r Unit,
+    pub kind: Kind,
+    /// All of them when empty.
+    pub findings: &'r [String],
+    pub project: Option<String>,
+    pub origin: Option<String>,
+}
+
+pub struct Envelope<'e> {
+    pub key: Hash,
+    pub json: Value,
+    pub is_stale: bool,
+    kind: Kind,
+    title: String,
+    findings: Vec<&'e Finding>,
+}
+
+impl<'e> Envelope<'e> {
+    pub fn new(survey: &'e Survey, request: &Request) -> Result<Self> {
+        let (unit, kind) = (request.unit, request.kind);
+        let status = survey.status(unit, kind);
+        let statement = match (status.statement, &status.reason) {
+            (_, Some(why)) => {
+                bail!("the {kind} review of {} is {}, so nothing is handed over: {why}", unit.path, status.state)
+            }
+            (None, _) => bail!("{} has no {kind} review; `failif review run` makes one", unit.path),
+            (Some(statement), None) => statement,
+        };
+        let findings = chosen(statement, request.findings)?;
+        let mut ids: Vec<_> = findings.iter().map(|finding| finding.id.as_str()).collect();
+        ids.sort_unstable();
+
+        let (tree, meta_path) = (survey.sources.tree(), store::place(unit, kind));
+        let folder = || tree.root().file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let repository = tree.git().and_then(|git| git.origin()).unwrap_or_else(folder);
+        let (project, reviewed) =
+            (request.project.as_ref().unwrap_or(&repository), Prefixed(statement.reviewed_hash.value));
+        let parts =
+            ["quality-studio/handover/v1", project, &repository, &meta_path, &reviewed.to_string(), &ids.join(",")];
+        let key = Hash::of(parts.join("\0"));
+
+        let name = unit.path.rsplit('/').next().filter(|name| *name != ".").unwrap_or(&unit.name);
+        let title = match &findings[..] {
+            [only] => format!("Fix: {} in {name}", only.title),
+            several => format!("Fix: {} {kind} findings in {name}", several.len()),
+        };
+        let json = json!({
+            "contractVersion": 1,
+            "idempotencyKey": Prefixed(key),
+            "targetProjectId": project,
+            "source": {
+                "repositoryId": repository,
+                "repositoryUrl": tree.git().and_then(|git| git.origin_url()),
+                "revision": tree.git().and_then(|git| git.commit()),
+                "workingTreeDirty": !tree.is_clean()?,
+                "unitId": unit.id,
+                "level": unit.level(),
+                "unitPath": unit.path,
+                "reviewedManifestHash": reviewed,
+                "currentManifestHash": Prefixed(survey.counterpart(unit, statement).map_err(anyhow::Error::msg)?.hash),
+                "files": files(survey, unit, statement, &findings),
+                "metaPath": meta_path,
+                "schemaVersion": statement.version.number,
+                "reviewedAt": statement.reviewed_at,
+                "kind": kind,
+                "sourceState": if status.state == State::Fresh { "fresh" } else { "stale" },
+                "backlink": format!("{}/#/review?unit={}&kind={kind}&finding={}", request.origin.as_deref().unwrap_or_default().trim_end_matches('/'), unit.id, ids[0]),
+            },
+            "findings": as_stored(survey, &meta_path, &ids)?,
+            "task": {
+                "title": title,
+                "prompt": "Mend the attached findings. They describe the code as it was reviewed, so read it as it is now before you edit it.",
+                "acceptanceCriteria": [
+                    "The tests pass.",
+                    format!("A new {kind} review of the unit is fresh."),
+                    "That review no longer has these findings, or the task says why one stays.",
+                ],
+            },
+        });
+        Ok(Self { key, json, is_stale: status.state != State::Fresh, kind, title, findings })
+    }
+
+    /// Whether it must stay where only the maintainers can read it.
+    pub fn is_embargoed(&self) -> bool {
+        let is_about_security = |finding: &&Finding| {
+            finding.severity == Gravity::Critical || SECURITY_ASPECTS.iter().any(|word| finding.aspect.contains(word))
+        };
+        self.kind == Kind::Security || self.findings.iter().any(is_about_security)
+    }
+}
+
+fn chosen<'s>(statement: &'s Statement, named: &[String]) -> Result<Vec<&'s Finding>> {
+    let ids: Vec<_> = statement.findings.iter().map(|finding| &finding.id).collect();
+    if let Some(id) = named.iter().find(|id| !ids.contains(id)) {
+        bail!("that review has no finding {id}; {}", text::suggest(id, &ids));
+    }
+    ensure!(!ids.is_empty(), "that review found nothing, so there is nothing to hand over");
+    Ok(statement.findings.iter().filter(|finding| named.is_empty() || named.contains(&finding.id)).collect())
+}
+
+/// From the sidecar itself, so that properties which failif does not know go along.
+fn as_stored(survey: &Survey, meta_path: &str, ids: &[&str]) -> Result<Vec<Value>> {
+    let bytes = store::bytes_of(&survey.data_root().join(meta_path)).map_err(|why| anyhow!("{meta_path}: {why}"))?;
+    let stored: Option<Value> = sources::normalize(&bytes).ok().and_then(|text| serde_json::from_str(&text).ok());
+    let all = stored.iter().filter_map(|stored| stored["findings"].as_array()).flatten();
+    let findings: Vec<_> = all.filter(|finding| ids.iter().any(|id| finding["id"] == *id)).cloned().collect();
+    Some(findings)
+        .filter(|found| found.len() == ids.len())
+        .with_context(|| format!("{meta_path} has just changed; try again"))
+}
+
+/// A hash is null where the statement does not tell it, or the file is gone.
+fn files(survey: &Survey, unit: &Unit, statement: &Statement, findings: &[&Finding]) -> Vec<Value> {
+    let own = Some(&unit.path).filter(|_| !unit.level().is_aggregate());
+    let located = findings.iter().flat_map(|finding| &finding.locations).map(|location| &location.path);
+    let file = |path: &String| {
+        let input = statement.subject_inputs.iter().find(|input| input.path == *path && input.selector == WHOLE_FILE);
+        let anchor = findings.iter().flat_map(|finding| &finding.anchors).find(|anchor| anchor.path == *path);
+        let reviewed =
+            input.map(|input| input.content_hash).or(anchor.map(|anchor| anchor.captured_excerpt.content_hash));
+        json!({ "path": path, "reviewedContentHash": reviewed, "currentContentHash": survey.content(path).ok().map(Prefixed) })
+    };
+    own.into_iter().chain(located).collect::<indexmap::IndexSet<_>>().into_iter().map(file).collect()
+}

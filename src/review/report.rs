@@ -1,0 +1,193 @@
+//! What the statements say, and a projection over their grades. The projection is of no unit, and is never stored.
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::hierarchy::Unit;
+use super::staleness::State;
+use super::statement::{Band, Finding, Grade, Statement};
+use super::{Kind, Level, Survey, UnitId};
+use crate::text::{self, escape};
+
+pub const LABEL: &str = "aggregate score (projection)";
+
+#[derive(Serialize)]
+pub struct Report<'r> {
+    pub projection: Projection,
+    /// For each kind and level that has units.
+    pub projections: Vec<Projection>,
+    pub statements: Vec<Said<'r>>,
+    pub invalid: Vec<String>,
+    /// The projection, had the grades that are no longer current been counted.
+    #[serde(skip)]
+    pub with_outdated: Option<u8>,
+}
+
+/// The rounded mean of the fresh grades.
+#[derive(Serialize)]
+pub struct Projection {
+    label: &'static str,
+    kind: Option<Kind>,
+    level: Option<Level>,
+    #[serde(rename = "aggregateScore")]
+    pub score: Option<u8>,
+    #[serde(rename = "aggregateBand")]
+    band: Option<Band>,
+    fresh: usize,
+    /// How many reviews there would be if nothing were missing.
+    possible: usize,
+}
+
+#[derive(Serialize)]
+pub struct Said<'r> {
+    id: UnitId,
+    level: Level,
+    path: &'r str,
+    name: &'r str,
+    kind: Kind,
+    state: State,
+    reviewed_at: &'r str,
+    grade: &'r Grade,
+    summary: &'r str,
+    findings: &'r [Finding],
+}
+
+fn mean(scores: impl Iterator<Item = u8>) -> Option<u8> {
+    let (sum, count) = scores.fold((0, 0), |(sum, count), score| (sum + u64::from(score), count + 1));
+    (sum + count / 2).checked_div(count).map(|mean| mean as u8)
+}
+
+impl<'r> Report<'r> {
+    pub fn of(survey: &'r Survey, units: &[&'r Unit], kinds: &[Kind]) -> Self {
+        let statuses = |unit: &&'r Unit| {
+            let unit = *unit;
+            kinds.iter().zip(survey.statuses(unit, kinds)).map(move |(kind, status)| (unit, *kind, status))
+        };
+        let all: Vec<_> = units.par_iter().flat_map_iter(statuses).collect();
+        let mut statements: Vec<_> =
+            all.iter().filter_map(|(unit, _, status)| Some(Said::of(unit, status.state, status.statement?))).collect();
+        statements.sort_by_key(|said| (said.level, said.path, said.kind));
+        let project = |kind: Option<Kind>, level: Option<Level>| {
+            let is_in = |own_kind, own_level| {
+                kind.is_none_or(|kind| kind == own_kind) && level.is_none_or(|level| level == own_level)
+            };
+            let fresh = || statements.iter().filter(|said| said.state == State::Fresh && is_in(said.kind, said.level));
+            let score = mean(fresh().map(|said| said.grade.score));
+            let possible = all.iter().filter(|(unit, kind, _)| is_in(*kind, unit.level())).count();
+            Projection { label: LABEL, kind, level, score, band: score.map(Band::of), fresh: fresh().count(), possible }
+        };
+        let each = kinds.iter().flat_map(|kind| Level::ALL.map(|level| project(Some(*kind), Some(level))));
+        Self {
+            projection: project(None, None),
+            projections: each.filter(|projection| projection.possible > 0).collect(),
+            invalid: all
+                .iter()
+                .filter(|(.., status)| status.state == State::Invalid)
+                .filter_map(|(.., status)| status.reason.clone())
+                .collect(),
+            with_outdated: mean(statements.iter().map(|said| said.grade.score)),
+            statements,
+        }
+    }
+
+    pub fn terminal(&self) -> String {
+        let mut lines = Vec::new();
+        for said in self.worth_showing() {
+            lines.extend([said.heading(), format!("  {}", text::squeeze(said.summary))]);
+            for finding in said.findings {
+                lines.push(format!(
+                    "  {} {}: {} [{}]",
+                    finding.severity.word(),
+                    said.place(finding),
+                    finding.title,
+                    finding.id
+                ));
+                lines.extend(
+                    [&finding.description, &finding.recommendation]
+                        .map(|text| format!("      {}", text::squeeze(text))),
+                );
+            }
+            lines.push(String::new());
+        }
+        lines.extend(self.invalid.iter().map(|reason| format!("invalid: {reason}")));
+        lines.push(format!("{:13}{:11}{:16}{LABEL}", "kind", "level", "fresh reviews"));
+        lines.extend(self.rows().map(|[kind, level, fresh, score]| format!("{kind:13}{level:11}{fresh:16}{score}")));
+        lines.push(NOTE.into());
+        lines.iter().map(|line| escape::line(line) + "\n").collect()
+    }
+
+    pub fn markdown(&self) -> String {
+        let plain = |text: &str| escape::markdown(&text::squeeze(text));
+        let mut lines =
+            vec![format!("# Standing reviews\n\n| kind | level | fresh reviews | {LABEL} |\n|---|---|---|---|")];
+        lines.extend(self.rows().map(|cells| format!("| {} |", cells.join(" | "))));
+        lines.push(format!("\n{NOTE}"));
+        lines.extend(self.invalid.iter().map(|reason| format!("\nInvalid: {}", plain(reason))));
+        for said in self.worth_showing() {
+            lines.push(format!("\n## {}\n\n{}\n", plain(&said.heading()), plain(said.summary)));
+            for finding in said.findings {
+                let (severity, place, id) =
+                    (finding.severity.word(), escape::code(&said.place(finding)), escape::code(&finding.id));
+                lines.push(format!("- **{severity}** {place} {} ({id})", plain(&finding.title)));
+                lines
+                    .extend([&finding.description, &finding.recommendation].map(|text| format!("  - {}", plain(text))));
+            }
+        }
+        lines.join("\n") + "\n"
+    }
+
+    /// A project's or a module's own statement stands beside the projection. Of the rest, those with findings.
+    fn worth_showing(&self) -> impl Iterator<Item = &Said<'r>> {
+        let is_short = self.statements.len() <= 12;
+        self.statements.iter().filter(move |said| is_short || said.level <= Level::Module || !said.findings.is_empty())
+    }
+
+    fn rows(&self) -> impl Iterator<Item = [String; 4]> {
+        self.projections.iter().chain([&self.projection]).map(|each| {
+            let score = each.score.zip(each.band).map_or("none".into(), |(score, band)| format!("{score} {band}"));
+            let (kind, level) = (each.kind.map_or("all", Kind::word), each.level.map_or("all", Level::word));
+            [kind.into(), level.into(), format!("{} of {}", each.fresh, each.possible), score]
+        })
+    }
+}
+
+const NOTE: &str = "A projection is the mean of the fresh grades. It is not the grade of any unit.";
+
+impl<'r> Said<'r> {
+    fn of(unit: &'r Unit, state: State, statement: &'r Statement) -> Self {
+        let Statement { kind, reviewed_at, grade, summary, findings, .. } = statement;
+        Self {
+            id: unit.id,
+            level: unit.level(),
+            path: &unit.path,
+            name: &unit.name,
+            kind: *kind,
+            state,
+            reviewed_at,
+            grade,
+            summary,
+            findings,
+        }
+    }
+
+    fn heading(&self) -> String {
+        let Self { level, path, name, kind, state, grade, .. } = self;
+        let unit = if *level == Level::File || name == path {
+            format!("{level} {path}")
+        } else {
+            format!("{level} {name} in {path}")
+        };
+        let when = match state {
+            State::Fresh => String::new(),
+            _ => format!("{state}, last reviewed {} as ", self.reviewed_at.get(..10).unwrap_or_default()),
+        };
+        format!("{unit}, {kind}: {when}{} {}", grade.band, grade.score)
+    }
+
+    /// Once the code has moved, a line number is history.
+    fn place(&self, finding: &Finding) -> String {
+        let shown =
+            |at: &super::statement::Location| if self.state == State::Fresh { at.to_string() } else { at.path.clone() };
+        finding.locations.first().map_or_else(|| self.path.to_owned(), shown)
+    }
+}

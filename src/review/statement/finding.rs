@@ -1,0 +1,92 @@
+//! A statement's findings, and where they are.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::record::Gravity;
+use crate::review::Prefixed;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Finding {
+    pub id: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fingerprint: Option<Prefixed>,
+    pub aspect: String,
+    pub severity: Gravity,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rule_id: Option<String>,
+    pub title: String,
+    pub description: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub evidence: Option<String>,
+    pub recommendation: String,
+    pub locations: Vec<Location>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub anchors: Vec<Anchor>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub evidence_items: Vec<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reproduction: Option<Value>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Location {
+    pub path: String,
+    /// Without one, it is the whole file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub range: Option<Range>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub symbol_id: Option<String>,
+}
+
+/// `end` is not part of it.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Range {
+    pub start: Position,
+    pub end: Position,
+}
+
+/// From 1, in Unicode scalars.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Position {
+    pub line: usize,
+    pub column: usize,
+}
+
+/// What failif measured at a location, as against what the reviewer said of it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Anchor {
+    pub id: String,
+    pub role: String,
+    pub path: String,
+    pub range: Range,
+    pub captured_excerpt: Excerpt,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Excerpt {
+    pub text: String,
+    /// Of the whole file.
+    pub content_hash: Prefixed,
+    pub excerpt_hash: Prefixed,
+}
+
+impl Position {
+    /// Of a byte offset in normalized text.
+    pub fn at(text: &str, offset: usize) -> Self {
+        let before = &text[..text.floor_char_boundary(offset)];
+        let column = before.chars().rev().take_while(|letter| *letter != '\n').count() + 1;
+        Self { line: before.matches('\n').count() + 1, column }
+    }
+}
+
+impl std::fmt::Display for Location {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(&self.path)?;
+        self.range.map_or(Ok(()), |range| write!(formatter, ":{}", range.start.line))
+    }
+}

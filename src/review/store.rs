@@ -1,0 +1,162 @@
+//! Where statements are kept: a sidecar for each unit and kind, in folders that mirror the tree's.
+
+use std::collections::HashMap;
+use std::io::ErrorKind;
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use rayon::prelude::*;
+
+use super::hierarchy::{Unit, folder_of};
+use super::statement::Statement;
+use super::{Hash, Kind, Level, UnitId};
+use crate::state_dir;
+use crate::tree::{self, Git, Tree};
+
+const LANE: &str = "reviews";
+const LARGEST_SIDECAR: u64 = 256 << 20;
+
+pub struct Store {
+    pub root: PathBuf,
+    /// Sorted by path.
+    pub sidecars: Vec<Sidecar>,
+    by_unit: HashMap<(UnitId, Kind), Vec<usize>>,
+    /// Those whose name claims a unit that their content does not.
+    by_name: HashMap<(Hash, Kind), Vec<usize>>,
+}
+
+pub struct Sidecar {
+    /// From the data root.
+    pub path: String,
+    /// The error is why it cannot be trusted.
+    pub statement: Result<Statement, String>,
+}
+
+/// The user's choice, or else a folder of the state directory. No commit may reach into it.
+pub fn data_root(chosen: Option<&Path>, tree: &Tree) -> Result<PathBuf> {
+    let Some(chosen) = chosen else {
+        return Ok(state_dir::path()?.join("reviews").join(state_dir::name_for(&tree.root().to_string_lossy())));
+    };
+    let root = real_path(chosen)?;
+    if let Ok(inside) = root.strip_prefix(tree.root()) {
+        let prefix = format!("{}/", tree::name_of(inside));
+        let is_ignored = tree.git().is_some() && !Git::would_commit(&root);
+        ensure!(
+            is_ignored
+                && !tree.paths().any(|path| path.starts_with(&prefix) || prefix.starts_with(&format!("{path}/"))),
+            "the data root {} is part of the reviewed tree, whose commits could then publish findings or forge reviews; choose a folder outside it",
+            chosen.display()
+        );
+    }
+    Ok(root)
+}
+
+/// Where a path leads, although its end may not exist yet.
+pub fn real_path(path: &Path) -> Result<PathBuf> {
+    let mut real = PathBuf::new();
+    for part in std::path::absolute(path)?.components() {
+        match part {
+            Component::ParentDir => drop(real.pop()),
+            _ => real.push(part),
+        }
+        real = real.canonicalize().unwrap_or(real);
+    }
+    Ok(real)
+}
+
+/// The path of a unit's sidecar, from the data root.
+pub fn place(unit: &Unit, kind: Kind) -> String {
+    place_of(unit.id, &unit.path, unit.is_folder, kind)
+}
+
+pub fn place_of(id: UnitId, path: &str, is_folder: bool, kind: Kind) -> String {
+    let anchor = if is_folder { path } else { folder_of(path) };
+    let (anchor, lane) = match id.level {
+        Level::Project => (".", ""),
+        Level::Module | Level::Function => (anchor, ""),
+        Level::Namespace => (anchor, "namespaces/"),
+        Level::File => (anchor, "files/"),
+    };
+    let anchor = if anchor == "." { String::new() } else { format!("{anchor}/") };
+    format!("{LANE}/{anchor}{lane}{}.{}.review-meta.{kind}.json", id.level, id.key())
+}
+
+impl Store {
+    pub fn read(root: PathBuf) -> Result<Self> {
+        let mut paths = json_files(&root.join(LANE))?;
+        paths.par_sort_unstable();
+        let sidecar = |path: &PathBuf| Sidecar {
+            path: tree::name_of(path.strip_prefix(&root).unwrap_or(path)),
+            statement: bytes_of(path).and_then(|bytes| Statement::parse(&bytes)),
+        };
+        let sidecars: Vec<_> = paths.par_iter().map(sidecar).collect();
+        let (mut by_unit, mut by_name) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
+        for (index, sidecar) in sidecars.iter().enumerate() {
+            let said = sidecar.statement.as_ref().ok().map(|statement| (statement.unit.id, statement.kind));
+            said.into_iter().for_each(|claim| by_unit.entry(claim).or_default().push(index));
+            let named = sidecar.named().filter(|named| said.map(|(id, kind)| (id.key(), kind)) != Some(*named));
+            named.into_iter().for_each(|claim| by_name.entry(claim).or_default().push(index));
+        }
+        Ok(Self { root, sidecars, by_unit, by_name })
+    }
+
+    /// Every sidecar that speaks for this unit and kind, by its content or by its name.
+    pub fn claims(&self, id: UnitId, kind: Kind) -> Vec<&Sidecar> {
+        let named = (!self.by_name.is_empty()).then(|| self.by_name.get(&(id.key(), kind))).flatten();
+        let indexes = self.by_unit.get(&(id, kind)).into_iter().chain(named).flatten();
+        indexes.map(|index| &self.sidecars[*index]).collect()
+    }
+
+    /// Whole or not at all, and only what would be read back.
+    pub fn write(&self, unit: &Unit, statement: &Statement) -> Result<()> {
+        let bytes = (serde_json::to_string_pretty(statement)? + "\n").into_bytes();
+        Statement::parse(&bytes).map_err(|why| anyhow!("the statement would be invalid: {why}"))?;
+        self.put(&place(unit, statement.kind), &bytes)
+    }
+
+    pub fn refuse_if_unwritable(&self) -> Result<()> {
+        let lane = self.root.join(LANE);
+        let tried = state_dir::create_dir(&lane).and_then(|()| Ok(tempfile::tempfile_in(&lane).map(drop)?));
+        tried.with_context(|| format!("no statement could be kept in {}; choose another --data-root", lane.display()))
+    }
+
+    pub(super) fn put(&self, path: &str, bytes: &[u8]) -> Result<()> {
+        let path = self.root.join(path);
+        let written =
+            state_dir::create_dir(path.parent().unwrap_or(&self.root)).and_then(|()| state_dir::write(&path, bytes));
+        written.context("choose a --data-root that can be written")
+    }
+}
+
+impl Sidecar {
+    /// The unit's key and the kind, if the file is named as a sidecar is.
+    pub fn named(&self) -> Option<(Hash, Kind)> {
+        let (unit, rest) = self.path.rsplit('/').next()?.split_once(".review-meta.")?;
+        let kind = Kind::ALL.into_iter().find(|kind| rest.starts_with(kind.word()))?;
+        Some((unit.rsplit('.').next()?.parse().ok()?, kind))
+    }
+}
+
+/// At any depth. A folder that is not there has none; one that cannot be listed may hide a finding, and is an error.
+pub fn json_files(folder: &Path) -> Result<Vec<PathBuf>> {
+    let entries = match std::fs::read_dir(folder) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+        entries => entries.and_then(Iterator::collect::<Result<Vec<_>, _>>),
+    };
+    let entries = entries.with_context(|| format!("cannot list {}; make it a readable folder", folder.display()))?;
+    let under = |entry: &std::fs::DirEntry| match (entry.file_type()?.is_dir(), entry.path()) {
+        (true, path) if !path.ends_with(".git") => json_files(&path),
+        (false, path) if path.extension().is_some_and(|extension| extension == "json") => Ok(vec![path]),
+        _ => Ok(Vec::new()),
+    };
+    Ok(entries.par_iter().map(under).collect::<Result<Vec<_>>>()?.concat())
+}
+
+pub fn bytes_of(path: &Path) -> Result<Vec<u8>, String> {
+    let unreadable = |error| format!("it cannot be read ({error})");
+    let metadata = path.metadata().map_err(unreadable)?;
+    if !metadata.is_file() || metadata.len() > LARGEST_SIDECAR {
+        return Err(format!("it is not a regular file of at most {} MiB", LARGEST_SIDECAR >> 20));
+    }
+    std::fs::read(path).map_err(unreadable)
+}
