@@ -51,6 +51,14 @@ mod regressions;
 mod reports;
 mod resume;
 mod reuse;
+#[cfg(feature = "review")]
+mod review_hierarchy;
+#[cfg(feature = "review")]
+mod review_hierarchy_angular;
+#[cfg(feature = "review")]
+mod review_hierarchy_dotnet;
+#[cfg(feature = "review")]
+mod review_hierarchy_functions;
 mod scan_diffs;
 mod scan_plans;
 mod scan_pull_requests;

@@ -1,25 +1,32 @@
-//! A hierarchy from paths alone.
+//! A hierarchy from paths alone, for what no project file accounts for.
 
-use std::collections::BTreeMap;
-
-use super::{Hierarchy, Unit, folder_of};
+use super::Unit;
+use super::draft::Draft;
+use super::scope::{Ruling, is_source};
 use crate::review::{Adapter, Level, UnitId};
-use crate::tree::File;
 
-pub fn derive(hierarchy: &mut Hierarchy, files: &[File]) {
-    let id = |level, tuple: &[&str]| UnitId::of(Adapter::Generic, level, tuple);
-    let folder = |id, path, name| Unit { is_folder: true, ..Unit::new(id, path, name) };
-    let project = id(Level::Project, &[".", "synthetic-generic-project"]);
-    let module = id(Level::Module, &[&project.to_string(), "root", ".", "root"]);
-    let project = hierarchy.add(None, folder(project, ".", "repository"));
-    let (owner, module) = (module.to_string(), hierarchy.add(Some(project), folder(module, ".", "root")));
-    let mut folders = BTreeMap::<_, Vec<_>>::new();
-    files.iter().for_each(|file| folders.entry(folder_of(&file.path)).or_default().push(&file.path));
-    for (path, files) in folders {
-        let namespace = hierarchy.add(Some(module), folder(id(Level::Namespace, &[&owner, path]), path, path));
-        for file in files {
-            let name = file.rsplit('/').next().unwrap_or(file);
-            hierarchy.add(Some(namespace), Unit::new(id(Level::File, &[&owner, file]), file, name));
-        }
+/// `framework_folders` are those of the Angular workspaces, and of the .NET solutions and projects.
+pub fn derive(draft: &mut Draft, framework_folders: &[&str]) {
+    let survey = &draft.survey;
+    let mut members: Vec<_> = (0..survey.entries.len()).filter(|entry| draft.is_free(*entry)).collect();
+    if !framework_folders.is_empty() {
+        let mut is_outside = vec![true; survey.entries.len()];
+        framework_folders.iter().for_each(|folder| is_outside[survey.under(folder)].fill(false));
+        // Source is never dropped. And where some lies outside those folders, the repository is not theirs alone.
+        let is_other_source = |entry: &usize| survey.is_in_scope(*entry) && is_source(survey.path(*entry));
+        let is_shared = members.iter().any(|entry| is_outside[*entry] && is_other_source(entry));
+        members.retain(|entry| {
+            matches!(survey.entries[*entry].ruling, Ruling::Included)
+                || (is_shared && is_outside[*entry])
+                || is_source(survey.path(*entry))
+        });
     }
+    if !draft.hierarchy.roots.is_empty() && !members.iter().any(|entry| survey.is_in_scope(*entry)) {
+        return;
+    }
+    let project = UnitId::of(Adapter::Generic, Level::Project, &[".", "synthetic-generic-project"]);
+    let module = UnitId::of(Adapter::Generic, Level::Module, &[&project.to_string(), "root", ".", "root"]);
+    let project = draft.add(None, Unit::folder(project, ".", "repository"));
+    let module = draft.add(Some(project), Unit::folder(module, ".", "root"));
+    draft.fill_by_folder(module, &members);
 }

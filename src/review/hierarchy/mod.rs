@@ -1,11 +1,24 @@
 //! The units of a tree, derived afresh from its own project files: project, module, namespace and file.
 
+mod angular;
+mod cargo;
+mod dotnet;
+mod draft;
 mod generic;
+mod paths;
+mod scope;
+mod survey;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{Level, Sources, UnitId};
+use crate::text;
+use draft::Draft;
+use survey::Survey;
+
+/// In bytes. With the mark of a cut, that is within the 500 characters that a statement allows a name or a reason.
+pub(super) const LONGEST_NAME: usize = 499;
 
 #[derive(Default)]
 pub struct Hierarchy {
@@ -59,7 +72,7 @@ pub struct Exclusion {
 }
 
 /// Something that could not be derived, with its mend.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Diagnostic {
     pub path: String,
     pub message: String,
@@ -71,7 +84,7 @@ impl Unit {
             id,
             path: path.to_owned(),
             is_folder: false,
-            name: name.to_owned(),
+            name: text::clip(name, LONGEST_NAME),
             symbol: None,
             parent: None,
             children: Vec::new(),
@@ -81,24 +94,25 @@ impl Unit {
         }
     }
 
+    fn folder(id: UnitId, path: &str, name: &str) -> Self {
+        Self { is_folder: true, ..Self::new(id, path, name) }
+    }
+
     pub fn level(&self) -> Level {
         self.id.level
     }
 }
 
 impl Hierarchy {
-    /// Fails only when the scope rules cannot be used, or nothing at all can be derived.
+    /// Fails only when the scope rules cannot be used.
     pub fn derive(sources: &Sources) -> Result<Self> {
-        let mut hierarchy = Self::default();
-        generic::derive(&mut hierarchy, sources.tree().files());
-        Ok(hierarchy)
-    }
-
-    fn add(&mut self, parent: Option<usize>, unit: Unit) -> usize {
-        let index = self.units.len();
-        parent.map_or(&mut self.roots, |parent| &mut self.units[parent].children).push(index);
-        self.units.push(Unit { parent, ..unit });
-        index
+        let mut draft = Draft::new(Survey::of(sources)?);
+        // The first two take what their project files select. The other two share the rest, by where it lies.
+        let mut framework_folders = angular::derive(&mut draft);
+        framework_folders.extend(dotnet::derive(&mut draft));
+        cargo::derive(&mut draft);
+        generic::derive(&mut draft, &framework_folders);
+        Ok(draft.finish())
     }
 
     /// The file units under an aggregate, each once, sorted by ID.

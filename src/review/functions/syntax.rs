@@ -1,0 +1,137 @@
+//! A walk over a syntax tree that no depth of nesting can overflow.
+
+use serde::{Deserialize, Serialize};
+use tree_sitter::{Language, Node, Parser};
+
+/// Each scope is spelt out in the identity of all that it holds, so deeper nesting would cost its square.
+const MOST_SCOPES: usize = 64;
+
+pub struct Grammar {
+    pub language: fn() -> Language,
+    /// Whether a node is documentation or an attribute of what follows it.
+    pub leads: fn(Node, &str) -> bool,
+    /// Whether a blank line parts such a node from what follows.
+    pub leads_only_if_adjacent: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Place<'t> {
+    pub node: Node<'t>,
+    /// Where it starts, with what leads it.
+    pub start: usize,
+}
+
+/// Why a walk may have missed something.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub enum Gap {
+    Syntax { line: usize },
+    Nesting { line: usize },
+    Branches,
+}
+
+impl Gap {
+    /// The place, the cause and the mend.
+    pub fn words(self) -> String {
+        match self {
+            Self::Syntax { line } => format!(
+                "line {line} does not parse, so what is declared here may be missed; mend it, or if it is valid, \
+                 review the file whole"
+            ),
+            Self::Nesting { line } => {
+                format!("line {line} is within {MOST_SCOPES} named scopes, and nothing deeper is derived; flatten it")
+            }
+            Self::Branches => "it has too many `#if` branches for all to be read; split it, or review it whole".into(),
+        }
+    }
+}
+
+/// Shows `visit` each named node, last of the path from the root, with the scopes around it. It answers with the
+/// scope that the node opens, if any.
+pub fn walk<S>(grammar: &Grammar, text: &str, mut visit: impl FnMut(&[Place], &[S]) -> Option<S>) -> Option<Gap> {
+    let mut parser = Parser::new();
+    let tree = parser.set_language(&(grammar.language)()).ok().and_then(|()| parser.parse(text, None));
+    let Some(tree) = tree else { return Some(Gap::Syntax { line: 1 }) };
+    let (mut cursor, mut gap) = (tree.walk(), None);
+    let (mut path, mut scopes, mut scope_depths) = (Vec::<Place>::new(), Vec::new(), Vec::new());
+    // Where the run of leading nodes before the cursor starts, and the row that it ends on.
+    let mut lead: Option<(usize, usize)> = None;
+    loop {
+        let node = cursor.node();
+        let row = node.start_position().row;
+        let lead_start = lead.filter(|(_, last)| !grammar.leads_only_if_adjacent || row <= last + 1);
+        path.push(Place { node, start: lead_start.map_or(node.start_byte(), |(start, _)| start) });
+        if node.is_error() || node.is_missing() {
+            gap.get_or_insert(Gap::Syntax { line: row + 1 });
+        }
+        if node.is_named() && scopes.len() == MOST_SCOPES {
+            gap.get_or_insert(Gap::Nesting { line: row + 1 });
+        } else if let Some(scope) = node.is_named().then(|| visit(&path, &scopes)).flatten() {
+            scopes.push(scope);
+            scope_depths.push(path.len());
+        }
+        lead = None;
+        if cursor.goto_first_child() {
+            continue;
+        }
+        while let Some(Place { node, start }) = path.pop() {
+            if scope_depths.pop_if(|depth| *depth > path.len()).is_some() {
+                scopes.pop();
+            }
+            if cursor.goto_next_sibling() {
+                let carries_on = start < node.start_byte() && is_trivia(node);
+                lead = (carries_on || (grammar.leads)(node, text)).then(|| (start, node.end_position().row));
+                break;
+            }
+            if !cursor.goto_parent() {
+                return gap.or(tree.root_node().has_error().then_some(Gap::Syntax { line: 1 }));
+            }
+        }
+    }
+}
+
+/// A comment, or a line for the C# preprocessor.
+fn is_trivia(node: Node) -> bool {
+    (node.is_extra() && !node.is_error()) || node.kind() == "#" || node.kind().starts_with("preproc_")
+}
+
+pub fn source<'x>(node: Node, text: &'x str) -> &'x str {
+    text.get(node.byte_range()).unwrap_or_default()
+}
+
+/// The text of a node's field, unless the parser only supposed it.
+pub fn field<'x>(node: Node, name: &str, text: &'x str) -> Option<&'x str> {
+    Some(source(node.child_by_field_name(name)?, text)).filter(|text| !text.is_empty())
+}
+
+/// All but trivia.
+pub fn children(node: Node) -> Vec<Node> {
+    node.children(&mut node.walk()).filter(|child| !is_trivia(*child)).collect()
+}
+
+pub fn child<'t>(node: Node<'t>, kind: &str) -> Option<Node<'t>> {
+    children(node).into_iter().find(|child| child.kind() == kind)
+}
+
+/// The tokens of a node that start before `end`, without trivia, decorators and attributes. A literal is one token.
+pub fn tokens<'x>(node: Node, end: usize, text: &'x str) -> Vec<&'x str> {
+    let (mut tokens, mut open) = (Vec::new(), vec![node]);
+    while let Some(node) = open.pop().filter(|node| node.start_byte() < end) {
+        match node.kind() {
+            "decorator" | "attribute_list" => {}
+            kind if node.child_count() == 0 || kind.ends_with("string") || kind.ends_with("_literal") => {
+                tokens.push(source(node, text));
+            }
+            _ => open.extend(children(node).into_iter().rev()),
+        }
+    }
+    tokens
+}
+
+/// A node's text, with a space only between two words.
+pub fn compact(node: Node, text: &str) -> String {
+    let is_word = |letter: char| letter.is_alphanumeric() || letter == '_';
+    tokens(node, node.end_byte(), text).into_iter().fold(String::new(), |joined, token| {
+        let space = if joined.ends_with(is_word) && token.starts_with(is_word) { " " } else { "" };
+        joined + space + token
+    })
+}

@@ -1,0 +1,203 @@
+//! Which files are up for review: built-in exclusions, then `.gitignore`, then `.quality/scope.json`.
+
+mod built_in;
+mod rules;
+
+use std::borrow::Cow;
+use std::collections::{BTreeSet, HashMap};
+
+use anyhow::Result;
+use ignore::Match;
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use rayon::prelude::*;
+
+use super::paths::{child, name_of};
+use super::survey::Entry;
+use super::{Diagnostic, LONGEST_NAME, folder_of};
+use crate::review::Sources;
+use crate::text;
+use crate::tree::{File, Tree};
+pub use built_in::is_source;
+use built_in::{BuiltIn, Neighbours};
+use rules::{Rules, SCOPE_PATH};
+
+#[derive(Clone)]
+pub enum Ruling {
+    Open,
+    /// Named by an `include`.
+    Included,
+    /// Recorded, with its reason, in the aggregates that it would have been under.
+    Excluded(Cow<'static, str>),
+    /// Recorded as its folder, whose path is so many bytes long, so that what is built there makes nothing stale.
+    ExcludedFolder(usize, &'static str),
+    /// No candidate at all: a statement never names it.
+    Withheld(&'static str),
+}
+
+impl Ruling {
+    pub fn is_in_scope(&self) -> bool {
+        matches!(self, Self::Open | Self::Included)
+    }
+
+    pub fn reason(&self) -> Option<&str> {
+        match self {
+            Self::Open | Self::Included => None,
+            Self::Excluded(reason) => Some(reason),
+            Self::ExcludedFolder(_, reason) | Self::Withheld(reason) => Some(reason),
+        }
+    }
+}
+
+/// What holds for everything in a folder.
+#[derive(Clone, Default)]
+struct Folder<'s> {
+    built_in: Option<BuiltIn>,
+    /// The `.gitignore` files that reach it, each with its folder, from the root down.
+    ignore_files: Vec<(&'s str, &'s Gitignore)>,
+    /// The reason, if one of them ignores it.
+    ignored: Option<String>,
+    /// The last rule that matches it or a folder above.
+    rule: Option<usize>,
+}
+
+/// A ruling on every path, sorted by path.
+pub fn apply<'s>(sources: &'s Sources) -> Result<(Vec<Entry<'s>>, Vec<Diagnostic>)> {
+    let tree = sources.tree();
+    let rules = Rules::read(tree)?;
+    let ignore_files = ignore_files(sources);
+    let (visible, (folders, folder_of_file)) = rayon::join(|| visible(tree), || folders(tree, &rules, &ignore_files));
+
+    let rule_on = |((file, folder), is_visible): ((&'s File, usize), bool)| {
+        let folder = &folders[folder];
+        let rule = folder.rule.max(rules.last_match(&file.path, false));
+        let ruling = if is_visible {
+            ruling(sources, file, folder, rule.map(|rule| rules.ruling(rule)))
+        } else {
+            Ruling::Withheld("a canary seed or a stored run, which no agent may see")
+        };
+        let doubted = folder.built_in.filter(|built_in| built_in.may_be_source && rule.is_none());
+        let doubted = doubted.filter(|_| !ruling.is_in_scope() && is_source(&file.path));
+        let remark = (rule.is_some() || doubted.is_some())
+            .then(|| (rule, doubted.map(|built_in| &file.path[..built_in.length])));
+        (Entry { path: &file.path, file: Some(file), ruling }, remark)
+    };
+    let (mut entries, remarks): (Vec<_>, Vec<_>) =
+        tree.files().par_iter().zip(folder_of_file).zip(visible).map(rule_on).unzip();
+
+    let mut diagnostics = rules.idle_includes(&remarks.iter().flatten().filter_map(|(rule, _)| *rule).collect());
+    let doubted: BTreeSet<_> = remarks.iter().flatten().filter_map(|(_, folder)| *folder).collect();
+    diagnostics.extend(doubted.into_iter().map(|folder| Diagnostic {
+        path: folder.to_owned(),
+        message: format!(
+            "left out as build output for its name, yet it holds source; include or exclude `/{folder}/` in {SCOPE_PATH}"
+        ),
+    }));
+
+    for entry in tree.not_read() {
+        let ruling = unwritable(&entry.path).unwrap_or(Ruling::Excluded(entry.reason.words().into()));
+        entries.push(Entry { path: &entry.path, file: None, ruling });
+    }
+    if !tree.not_read().is_empty() {
+        entries.sort_by_key(|entry| entry.path);
+    }
+    Ok((entries, diagnostics))
+}
+
+fn ruling(sources: &Sources, file: &File, folder: &Folder, curated: Option<Ruling>) -> Ruling {
+    if let Some(ruling) = unwritable(&file.path) {
+        return ruling;
+    }
+    let target = file.target();
+    let link = (target != file.path).then(|| text::clip(&format!("a link to {target}"), LONGEST_NAME));
+    let built_in = built_in::ruling(&file.path, folder.built_in);
+    match (built_in, curated, link) {
+        (_, Some(Ruling::Included), None) => Ruling::Included,
+        (Some(withheld @ Ruling::Withheld(_)), _, _) => withheld,
+        (_, Some(excluded @ Ruling::Excluded(_)), _) | (Some(excluded), _, _) => excluded,
+        (None, _, Some(link)) => Ruling::Excluded(link.into()),
+        (None, _, None) => match folder.ignores(&file.path, false) {
+            Some(reason) => Ruling::Excluded(reason.into()),
+            None if sources.glance(file).is_ok_and(|glance| glance.generated) => {
+                Ruling::Excluded("marked <auto-generated>".into())
+            }
+            None => Ruling::Open,
+        },
+    }
+}
+
+fn unwritable(path: &str) -> Option<Ruling> {
+    let reason = "its name has a backslash or is not UTF-8, so no statement could name it";
+    path.contains('\\').then_some(Ruling::Withheld(reason))
+}
+
+/// For each file of the tree, whether an agent may see it.
+fn visible(tree: &Tree) -> Vec<bool> {
+    let mut visible = tree.visible_to_agents().into_iter().peekable();
+    tree.files().iter().map(|file| visible.next_if(|next| std::ptr::eq(*next, file)).is_some()).collect()
+}
+
+/// By folder. Like git, this passes over a link and a line that is no pattern.
+fn ignore_files<'s>(sources: &'s Sources) -> HashMap<&'s str, Gitignore> {
+    let tree = sources.tree();
+    let is_one = |file: &&File| name_of(&file.path) == ".gitignore" && file.target() == file.path;
+    let read = |file: &'s File| {
+        let mut builder = GitignoreBuilder::new(".");
+        for line in tree.text(file).ok()?.lines() {
+            let _ = builder.add_line(None, &rules::as_glob(line));
+        }
+        Some((folder_of(&file.path), builder.build().ok()?))
+    };
+    tree.files().par_iter().filter(is_one).filter_map(read).collect()
+}
+
+/// Every folder, and for each file of the tree the index of its own.
+fn folders<'s>(
+    tree: &'s Tree,
+    rules: &Rules,
+    ignore_files: &'s HashMap<&str, Gitignore>,
+) -> (Vec<Folder<'s>>, Vec<usize>) {
+    let neighbours = Neighbours::new(tree);
+    let ignore_file = |path: &'s str| ignore_files.get(path).map(|patterns| (path, patterns));
+    let mut folders = vec![Folder { ignore_files: ignore_file(".").into_iter().collect(), ..Folder::default() }];
+    // Paths are sorted, so a folder that is left is never entered again. Each of these ends in `/`.
+    let mut entered: Vec<(&str, usize)> = Vec::new();
+    let enter = |file: &'s File| {
+        while entered.pop_if(|(folder, _)| !file.path.starts_with(*folder)).is_some() {}
+        let (mut done, mut index) = entered.last().map_or((0, 0), |(folder, index)| (folder.len(), *index));
+        while let Some(slash) = file.path[done..].find('/') {
+            let (path, above) = (&file.path[..done + slash], &folders[index]);
+            let folder = Folder {
+                built_in: built_in::of_folder(path, above.built_in, &neighbours),
+                ignore_files: above.ignore_files.iter().copied().chain(ignore_file(path)).collect(),
+                ignored: above.ignores(path, true),
+                rule: above.rule.max(rules.last_match(path, true)),
+            };
+            (done, index) = (path.len() + 1, folders.len());
+            folders.push(folder);
+            entered.push((&file.path[..done], index));
+        }
+        index
+    };
+    let folder_of_file = tree.files().iter().map(enter).collect();
+    (folders, folder_of_file)
+}
+
+impl Folder<'_> {
+    /// Why git would ignore something that is directly in this folder. Nothing comes back from an ignored folder.
+    fn ignores(&self, path: &str, is_folder: bool) -> Option<String> {
+        if self.ignored.is_some() {
+            return self.ignored.clone();
+        }
+        for (folder, patterns) in self.ignore_files.iter().rev() {
+            match patterns.matched(if *folder == "." { path } else { &path[folder.len() + 1..] }, is_folder) {
+                Match::None => {}
+                Match::Whitelist(_) => return None,
+                Match::Ignore(glob) => {
+                    let reason = format!("ignored by {} ({})", child(folder, ".gitignore"), glob.original());
+                    return Some(text::clip(&reason, LONGEST_NAME));
+                }
+            }
+        }
+        None
+    }
+}
