@@ -118,6 +118,14 @@ fn a_lazy_boundary_owns_its_folder_and_a_tie_goes_to_the_lowest_id() {
 }
 
 #[test]
+fn a_video_named_like_a_script_is_not_parsed() {
+    let noise = "\0\u{1}".repeat(100) + "\n@NgModule({}) class Phantom {}";
+    let status = Status::of(&repo_of(&[BARE, ("src/clip.ts", &noise)]));
+    assert_eq!(status.list("module", "name"), ["root"]);
+    assert_eq!(status.named("file", "clip.ts")["states"]["code"], "unsupported");
+}
+
+#[test]
 fn the_configuration_selects_the_files_of_each_project() {
     let workspace = json!({"projects": {
         "app": {"root": "", "sourceRoot": "src", "architect": {"build": {"options": {"tsConfig": "conf/app.json"}}}},

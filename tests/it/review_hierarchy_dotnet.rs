@@ -115,6 +115,17 @@ fn compile_items_are_evaluated_with_their_imports_and_conditions() {
 }
 
 #[test]
+fn an_import_may_start_from_the_solution_but_reaches_no_seed() {
+    let status = Status::of(&repo_of(&[
+        ("All.slnx", "<Solution><Project Path='a/A.csproj'/></Solution>"),
+        ("a/A.csproj", &sdk(r"<Import Project='$(SolutionDir)\Common.props'/><Import Project='../canaries/*'/>")),
+        ("Common.props", "<Project/>"),
+        ("canaries/seed.md", "<Project/>"),
+    ]));
+    assert_eq!(status.diagnoses(&[]).named("module", "A")["controls"], json!(["Common.props", "a/A.csproj"]));
+}
+
+#[test]
 fn a_file_is_one_unit_under_each_of_its_namespaces() {
     let repo = repo_of(&[
         ("A.csproj", &sdk("")),

@@ -48,17 +48,19 @@ impl<'s> Survey<'s> {
     /// A withheld file is not found, so that no project file can bring it into a review.
     pub fn find(&self, path: &str) -> Option<usize> {
         let index = self.entries.binary_search_by(|entry| entry.path.cmp(path)).ok()?;
-        (!matches!(self.entries[index].ruling, Ruling::Withheld(_))).then_some(index)
+        self.may_be_named(index).then_some(index)
+    }
+
+    fn may_be_named(&self, index: usize) -> bool {
+        !matches!(self.entries[index].ruling, Ruling::Withheld(_))
     }
 
     /// The exact path if it is there, or else all that differ from it only in case.
     pub fn find_in_any_case(&self, path: &str) -> Vec<usize> {
         let gather = || {
             let mut all = HashMap::<_, Vec<_>>::new();
-            for (index, entry) in self.entries.iter().enumerate() {
-                if !matches!(entry.ruling, Ruling::Withheld(_)) {
-                    all.entry(entry.path.to_lowercase()).or_default().push(index);
-                }
+            for index in (0..self.entries.len()).filter(|index| self.may_be_named(*index)) {
+                all.entry(self.path(index).to_lowercase()).or_default().push(index);
             }
             all
         };
@@ -85,12 +87,14 @@ impl<'s> Survey<'s> {
         if pattern.is_literal() {
             return self.find(&pattern.fixed).into_iter().collect();
         }
-        self.under(&pattern.fixed).filter(|index| pattern.matches(self.path(*index))).collect()
+        self.under(&pattern.fixed)
+            .filter(|index| self.may_be_named(*index) && pattern.matches(self.path(*index)))
+            .collect()
     }
 
     /// A project file counts while anything in its folder is in scope, so that excluding `*.json` renames no unit.
     pub fn project_files(&self, is_one: impl Fn(&str) -> bool) -> Vec<usize> {
-        let named = (0..self.entries.len()).filter(|index| is_one(self.path(*index)));
+        let named = (0..self.entries.len()).filter(|index| is_one(self.path(*index)) && self.may_be_named(*index));
         named.filter(|index| self.has_scope_under(folder_of(self.path(*index)))).collect()
     }
 
@@ -106,16 +110,14 @@ impl<'s> Survey<'s> {
             Some((_, Ok(fact))) => return Some(fact),
             // A file in a legacy code page cannot be reviewed, but its structure is plain enough.
             Some((file, Err(Unsupported::NotText))) => match self.sources.tree().text(file) {
+                Ok(text) if text::is_binary(&text, text.len()) => Unsupported::NotText.words().to_owned(),
                 Ok(text) => return Some(compute(&text)),
                 Err(error) => error.to_string(),
             },
             Some((_, Err(cause))) => cause.words().to_owned(),
             None => "it is not a file that can be read".to_owned(),
         };
-        self.note(
-            index,
-            format!("nothing is derived from this file: {cause}; make it readable, or exclude its folder"),
-        );
+        self.note(index, format!("nothing is derived from this file: {cause}; mend that, or exclude its folder"));
         None
     }
 

@@ -30,6 +30,11 @@ pub fn resolve(folder: &str, path: &str) -> Option<String> {
     path.strip_prefix(ROOT).map_or_else(|| join(folder, &path), |rest| join(".", &format!(".{rest}")))
 }
 
+/// A path from the root, as MSBuild would give it.
+pub fn absolute(path: &str) -> String {
+    format!("{ROOT}/{path}")
+}
+
 /// Unknown unless one is false or all are true.
 pub fn all(truths: impl IntoIterator<Item = Option<bool>>) -> Option<bool> {
     truths.into_iter().fold(Some(true), |all, next| match (all, next) {
@@ -62,7 +67,6 @@ impl Context<'_> {
 
     /// Of what stands within `$(` and `)`.
     fn value(&self, reference: &str, depth: usize) -> Option<String> {
-        let absolute = |path: &str| format!("{ROOT}/{path}");
         let Some((function, arguments)) = reference.strip_suffix(')').and_then(|call| call.split_once('(')) else {
             return match reference.to_lowercase().as_str() {
                 "msbuildthisfiledirectory" => Some(absolute(folder_of(self.file)) + "/"),

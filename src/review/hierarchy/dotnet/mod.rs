@@ -46,22 +46,28 @@ pub fn derive<'s>(draft: &mut Draft<'s>) -> Vec<&'s str> {
         .filter(|entry| ends_with(entry.path, &[".csproj"]))
         .map(|entry| folder_of(entry.path))
         .collect();
-    let evaluate = |member: &usize| Some((*member, project::evaluate(survey, *member, &project_folders)?));
-    let projects: BTreeMap<_, _> = members.par_iter().filter_map(evaluate).collect();
-    let compiled: BTreeSet<_> = projects.values().flat_map(|project| &project.compiled).collect();
+    let evaluate = |(solution, members): &Solution| {
+        let evaluate =
+            |member: &usize| Some((*member, project::evaluate(survey, *solution, *member, &project_folders)?));
+        members.par_iter().filter_map(evaluate).collect::<Vec<_>>()
+    };
+    let projects: Vec<_> = solutions.par_iter().map(evaluate).collect();
+    let compiled: BTreeSet<_> = projects.iter().flatten().flat_map(|(_, project)| &project.compiled).collect();
     let namespaces: HashMap<_, _> = compiled.into_par_iter().map(|file| (*file, namespaces(survey, *file))).collect();
 
-    let project_files = solutions.iter().filter_map(|(solution, _)| *solution).chain(projects.keys().copied());
+    let project_files = solutions
+        .iter()
+        .filter_map(|(solution, _)| *solution)
+        .chain(projects.iter().flatten().map(|(entry, _)| *entry));
     let folders = project_files.map(|file| folder_of(survey.path(file))).collect();
-    for (solution, members) in &solutions {
+    for ((solution, members), modules) in solutions.iter().zip(&projects) {
         let unit = match solution.map(|solution| draft.survey.path(solution)) {
             Some(path) => Unit::new(id(Level::Project, &[path]), path, stem_of(path)),
             None => Unit::folder(id(Level::Project, &[".", "synthetic-dotnet-project"]), ".", ".NET projects"),
         };
-        let modules: Vec<_> = members.iter().filter_map(|member| projects.get_key_value(member)).collect();
         let imports = modules.iter().flat_map(|(_, project)| &project.controls);
         let parent = draft.add_with_controls(None, unit, solution.iter().chain(members).chain(imports).copied());
-        modules.into_iter().for_each(|(entry, project)| add_module(draft, parent, *entry, project, &namespaces));
+        modules.iter().for_each(|(entry, project)| add_module(draft, parent, *entry, project, &namespaces));
     }
     folders
 }

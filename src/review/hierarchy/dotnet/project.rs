@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::expression::{Context, Properties, all, nearest, resolve, split};
+use super::expression::{Context, Properties, absolute, all, nearest, resolve, split};
 use super::locate;
 use super::statements::{self, Action, BuildFile, Statement};
 use crate::review::hierarchy::folder_of;
@@ -34,7 +34,12 @@ struct Evaluation<'e> {
 }
 
 /// `project_folders` has the folder of every C# project: the nearest owns the source that nothing lists.
-pub fn evaluate(survey: &Survey, project: usize, project_folders: &HashSet<&str>) -> Option<Project> {
+pub fn evaluate(
+    survey: &Survey,
+    solution: Option<usize>,
+    project: usize,
+    project_folders: &HashSet<&str>,
+) -> Option<Project> {
     let (path, file) = (survey.path(project), read(survey, project)?);
     let defaults = [
         ("enabledefaultitems", "true"),
@@ -42,7 +47,9 @@ pub fn evaluate(survey: &Survey, project: usize, project_folders: &HashSet<&str>
         ("defaultitemexcludes", ""),
         ("defaultexcludesinprojectfolder", ""),
     ];
-    let properties = defaults.into_iter().map(|(name, value)| (name.to_owned(), Some(value.to_owned()))).collect();
+    let solution_folder = solution.map(|solution| absolute(folder_of(survey.path(solution))) + "/");
+    let known = defaults.into_iter().chain(solution_folder.as_deref().map(|folder| ("solutiondir", folder)));
+    let properties = known.map(|(name, value)| (name.to_owned(), Some(value.to_owned()))).collect();
     let mut evaluation =
         Evaluation { survey, project, properties, imported: [project].into(), items: Vec::new(), is_incomplete: false };
     for name in ["Directory.Build.props", "Directory.Packages.props"] {
