@@ -25,6 +25,9 @@ use crate::{console, scan, text};
 /// Statements are written after each batch, so this many are the most that a killed run loses.
 const BATCH: usize = 64;
 
+/// In a planned review's detail, before the standards that it will not be given.
+pub const OMITS: &str = "; omits ";
+
 pub struct Choices {
     pub kinds: Vec<Kind>,
     pub force: bool,
@@ -145,7 +148,7 @@ impl<'s> Sweep<'s> {
     pub fn planned(&self) -> Result<Vec<Entry<'s>>> {
         let entry = |review: &Review<'s>| {
             let omitted = self.survey.briefing(review.unit, review.kind)?.inputs.omitted;
-            let omits = if omitted.is_empty() { String::new() } else { format!("; omits {}", omitted.join(", ")) };
+            let omits = if omitted.is_empty() { String::new() } else { format!("{OMITS}{}", omitted.join(", ")) };
             Ok(Entry::new(review.unit, review.kind, Outcome::Planned, format!("{}{omits}", review.why)))
         };
         self.reviews.iter().map(entry).collect()

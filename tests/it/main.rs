@@ -21,6 +21,8 @@ mod disclosure;
 mod doctor;
 mod fixes;
 mod gate;
+#[cfg(not(feature = "review"))]
+mod gate_alone;
 mod gate_history;
 mod generate;
 mod guards_confinement;
@@ -52,6 +54,10 @@ mod reports;
 mod resume;
 mod reuse;
 #[cfg(feature = "review")]
+mod review_gate;
+#[cfg(feature = "review")]
+mod review_handover;
+#[cfg(feature = "review")]
 mod review_hierarchy;
 #[cfg(feature = "review")]
 mod review_hierarchy_angular;
@@ -59,6 +65,14 @@ mod review_hierarchy_angular;
 mod review_hierarchy_dotnet;
 #[cfg(feature = "review")]
 mod review_hierarchy_functions;
+#[cfg(feature = "review")]
+mod review_runs;
+#[cfg(feature = "review")]
+mod review_standards;
+#[cfg(feature = "review")]
+mod review_states;
+#[cfg(feature = "review")]
+mod review_vectors;
 mod scan_diffs;
 mod scan_plans;
 mod scan_pull_requests;

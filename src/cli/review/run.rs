@@ -13,7 +13,7 @@ use crate::record::Usage;
 use crate::review::{Cache, Level, Survey};
 use crate::spec::Tier;
 use crate::state::Login;
-use crate::sweep::{Choices, Entry, Outcome, Sweep};
+use crate::sweep::{Choices, Entry, OMITS, Outcome, Sweep};
 use crate::text::{count, escape};
 use crate::{console, report};
 
@@ -125,7 +125,11 @@ impl Args {
             "a review needs a model; choose one, such as --engine claude, or see the work with --dry-run"
         );
         crew.require_prices([tier].into_iter())?;
+        for entry in planned.iter().filter(|entry| entry.detail.contains(OMITS)) {
+            console::err(&escape::line(&format!("warning: {} {}: {}", entry.kind, entry.path, entry.detail)));
+        }
         console::err(&to_do(planned, estimate));
+
         ensure!(
             !self.yes || crew.is_capped(),
             "an unattended review needs a cap; pass --max-cost USD or --max-tokens N"

@@ -133,8 +133,12 @@ impl Delivery<'_> {
         let drafts = [Draft::hand_filed(&filed, commit.as_deref(), &files)?.with_json(&envelope.json)];
         let (books, mut done) = (ledger.open(tree.root())?, Filed::default());
         let clerk = Clerk { books: &*books, files: &files, disclose_after: self.disclose_after };
-        books.persist(&mut || clerk.file(&drafts, &mut done).map(drop))?;
-        Ok(Receipt { duplicate: done.opened.is_empty(), task: Some(key), url: None })
+        let earlier = books.issues()?.0.into_iter().find(|issue| issue.title.contains(&key));
+        // An open one may still lack a part. Filing a closed one again would open another.
+        if earlier.as_ref().is_none_or(|issue| issue.closed.is_none()) {
+            books.persist(&mut || clerk.file(&drafts, &mut done).map(drop))?;
+        }
+        Ok(Receipt { duplicate: earlier.is_some(), task: Some(key), url: None })
     }
 
     async fn post(&self, url: &Url) -> Result<Receipt> {

@@ -1,0 +1,115 @@
+//! `review handover`, to a file, the ledger and an endpoint.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpListener;
+use std::sync::mpsc;
+
+use serde_json::{Value, json};
+
+use crate::support::reviews::{APP, CLEAN, CRITICAL};
+use crate::support::{ERROR, PASS, Repo, entries_under};
+
+const HAND: &str = "handover src/app.py --kind security";
+
+fn with_finding() -> Repo {
+    let repo = Repo::new();
+    repo.review_app(CRITICAL)
+        .edit_statement("file", |statement| statement["findings"][0]["x-own"] = json!("``` <b> kept"));
+    repo
+}
+
+/// Answers with these statuses in turn, and passes on each request's head and body.
+fn endpoint(statuses: &'static [u16]) -> (String, mpsc::Receiver<(String, Value)>) {
+    let (listener, (sender, receiver)) = (TcpListener::bind("127.0.0.1:0").unwrap(), mpsc::channel());
+    let address = format!("http://{}/tasks", listener.local_addr().unwrap());
+    std::thread::spawn(move || {
+        for status in statuses {
+            let (mut stream, mut head) = (BufReader::new(listener.accept().unwrap().0), String::new());
+            while !head.ends_with("\r\n\r\n") && stream.read_line(&mut head).unwrap() > 0 {}
+            let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")).unwrap();
+            let mut body = vec![0; length.parse().unwrap()];
+            stream.read_exact(&mut body).unwrap();
+            sender.send((head, serde_json::from_slice(&body).unwrap())).unwrap();
+            write!(stream.get_mut(), "HTTP/1.1 {status} Scripted\r\ncontent-length: 9\r\n\r\n{{\"id\":71}}").unwrap();
+        }
+    });
+    (address, receiver)
+}
+
+#[test]
+fn it_is_a_dry_run_until_configured_and_a_stale_review_needs_confirmation() {
+    let repo = with_finding();
+    let envelope = repo.review(HAND).exits(PASS).says("nothing was sent").json();
+    assert_eq!(envelope["findings"], repo.statement("file")["findings"]);
+    let source = &envelope["source"];
+    assert_eq!(
+        (&source["sourceState"], &source["currentManifestHash"]),
+        (&json!("fresh"), &source["reviewedManifestHash"])
+    );
+    repo.review(HAND).with("--finding other").exits(ERROR).says("anyone-reads-a-note");
+    repo.review("handover src/app.py --kind code").exits(ERROR).says("has no code review");
+
+    repo.write(APP, "changed").review(HAND).with("--to file:../task.json").exits(ERROR).says("--confirm-stale");
+    let stale = repo.review(HAND).with("--confirm-stale").exits(PASS).json();
+    assert_eq!(
+        (&stale["source"]["sourceState"], &stale["idempotencyKey"]),
+        (&json!("stale"), &envelope["idempotencyKey"])
+    );
+    assert_ne!(stale["source"]["files"][0]["currentContentHash"], stale["source"]["files"][0]["reviewedContentHash"]);
+    repo.write(APP, b"\0").review(HAND).with("--confirm-stale").exits(ERROR).says("unsupported");
+    assert!(!repo.scratch.join("task.json").exists());
+    Repo::new().review_app(CLEAN).review(HAND).exits(ERROR).says("found nothing");
+}
+
+#[test]
+fn a_file_is_written_once_and_never_where_it_could_be_committed() {
+    let repo = with_finding();
+    repo.review(HAND).with("--to file:task.json").exits(ERROR).says("could be committed");
+    repo.write("../other.json", "{}")
+        .review(HAND)
+        .with("--to file:../other.json")
+        .exits(ERROR)
+        .says("holds something else");
+    repo.write("../home/.config/failif/config.yml", "handover_to: file:../tasks/\n");
+    repo.review(HAND).exits(PASS).says("Handed over: ");
+    repo.review(HAND).exits(PASS).says("Handed over already");
+    let [task] = &entries_under(&repo.scratch.join("tasks"))[..] else { panic!("not one task") };
+    assert_eq!(
+        serde_json::from_str::<Value>(&repo.read(task)).unwrap(),
+        repo.review(HAND).with("--dry-run").exits(PASS).json()
+    );
+}
+
+#[test]
+fn the_ledger_gets_the_whole_envelope_once() {
+    let repo = with_finding();
+    let key =
+        repo.review(HAND).with("--to ledger").json().exits(PASS).json()["receipt"]["task"].as_str().unwrap().to_owned();
+    std::fs::remove_dir_all(repo.scratch.join("data/handovers")).unwrap();
+    repo.review(HAND).with("--to ledger").exits(PASS).says("Handed over already");
+    assert_eq!(
+        repo.failif("ledger list").json().exits(PASS).list("/entries", "key severity"),
+        [format!("{key} BLOCKER")]
+    );
+    let shown = repo.failif("ledger show").args([&key]).exits(PASS).stdout;
+    let kept: Value =
+        serde_json::from_str(shown.split("```json").nth(1).unwrap().split("```").next().unwrap()).unwrap();
+    assert_eq!(kept["findings"], repo.statement("file")["findings"]);
+}
+
+#[test]
+fn an_endpoint_gets_security_findings_only_if_private_and_a_retry_makes_no_second_task() {
+    let (repo, (address, requests)) = (with_finding(), endpoint(&[503, 201, 201]));
+    let send = |args: &str| repo.review(args).args(["--to", &address]).env("FAILIF_HANDOVER_TOKEN", "made-up-token");
+    send(HAND).exits(ERROR).says("never goes to a tracker that may be public");
+    repo.reviewed_by(CRITICAL, "--unit src/app.py --kind code").exits(PASS);
+    send("handover src/app.py --kind code").exits(ERROR).says("never goes to a tracker");
+
+    send(HAND).with("--private-endpoint").exits(ERROR).says("503").hides("made-up-token");
+    send(HAND).with("--private-endpoint").exits(PASS).says("Handed over: 71");
+    send(HAND).with("--private-endpoint").exits(PASS).says("Handed over already: 71");
+    let sent: Vec<_> = requests.try_iter().collect();
+    let key = sent[0].1["idempotencyKey"].as_str().unwrap();
+    assert_eq!(sent.len(), 2);
+    assert!(sent.iter().all(|(head, _)| head.contains(&format!("idempotency-key: {key}")) && head.contains("Bearer made-up-token")));
+}
