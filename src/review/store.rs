@@ -11,7 +11,7 @@ use super::hierarchy::{Unit, folder_of};
 use super::statement::Statement;
 use super::{Hash, Kind, Level, UnitId};
 use crate::state_dir;
-use crate::tree::{self, Git, Tree};
+use crate::tree::{self, Tree};
 
 const LANE: &str = "reviews";
 const LARGEST_SIDECAR: u64 = 256 << 20;
@@ -40,11 +40,11 @@ pub fn data_root(chosen: Option<&Path>, tree: &Tree) -> Result<PathBuf> {
     let root = real_path(chosen)?;
     if let Ok(inside) = root.strip_prefix(tree.root()) {
         let prefix = format!("{}/", tree::name_of(inside));
-        let is_ignored = tree.git().is_some() && !Git::would_commit(&root);
+        let is_ignored = tree.git().is_some_and(|git| git.ignores(&root.join(LANE)));
         ensure!(
             is_ignored
                 && !tree.paths().any(|path| path.starts_with(&prefix) || prefix.starts_with(&format!("{path}/"))),
-            "the data root {} is part of the reviewed tree, whose commits could then publish findings or forge reviews; choose a folder outside it",
+            "the data root {} is part of the reviewed tree, whose commits could then publish findings or forge reviews; choose a folder outside it, or have git ignore it",
             chosen.display()
         );
     }

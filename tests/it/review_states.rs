@@ -222,6 +222,8 @@ fn a_data_root_that_commits_could_reach_is_refused() {
         repo.review("status --data-root").args([inside]).exits(ERROR).says("choose a folder outside it");
     }
     repo.write(".gitignore", "kept/\n").review("status --data-root kept").exits(PASS);
+        repo.write(".gitignore", "kept/\nclone/\n").git(&["init", "-q", "clone"]);
+    repo.review("status --data-root clone").exits(PASS);
     repo.write("kept/reviews/forged.json", "{}").git(&["add", "-f", "kept"]);
     repo.review("status --data-root kept").exits(ERROR);
 }
