@@ -140,6 +140,8 @@ impl Survey<'_> {
         let paths: HashSet<_> =
             statements.filter(|said| said.unit.level == Level::Function).map(|said| &said.unit.path).collect();
         let files = self.hierarchy.units.par_iter().filter(|unit| paths.contains(&unit.path));
+        let unparsed: HashSet<_> =
+            files.clone().filter(|file| self.functions(file).is_partial).map(|file| &file.path).collect();
         let functions: HashMap<UnitId, &Unit> =
             files.flat_map_iter(|file| &self.functions(file).units).map(|function| (function.id, function)).collect();
         let derived = |id| self.index_of(id).map(|index| &self.hierarchy.units[index]).or(functions.get(&id).copied());
@@ -153,7 +155,8 @@ impl Survey<'_> {
                     return Some(Stray { path, state: State::Invalid, cause, statement: None });
                 }
                 let gone = &statement.filter(|_| unit.is_none())?.unit;
-                let cause = format!("the {} {} in {} is no longer derived", gone.level, gone.display_name, gone.path);
+                let why = if unparsed.contains(&gone.path) { "its file does not parse" } else { "it is gone" };
+                let cause = format!("the {} {} in {} is not derived: {why}", gone.level, gone.display_name, gone.path);
                 Some(Stray { path, state: State::Orphaned, cause, statement })
             })
             .collect()

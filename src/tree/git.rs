@@ -53,7 +53,7 @@ impl Git {
     }
 
     /// False for a tracked path, whatever the patterns say.
-        pub fn ignores(&self, path: &Path) -> bool {
+    pub fn ignores(&self, path: &Path) -> bool {
         self.command().args(["check-ignore", "-q", "--"]).arg(path).output().is_ok_and(|output| output.status.success())
     }
 

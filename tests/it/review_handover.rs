@@ -92,8 +92,8 @@ fn the_ledger_gets_the_whole_envelope_once() {
         [format!("{key} BLOCKER")]
     );
     let shown = repo.failif("ledger show").args([&key]).exits(PASS).stdout;
-    let kept: Value =
-        serde_json::from_str(shown.split("```json").nth(1).unwrap().split("```").next().unwrap()).unwrap();
+    let envelope = &shown[shown.find("{\n").unwrap()..];
+    let kept: Value = serde_json::Deserializer::from_str(envelope).into_iter().next().unwrap().unwrap();
     assert_eq!(kept["findings"], repo.statement("file")["findings"]);
 }
 

@@ -20,7 +20,7 @@ fn explained(repo: &Repo, unit: &str) -> Vec<String> {
 #[test]
 fn standards_are_replaced_whole_then_filtered_then_ordered() {
     let repo = Repo::new();
-    let project = |name: &str, text: String| drop(repo.write(format!(".quality/inputs/{name}.md"), text));
+    let project = |name: &str, text: String| _ = repo.write(format!(".quality/inputs/{name}.md"), text);
     repo.write(format!("{GLOBAL}/a.md"), standard("shared", 900, "Replaced text."))
         .write(format!("{GLOBAL}/deep/b.md"), standard("aa", 500, "Global text."));
     project("shared", standard("shared", 1, "Project text, with {{ braces }}."));

@@ -57,33 +57,33 @@ fn each_change_gives_its_state_in_order_of_precedence() {
         ("nothing", |_| {}, "fresh fresh fresh |"),
         (
             "CRLF and a BOM",
-            |repo| drop(repo.write(APP, format!("\u{feff}{}", repo.read(APP).replace('\n', "\r\n")))),
+            |repo| _ = repo.write(APP, format!("\u{feff}{}", repo.read(APP).replace('\n', "\r\n"))),
             "fresh fresh fresh |",
         ),
         ("lone CRs", |repo| replace(repo, "\n", "\r"), "fresh fresh fresh |"),
         (
             "UTF-16",
             |repo| {
-                drop(repo.write(
+                _ = repo.write(
                     APP,
                     format!("\u{feff}{}", repo.read(APP)).encode_utf16().flat_map(u16::to_be_bytes).collect::<Vec<_>>(),
-                ))
+                )
             },
             "fresh fresh fresh |",
         ),
         ("the function", |repo| replace(repo, "!= user", "== user"), "stale stale partially-stale |"),
         ("a space elsewhere", |repo| replace(repo, "hashlib\n", "hashlib \n"), "fresh stale partially-stale |"),
-        ("a new member", |repo| drop(repo.write("src/new.txt", "")), "fresh fresh partially-stale |"),
+        ("a new member", |repo| _ = repo.write("src/new.txt", ""), "fresh fresh partially-stale |"),
         ("a lost member", |repo| remove(repo, OTHER), "fresh fresh partially-stale |"),
         ("every member", |repo| replace(repo.write(OTHER, "new"), "hashlib\n", "os\n"), "fresh stale stale |"),
         ("no sidecar", |repo| remove(repo, &repo.sidecars("file")[0]), "fresh missing fresh |"),
-        ("not text", |repo| drop(repo.write(APP, b"caf\xe9")), "- unsupported unsupported | orphaned"),
+        ("not text", |repo| _ = repo.write(APP, b"caf\xe9"), "- unsupported unsupported | orphaned"),
         (
             "unsupported before missing",
             |repo| repo.sidecars("").iter().for_each(|path| remove(repo.write(APP, b"\0"), path)),
             "- unsupported unsupported |",
         ),
-        ("no longer parses", |repo| drop(repo.write(APP, "def (((")), "- stale partially-stale | orphaned"),
+        ("no longer parses", |repo| _ = repo.write(APP, "def ((("), "- stale partially-stale | orphaned"),
         (
             "renamed",
             |repo| remove(repo.write("src/main.py", repo.read(APP)), APP),
@@ -222,7 +222,7 @@ fn a_data_root_that_commits_could_reach_is_refused() {
         repo.review("status --data-root").args([inside]).exits(ERROR).says("choose a folder outside it");
     }
     repo.write(".gitignore", "kept/\n").review("status --data-root kept").exits(PASS);
-        repo.write(".gitignore", "kept/\nclone/\n").git(&["init", "-q", "clone"]);
+    repo.write(".gitignore", "kept/\nclone/\n").git(&["init", "-q", "clone"]);
     repo.review("status --data-root clone").exits(PASS);
     repo.write("kept/reviews/forged.json", "{}").git(&["add", "-f", "kept"]);
     repo.review("status --data-root kept").exits(ERROR);

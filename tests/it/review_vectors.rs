@@ -1,6 +1,7 @@
 //! The format's published IDs, hashes and keys, reproduced through the binary.
 
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 use crate::support::reviews::{CLEAN, unit};
 use crate::support::{PASS, Repo};
@@ -88,14 +89,27 @@ fn the_worked_examples_are_valid_and_attached_until_a_hashed_value_changes() {
     }
 }
 
+/// The published key is of the sidecar's former place, inside the checkout, and not of the `metaPath` shown beside it.
 #[test]
-fn the_handover_key_is_reproduced() {
+fn the_handover_key_follows_the_published_formula() {
     let repo = with_examples();
     repo.git(&["remote", "add", "origin", "https://someone:hunter2@github.com/agent-orc/quality-studio.git"]);
     let handed =
         repo.review("handover --kind performance --project PROJ-016 --confirm-stale").args([SERVICE]).exits(PASS);
     let envelope = handed.hides("hunter2").json();
-    assert_eq!(envelope["idempotencyKey"], "sha256:30ffaf3981e7611e42b285d2721c89da6d89acf213f0024d5fd3f79111fefb17");
+    let field = |pointer| envelope.pointer(pointer).unwrap().as_str().unwrap();
+    let key = |place: &str| {
+        let (project, repository) = (field("/targetProjectId"), field("/source/repositoryId"));
+        let (hash, finding) = (field("/source/reviewedManifestHash"), field("/findings/0/id"));
+        let digest =
+            Sha256::digest(["quality-studio/handover/v1", project, repository, place, hash, finding].join("\0"));
+        digest.iter().fold("sha256:".to_owned(), |hex, byte| format!("{hex}{byte:02x}"))
+    };
+    let place = field("/source/metaPath");
+    let former = place.replace("reviews/src/Orders/Services/", "src/Orders/Services/.quality/reviews/");
+    assert_eq!(key(&former), "sha256:30ffaf3981e7611e42b285d2721c89da6d89acf213f0024d5fd3f79111fefb17");
+    assert_eq!((field("/idempotencyKey"), place), (&*key(place), &*format!("reviews/{}", EXAMPLES[1].1)));
+
     assert_eq!(envelope["source"]["repositoryUrl"], "https://github.com/agent-orc/quality-studio");
     assert_eq!(envelope["findings"], serde_json::from_str::<Value>(EXAMPLES[1].0).unwrap()["findings"]);
 }
