@@ -37,10 +37,8 @@ pub fn absolute(path: &str) -> String {
 
 /// Unknown unless one is false or all are true.
 pub fn all(truths: impl IntoIterator<Item = Option<bool>>) -> Option<bool> {
-    truths.into_iter().fold(Some(true), |all, next| match (all, next) {
-        (Some(false), _) | (_, Some(false)) => Some(false),
-        _ => all.and(next),
-    })
+    let truths: Vec<_> = truths.into_iter().collect();
+    if truths.contains(&Some(false)) { Some(false) } else { (!truths.contains(&None)).then_some(true) }
 }
 
 impl Context<'_> {
