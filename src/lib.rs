@@ -38,6 +38,8 @@ mod report;
 
 // Jobs
 mod audit;
+#[cfg(feature = "review")]
+mod browse;
 mod canary;
 mod compile;
 mod doctor;

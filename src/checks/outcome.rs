@@ -23,7 +23,7 @@ pub struct Outcome {
     /// How many nodes a query selected.
     pub(super) selected: usize,
     /// The path and the text of each match of a `secret: true` check.
-    pub(super) secrets: Vec<(String, String)>,
+    pub secrets: Vec<(String, String)>,
 }
 
 /// Its text is not masked yet: the secrets are known only when every file has been read.

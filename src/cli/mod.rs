@@ -1,6 +1,8 @@
 //! The command line. Each command has a file; `options` holds the flags that they share.
 
 mod audit;
+#[cfg(feature = "review")]
+mod browse;
 mod canary;
 mod check;
 mod compile;
@@ -109,6 +111,12 @@ enum Command {
         after_help = "Examples:\n  failif review status\n  failif review run --engine claude --kind security --path src/auth"
     )]
     Review(Box<review::Action>),
+    /// See reviews, audits and scans at the code, in your browser
+    #[cfg(feature = "review")]
+    #[command(
+        after_help = "Examples:\n  failif browse\n  failif browse --engine claude --max-cost 5\n  failif browse --run run.age --identity ~/failif.key"
+    )]
+    Browse(Box<browse::Args>),
     /// Measure the audit's recall, with planted faults
     #[command(
         after_help = "Examples:\n  failif canary run --seeds 8 --key 1 --engine claude\n  failif canary new --from-fix 3fa91c0 --rule S1\n  failif canary recall --out docs"
@@ -206,6 +214,8 @@ fn dispatch(command: Command) -> Result<Exit> {
         Command::Fix(args) => fix::run(&args),
         #[cfg(feature = "review")]
         Command::Review(action) => review::run(&action),
+        #[cfg(feature = "review")]
+        Command::Browse(args) => browse::run(&args),
         Command::Init(args) => init::run(&args),
         Command::Gate(args) => gate::run(&args),
         Command::Job(job) => job::run(&job),

@@ -16,12 +16,12 @@ use crate::verdict::{Report, RuleStatus, Standing, WaiverState};
 /// How long a suggested waiver lasts.
 pub const USUAL_WAIVER_DAYS: i32 = 30;
 
-fn suggested(remedy: &Waived) -> String {
+pub fn suggested(remedy: &Waived) -> String {
     format!("- {}", Waiver::new(remedy.clone(), "SAY WHY", config::today(), USUAL_WAIVER_DAYS).to_yaml())
 }
 
 /// Such as "1 rule failed, 4 passed, 2 warnings".
-fn counts(report: &Report) -> String {
+pub fn counts(report: &Report) -> String {
     let rules = |status| report.rules.iter().filter(|rule| rule.status == status).count();
     let findings = |severity| report.open_findings(severity).count();
     let of_rules = [
@@ -56,7 +56,7 @@ fn counts(report: &Report) -> String {
 }
 
 /// What a reader must know to weigh the verdict, as plain sentences.
-fn notes(report: &Report) -> Vec<String> {
+pub fn notes(report: &Report) -> Vec<String> {
     let mut notes = Vec::new();
     if report.baseline_only {
         notes.push(

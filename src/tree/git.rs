@@ -173,7 +173,7 @@ impl Git {
     }
 
     /// Comparing files runs content filters, and an unpacked archive may bring its own `.git/config`.
-    fn unfiltered(&self) -> Command {
+    pub(super) fn unfiltered(&self) -> Command {
         let filters = self.line(&[
             "config",
             "--show-scope",
@@ -208,7 +208,7 @@ impl Git {
         Some(format!("https://{host}/{}", self.origin()?))
     }
 
-    fn line(&self, args: &[&str]) -> Option<String> {
+    pub(super) fn line(&self, args: &[&str]) -> Option<String> {
         Some(String::from_utf8_lossy(&self.run(args).ok()?.stdout).trim().to_owned())
     }
 
@@ -218,7 +218,7 @@ impl Git {
         self.finish(command)
     }
 
-    fn finish(&self, mut command: Command) -> Result<Output> {
+    pub(super) fn finish(&self, mut command: Command) -> Result<Output> {
         let root = self.root.display();
         let output =
             command.output().with_context(|| format!("{root} is a git repository; install git to audit it"))?;

@@ -5,6 +5,8 @@ mod drift;
 mod git;
 mod globs;
 mod hidden;
+#[cfg(feature = "review")]
+mod live;
 mod overlay;
 pub mod scratch;
 pub mod search;
@@ -21,6 +23,8 @@ pub use content::{Content, Fingerprint, ReadError};
 pub use git::{CANARY_SETTING, Git};
 pub use globs::Globs;
 pub use hidden::is_of_pool;
+#[cfg(feature = "review")]
+pub use live::Changes;
 pub use walk::name_of;
 use walk::{Stamp, Walk};
 

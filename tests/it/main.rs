@@ -4,6 +4,8 @@
 
 mod binding;
 mod binding_parts;
+#[cfg(feature = "review")]
+mod browse;
 mod budgets;
 mod canary_dealing;
 mod canary_isolation;

@@ -22,7 +22,7 @@ use std::time::Duration;
 
 pub use github::{AUDIT_TOKEN, EMBARGO_TOKEN, EXPECTED, GitHub};
 pub use outcome::{ERROR, FAIL, INCONCLUSIVE, Outcome, PASS};
-pub use repo::{CONFIG, Repo, SPEC};
+pub use repo::{CONFIG, Call, Repo, SPEC};
 
 pub const FAILIF: &str = env!("CARGO_BIN_EXE_failif");
 

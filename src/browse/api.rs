@@ -1,0 +1,124 @@
+//! The routes. A GET only reads, and every answer is masked.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use axum::extract::{Path, Query, State};
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use axum::routing::get;
+use axum::{Json, Router, middleware};
+use serde::Deserialize;
+use serde_json::{Value, from_value, json};
+
+use super::guard::{self, Guard};
+use super::rows::{self, Source};
+use super::workspace::Workspace;
+use super::{actions, assets, records, source};
+use crate::review::Kind;
+
+/// How long a request for the next state is held open.
+const PATIENCE: Duration = Duration::from_secs(25);
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Asked {
+    pub run: Option<String>,
+    /// The hierarchy of units, in place of the folders.
+    pub units: bool,
+    pub path: String,
+    pub unit: Option<String>,
+    pub kind: Option<Kind>,
+    pub agent: String,
+    pub text: String,
+    pub offset: usize,
+    pub limit: Option<usize>,
+    /// The version of the state that the page has already.
+    after: Option<u64>,
+}
+
+pub fn router(workspace: Arc<Workspace>, guard: Guard) -> Router {
+    let page = assets::page(&guard.token);
+    Router::new()
+        .route("/", get(|| async { page }))
+        .route("/assets/{token}/{*name}", get(assets::file))
+        .route("/api/state", get(state))
+        .route("/api/{name}", get(read))
+        .route("/api/do/{name}", axum::routing::post(act))
+        .with_state(workspace)
+        .layer(middleware::from_fn_with_state(Arc::new(guard), guard::admit))
+}
+
+async fn state(State(workspace): State<Arc<Workspace>>, Query(asked): Query<Asked>) -> Response {
+    let mut versions = workspace.version.subscribe();
+    let _ = tokio::time::timeout(PATIENCE, versions.wait_for(|version| Some(*version) != asked.after)).await;
+    answer(workspace, |workspace| Ok(workspace.state())).await
+}
+
+async fn read(
+    State(workspace): State<Arc<Workspace>>,
+    Path(name): Path<String>,
+    Query(asked): Query<Asked>,
+) -> Response {
+    answer(workspace, move |workspace| {
+        let run = || workspace.runs.get(asked.run.as_deref().context("name a run")?);
+        let reviews = || workspace.reviews().context("the tree is still being scanned; try again in a moment");
+        match name.as_str() {
+            "children" => Source::of(workspace, &asked)?.children(&asked),
+            "marks" => Source::of(workspace, &asked)?.marks(workspace, &asked),
+            "find" => Ok(rows::find(&Source::of(workspace, &asked)?, &asked.text)),
+            "file" => source::page(workspace, &asked),
+            "search" => source::search(workspace, &asked),
+            "subject" => reviews()?.subject(&asked),
+            "inputs" => reviews()?.inputs(&asked),
+            "diagnostics" => Ok(reviews()?.diagnostics()),
+            "runs" => Ok(workspace.runs.list()),
+            "run" => Ok(run()?.described()),
+            "coverage" => Ok(run()?.coverage.map(&asked.path)),
+            "transcript" => run()?.transcript(&asked.agent, asked.offset),
+            "ledger" => records::ledger(workspace),
+            "recall" => Ok(records::recall(workspace.listing().tree())),
+            _ => bail!("there is no such view; reload the page"),
+        }
+    })
+    .await
+}
+
+async fn act(State(workspace): State<Arc<Workspace>>, Path(name): Path<String>, Json(body): Json<Value>) -> Response {
+    #[derive(Deserialize)]
+    struct Opening {
+        path: std::path::PathBuf,
+        identity: Option<std::path::PathBuf>,
+    }
+    answer(workspace, move |workspace| match name.as_str() {
+        "estimate" => actions::estimate(workspace, &from_value(body)?),
+        "start" => actions::start(workspace, from_value(body)?),
+        "cancel" => actions::cancel(workspace, &from_value(body)?),
+        "handover" => actions::hand_over(workspace, &from_value(body)?),
+        "open" => {
+            let Opening { path, identity } = from_value(body)?;
+            Ok(json!({ "run": workspace.runs.add(&path, identity.as_deref())? }))
+        }
+        _ => bail!("there is no such action; reload the page"),
+    })
+    .await
+}
+
+/// Does the work off the server's thread, so that no request waits for another.
+async fn answer(
+    workspace: Arc<Workspace>,
+    work: impl FnOnce(&Arc<Workspace>) -> Result<Value> + Send + 'static,
+) -> Response {
+    let answering = tokio::task::spawn_blocking(move || {
+        let (status, mut body) = match work(&workspace) {
+            Ok(body) => (StatusCode::OK, body),
+            Err(error) => (StatusCode::UNPROCESSABLE_ENTITY, json!({ "error": format!("{error:#}") })),
+        };
+        // A file's rows were masked before they were coloured, and a second masking would shift the colours.
+        workspace.listing().secrets.mask_json(&mut body, &["source_rows"]);
+        (status, Json(body)).into_response()
+    });
+    let bug = || Json(json!({ "error": "failif has a bug; please report what it printed in the terminal" }));
+    answering.await.unwrap_or_else(|_| (StatusCode::INTERNAL_SERVER_ERROR, bug()).into_response())
+}

@@ -1,0 +1,45 @@
+// Every view has a URL. It is all in the fragment, so no path or finding is ever part of a page's request.
+
+import { query } from "./api.js";
+
+/** @returns {Route} */
+export function current() {
+  const [view, params] = location.hash.replace(/^#\/?/, "").split("?");
+  return { view: view || "code", params: Object.fromEntries(new URLSearchParams(params)) };
+}
+
+/**
+ * @param {string} view
+ * @param {Params} params
+ */
+export function href(view, params = {}) {
+  const given = query(params);
+  return `#/${view}${given && "?"}${given}`;
+}
+
+/** @param {Params} changes to the current view's parameters */
+export function amended(changes) {
+  const { view, params } = current();
+  return href(view, { ...params, ...changes });
+}
+
+/** @param {string} url */
+export function go(url) {
+  if (url === location.hash) return;
+  history.pushState(null, "", url);
+  window.dispatchEvent(new HashChangeEvent("hashchange"));
+}
+
+/** @param {Row} row */
+export function isFolder(row) {
+  return row.type === "folder" || row.is_folder === true;
+}
+
+/**
+ * A row in the code view, with the chosen tree and kind kept.
+ * @param {Row} row
+ */
+export function hrefOfRow(row) {
+  const { tree, kind } = current().params;
+  return href("code", { tree, [isFolder(row) ? "folder" : "path"]: row.path, unit: row.unit, line: row.line, kind });
+}

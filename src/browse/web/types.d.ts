@@ -1,0 +1,372 @@
+// What the server sends. Only the type checker reads this file.
+
+type Kind = "code" | "security" | "performance";
+type State = "fresh" | "partially-stale" | "stale" | "missing" | "unsupported" | "orphaned" | "invalid";
+type Read = "whole" | "part" | "never" | "outside";
+type Params = Record<string, string | number | boolean | null | undefined>;
+type Child = Node | string | number | false | null | undefined | Child[];
+
+interface Route {
+  view: string;
+  params: Record<string, string | undefined>;
+}
+
+interface View {
+  element: HTMLElement;
+  /** Called for each route, and again whenever the tree has changed. */
+  show(route: Route): void;
+}
+
+interface ServerState {
+  version: number;
+  generation: number;
+  name: string | null;
+  branch: string | null;
+  phase: "scanning" | "rescanning" | "live" | "polling" | "offline";
+  trouble: string | null;
+  surveyed: boolean;
+  strays: number;
+  engine: string | null;
+  handover: string | null;
+  jobs: Job[];
+}
+
+type Work = { action: "review"; unit: string; kind: Kind; path: string } | { action: "scan"; path: string };
+
+interface Job {
+  work: Work;
+  state: "running" | "cancelling" | "done" | "failed" | "cancelled";
+  lines: string[];
+  run: string | null;
+}
+
+interface Usage {
+  attempts: number;
+  input_tokens: number;
+  output_tokens: number;
+  cache_read_tokens: number;
+  cache_write_tokens: number;
+  estimated_tokens: number;
+  cost_usd: number | null;
+  seconds: number;
+}
+
+interface Row {
+  key: string;
+  name: string;
+  path: string;
+  type: "folder" | "project" | "module" | "namespace" | "file" | "function";
+  expandable: boolean;
+  unit?: string;
+  is_folder?: boolean;
+  line?: number | null;
+}
+
+interface Chip {
+  kind: Kind;
+  state: State;
+  band: string | null;
+  score: number | null;
+  findings: number;
+}
+
+type Counts = Partial<Record<State, number>>;
+
+interface Mark {
+  key: string;
+  chips?: Chip[] | null;
+  projection?: Record<Kind, Counts> | null;
+  git?: { index: string; worktree: string; renamed_from: string | null } | null;
+  changed?: number;
+  read?: Record<Read, number>;
+}
+
+type Pieces = [kind: string, text: string][];
+
+interface FilePage {
+  moved_to?: string;
+  version: string;
+  surveyed: boolean;
+  lines: number;
+  widest: number;
+  plain: boolean;
+  read: [first: number, last: number][] | null;
+  source_rows: Pieces[];
+}
+
+interface Position {
+  line: number;
+  column: number;
+}
+
+/** Something that is drawn at the code. */
+interface Note {
+  severity: string;
+  title: string;
+  start: Position;
+  end: Position;
+  href: string;
+  selected: boolean;
+}
+
+interface Grade {
+  score: number;
+  band: string;
+  rationale: string;
+}
+
+interface Finding {
+  id: string;
+  aspect: string;
+  severity: string;
+  ruleId?: string;
+  title: string;
+  description: string;
+  evidence?: string;
+  recommendation: string;
+  anchors?: { capturedExcerpt: { text: string } }[];
+  locations: { path: string; range?: { start: Position; end: Position } }[];
+}
+
+interface Statement {
+  reviewed_at: string;
+  reviewer: { agent: string; model: string };
+  grade: Grade;
+  summary: string;
+  aspects: { id: string; title: string; grade: Grade }[];
+  findings: Finding[];
+}
+
+interface Review {
+  chip: Chip;
+  anchored: boolean;
+  statement: Statement | null;
+  status: {
+    inputs_stale: boolean;
+    inputs_incomplete: boolean;
+    reason: string | null;
+    changes: { what: string; how: string; name: string }[];
+  };
+  unlisted_changes: number;
+}
+
+interface Graded {
+  row: Row;
+  chips: Chip[];
+}
+
+interface Subject {
+  unit: Row | null;
+  trail: string[] | null;
+  reviews: Review[] | null;
+  units: Graded[];
+  left_out: string | null;
+  projection: Record<Kind, Counts>;
+  lowest: Graded[];
+}
+
+interface Briefing {
+  standards: { id: string; scope: string; version: string; title: string; included: boolean; why: string }[];
+  characters: number;
+  budget: number;
+  inputs: { prompt: { id: string } };
+}
+
+interface RunSummary {
+  id: string;
+  job: string;
+  outcome: string;
+  headline: string;
+  created: string;
+  commit: string | null;
+  target: string | null;
+  cost_usd: number | null;
+  running: boolean;
+  source: string | null;
+}
+
+interface Evidence {
+  path?: string;
+  line?: number;
+  quote?: string;
+  pattern?: string;
+  glob?: string;
+  files?: number;
+}
+
+interface Result {
+  rule: string;
+  clause: string | null;
+  status: string;
+  by: string;
+  unit: string;
+  summary: string;
+  evidence: Evidence[];
+  rejected: string | null;
+  waived: boolean;
+  waiver: string | null;
+}
+
+interface Rule {
+  id: string;
+  status: string;
+  decided_by: string;
+  spec: string;
+  heading: string;
+  line: number;
+  text: string;
+  results: Result[];
+}
+
+interface Ruling {
+  ruling: string;
+  reason: string;
+  evidence: Evidence[];
+}
+
+interface RunFinding {
+  id: string;
+  key: string;
+  severity: string;
+  effective_severity: string;
+  path: string;
+  line: number;
+  quote: string;
+  cause: string;
+  summary: string;
+  trace: string;
+  reproduction: string;
+  ruling: string;
+  judgement: { reason: string; verifier: Ruling | null; votes: Ruling[]; assessment: { fix: string | null } } | null;
+  duplicate_of: string | null;
+  unit: string;
+  rejected: string | null;
+  waived: boolean;
+  waiver?: string;
+}
+
+interface Doubt {
+  key: string;
+  code: string;
+  message: string;
+  mend: string;
+  waived: boolean;
+  waiver?: string | null;
+}
+
+interface RunEntry {
+  key: string;
+  number: number;
+  severity: string;
+  standing: string;
+  summary: string | null;
+  ruling: Ruling | null;
+  waiver: string;
+}
+
+interface Agent {
+  id: string;
+  role: string;
+  finished: boolean;
+  reused: boolean;
+  stop: { kind: string; detail: string } | null;
+  model: string | null;
+  usage: Usage;
+}
+
+/** A scan's report has no rules and no ledger. */
+interface Report {
+  gate_eligible?: boolean;
+  rules?: Rule[];
+  unplaced?: Result[];
+  ledger?: RunEntry[];
+  findings: RunFinding[];
+  doubts: Doubt[];
+  units: Agent[];
+  stages: { name: string; status: string; reason: string }[];
+  usage: Usage;
+}
+
+interface Run {
+  summary: RunSummary;
+  notes: string[];
+  transcripts: string[];
+  report: Report;
+}
+
+interface CoverageMap {
+  counts: Record<Read, number>;
+  more: number;
+  folders: {
+    path: string;
+    counts: Record<Read, number>;
+    files: { path: string; name: string; read: Read }[];
+    more: number;
+  }[];
+}
+
+interface Said {
+  kind: string;
+  text: string;
+  name?: string;
+  about?: string | null;
+  accepted?: boolean;
+  reply?: string;
+}
+
+interface LedgerEntry {
+  key: string;
+  number: number;
+  severity: string;
+  rule: string | null;
+  summary: string;
+  opened: string;
+  places: { path: string | null; quote: string }[];
+  text: string;
+}
+
+interface Rate {
+  seeded: number;
+  caught: number;
+  low: number;
+  high: number;
+}
+
+interface Some<T> {
+  total: number;
+  some: T[];
+}
+
+/** The answer to each GET. */
+interface Answers {
+  state: ServerState;
+  children: { total: number; rows: Row[] };
+  marks: { marks: Mark[] };
+  find: { total: number; paths: string[] };
+  file: FilePage;
+  search: { lines: number[]; cut: boolean };
+  subject: Subject;
+  inputs: Briefing;
+  diagnostics: {
+    data_root: string;
+    standards: string | null;
+    strays: Some<{ path: string; state: State; cause: string }>;
+    notes: Some<{ path: string; message: string }>;
+    left_out: Some<{ path: string; reason: string }>;
+  };
+  runs: { runs: RunSummary[] };
+  run: Run;
+  coverage: CoverageMap;
+  transcript: { entries: Said[]; more: boolean };
+  ledger: { name: string; entries: LedgerEntry[] };
+  recall: { path: string | null; chart: string | null; figures: { primary?: Rate | null } | null };
+}
+
+/** The answer to each POST. */
+interface Outcomes {
+  estimate: { subjects: number; usage: Usage; ceiling: { max_cost: number | null; max_tokens: number | null } };
+  start: object;
+  cancel: object;
+  handover: { envelope: object; receipt: { task: string | null; url: string | null; duplicate: boolean } | null };
+  open: { run: string };
+}

@@ -1,0 +1,149 @@
+// The code view: the explorer, a file or a folder, and its reviews.
+
+import { jobCard } from "./actions.js";
+import { get, onState, server, turns } from "./api.js";
+import { Code } from "./code.js";
+import { banner, empty, failure, fill, h } from "./dom.js";
+import { Explorer, chosenReview } from "./explorer.js";
+import { folderPage } from "./folder.js";
+import { hrefOfFinding, reviewBody, reviewHead, shownFindings } from "./review.js";
+import { current } from "./route.js";
+import { keysTo } from "./tree-model.js";
+
+export class Workspace {
+  #explorer = new Explorer();
+  code = new Code(() => this.#render());
+  /** @type {Subject | null} */
+  #subject = null;
+  /** @type {unknown} */
+  #error = null;
+  /** What the subject was last asked for, and at which generation; and what the panes were last drawn from. */
+  #asked = { about: "", generation: -1 };
+  #drawn = "";
+  #turn = turns();
+  #folder = h("div", "code-frame");
+  #head = h("div");
+  #jobs = h("div");
+  #detail = h("div");
+  element = h(
+    "div",
+    "panes",
+    this.#explorer.element,
+    h("div", "pane middle", this.code.element, this.#folder),
+    h(
+      "section",
+      { class: "pane right", "aria-label": "Review" },
+      this.#head,
+      h(
+        "div",
+        { class: "scroller padded", tabindex: 0, role: "region", "aria-label": "Details" },
+        this.#jobs,
+        this.#detail,
+      ),
+    ),
+  );
+
+  constructor() {
+    onState((before) => {
+      if (this.element.isConnected && JSON.stringify(before.jobs) !== JSON.stringify(server.jobs)) this.#render();
+    });
+  }
+
+  /** @param {Route} route */
+  show({ params }) {
+    const { path, folder = "", unit } = params;
+    [this.code.element.hidden, this.#folder.hidden] = [!path, Boolean(path)];
+    if (path) void this.code.open({ path });
+    const about = JSON.stringify([path ?? folder, unit]);
+    if (about !== this.#asked.about || server.generation !== this.#asked.generation) {
+      // The same unit's reviews stay up while one of its findings is followed into another file.
+      const isSameUnit = about === this.#asked.about || (path && unit && unit === this.#subject?.unit?.unit);
+      if (!isSameUnit) this.#subject = null;
+      this.#asked = { about, generation: server.generation };
+      void this.#load();
+    }
+    this.#render();
+  }
+
+  async #load() {
+    const [isLatest, { owner, path, folder, unit }] = [this.#turn(), current().params];
+    this.#error = null;
+    try {
+      const subject = server.surveyed ? await get("subject", { path: owner ?? path ?? folder, unit }) : null;
+      if (isLatest()) this.#subject = subject;
+    } catch (error) {
+      if (isLatest()) [this.#subject, this.#error] = [null, error];
+    }
+    if (isLatest()) this.#render();
+  }
+
+  #render() {
+    const { view, params } = current();
+    if (view !== "code") return;
+    const [subject, place] = [this.#subject, params.path ?? params.folder ?? ""];
+    const [unit, review] = [subject?.unit, chosenReview(subject)];
+    const inFile = unit?.type === "function" && unit.path === place ? [unit.key] : [];
+    const keys = params.tree === "units" ? subject?.trail : [...keysTo(place), ...inFile];
+    const tree = this.#explorer.show(params.tree === "units");
+    if (keys && (subject || !params.unit)) void tree?.select(keys);
+
+    // The text may be newer than the reviews that were weighed against it.
+    const isAnchored = Boolean(review?.anchored) && !(params.path && this.code.file?.surveyed === false);
+    const notes = unit && review?.statement && isAnchored ? notesOf(review.statement, unit, params) : [];
+    this.code.annotate(notes, Number(params.line) || 0);
+    fill(this.code.banners, review?.statement && !isAnchored && staleBanner(review));
+    const jobs = server.jobs.filter(({ work }) => work.path === place || ("unit" in work && work.unit === unit?.unit));
+    fill(this.#jobs, jobs.map(jobCard));
+
+    const drawn = JSON.stringify([params, subject, isAnchored, String(this.#error), server.surveyed, server.name]);
+    if (drawn === this.#drawn) return;
+    this.#drawn = drawn;
+    fill(this.#folder, !params.path && folderPage(place, subject));
+    fill(this.#head, unit && review && reviewHead(unit, subject?.reviews ?? [], review));
+    fill(this.#detail, unit && review ? reviewBody(unit, review, isAnchored) : this.#withoutReview(params));
+    this.#detail.querySelector(".open")?.scrollIntoView({ block: "nearest" });
+  }
+
+  /** @param {Route["params"]} params */
+  #withoutReview(params) {
+    if (this.#error) return failure(this.#error, () => this.#load());
+    if (!server.surveyed)
+      return h("p", "hint", server.trouble ? "The reviews cannot be read." : "Scanning for reviews…");
+    if (!this.#subject) return null;
+    if (!params.path)
+      return empty("This folder is not a unit", "Pick a file, or switch to Units for modules and namespaces.");
+    const why = this.#subject.left_out ? `It is left out: ${this.#subject.left_out}.` : "No project holds it.";
+    return empty("This file is in no unit", `${why} The scope is set in .quality/scope.json.`);
+  }
+}
+
+/**
+ * @param {Statement} statement
+ * @param {Row} unit
+ * @param {Route["params"]} params
+ * @returns {Note[]}
+ */
+function notesOf(statement, unit, params) {
+  const wholeFile = { start: { line: 1, column: 1 }, end: { line: 1, column: 2 } };
+  return shownFindings(statement).flatMap((finding) =>
+    finding.locations
+      .filter((place) => place.path === params.path)
+      .map((place) => ({
+        ...(place.range ?? wholeFile),
+        severity: finding.severity,
+        title: finding.title,
+        href: hrefOfFinding(finding, unit, place, true),
+        selected: finding.id === params.finding,
+      })),
+  );
+}
+
+/** @param {Review} review */
+function staleBanner({ chip }) {
+  const what = chip.state === "fresh" ? "The file has changed around" : "The code has changed since";
+  return banner(
+    "warn",
+    h("strong", {}, `${what} this ${chip.kind} review. `),
+    "Its findings are still listed, but no longer marked at their lines.",
+  );
+}

@@ -1,0 +1,77 @@
+//! For a tree that is watched while it is edited: a few of its files as they are now, and what git says has changed.
+
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+
+use anyhow::Result;
+
+use super::git::{path_of, top_level};
+use super::walk::{Stamp, Walk, name_of};
+use super::{File, Git, Tree};
+
+#[derive(Default, PartialEq)]
+pub struct Changes {
+    pub branch: Option<String>,
+    /// By path from the root.
+    pub files: BTreeMap<String, Change>,
+}
+
+#[derive(PartialEq, serde::Serialize)]
+pub struct Change {
+    /// git's letters for the index against HEAD, and for the work tree against the index.
+    pub index: char,
+    pub worktree: char,
+    pub renamed_from: Option<String>,
+}
+
+impl File {
+    pub fn is_same_version(&self, other: &Self) -> bool {
+        (self.stamp, &self.real) == (other.stamp, &other.real)
+    }
+}
+
+impl Tree {
+    /// A tree of only these listed files, in their order, as they now are. One that has come to lie behind a link is
+    /// left out.
+    pub fn restamped<'f>(&self, files: impl IntoIterator<Item = &'f File>) -> Self {
+        let restamp = |file: &File| {
+            let place = self.root.join(&file.real);
+            let stamp = Stamp::at(&place).filter(|_| place.canonicalize().is_ok_and(|real| real == place))?;
+            Some(File::new(file.path.clone(), file.real.clone(), stamp))
+        };
+        Self {
+            root: self.root.clone(),
+            git: None,
+            walk: Walk { files: files.into_iter().filter_map(restamp).collect(), ..Walk::default() },
+            fingerprinting: false,
+            drifted: Mutex::default(),
+            byproducts: Mutex::default(),
+            unlisted: Default::default(),
+        }
+    }
+
+    pub fn changes(&self) -> Result<Changes> {
+        let (Some(git), Some(top)) = (self.git(), top_level(&self.root)) else { return Ok(Changes::default()) };
+        let mut command = git.unfiltered();
+        command.args(["status", "--porcelain", "-z", "--untracked-files=all", "--ignore-submodules=dirty", "--", "."]);
+        let listing = git.finish(command)?.stdout;
+        // git names each path from the top of the work tree, which may lie above the root.
+        let within = |path: &[u8]| top.join(path_of(path)).strip_prefix(&self.root).ok().map(name_of);
+        let (mut records, mut files) = (listing.split(|byte| *byte == 0), BTreeMap::new());
+        while let Some([index, worktree, b' ', path @ ..]) = records.next() {
+            let has_source = [index, worktree].iter().any(|letter| matches!(letter, b'R' | b'C'));
+            let renamed_from = has_source.then(|| records.next()).flatten().and_then(within);
+            let change = Change { index: char::from(*index), worktree: char::from(*worktree), renamed_from };
+            files.extend(within(path).map(|path| (path, change)));
+        }
+        let branch = git.line(&["symbolic-ref", "--quiet", "--short", "HEAD"]);
+        Ok(Changes { branch: branch.or_else(|| Some(git.commit()?.get(..10)?.to_owned())), files })
+    }
+}
+
+impl Git {
+    /// The folder that holds this work tree's HEAD and index.
+    pub fn own_folder(&self) -> Option<std::path::PathBuf> {
+        self.line(&["rev-parse", "--absolute-git-dir"]).map(Into::into)
+    }
+}

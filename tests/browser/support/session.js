@@ -1,0 +1,99 @@
+// One repository, one server and one page for a file of tests.
+
+import assert from "node:assert/strict";
+import path from "node:path";
+import { after, afterEach, before } from "node:test";
+import axe from "axe-core";
+import { launch } from "./chromium.js";
+import { Repository } from "./repository.js";
+
+/** `prepare` sets the repository up, and returns the flags for `failif browse`. */
+export function session(prepare) {
+  const it = new Session();
+  before(() => it.start(prepare));
+  afterEach(() => assert.deepEqual(it.faults.splice(0), []));
+  after(() => Promise.all([it.browser?.close(), it.repo.remove()]));
+  return it;
+}
+
+class Session {
+  repo = new Repository();
+  /** Script errors, breaches of the content security policy, and requests to anywhere else. */
+  faults = [];
+  requests = [];
+
+  async start(prepare) {
+    this.url = await this.repo.serve(...(prepare(this.repo) ?? []));
+    this.browser = await launch();
+    const permissions = ["clipboard-read", "clipboard-write"];
+    this.page = await this.browser.newPage({
+      viewport: { width: 1440, height: 860 },
+      permissions,
+      reducedMotion: "reduce",
+    });
+    this.page.setDefaultTimeout(30_000);
+    this.page.on("pageerror", (error) => this.faults.push(error.stack));
+    this.page.on("dialog", (dialog) => this.faults.push(`a script opened ${dialog.type()}`));
+    this.page.on(
+      "console",
+      (message) => /Content Security|Trusted/.test(message.text()) && this.faults.push(message.text()),
+    );
+    this.page.on("request", (request) => {
+      const url = new URL(request.url());
+      if (url.protocol !== "data:" && url.origin !== new URL(this.url).origin) this.faults.push(url.href);
+      this.requests.push(url.pathname);
+    });
+  }
+
+  /** Loads a view afresh, by its URL alone. */
+  async open(fragment) {
+    await this.page.goto("about:blank");
+    await this.page.goto(`${this.url}#/${fragment}`);
+    await this.see("Live");
+  }
+
+  see(text, within = this.page) {
+    return within.getByText(text).filter({ visible: true }).first().waitFor();
+  }
+
+  click(role, name, within = this.page) {
+    return within.getByRole(role, { name }).first().click();
+  }
+
+  row(name) {
+    return this.page.getByRole("treeitem", { name });
+  }
+
+  line(number) {
+    return this.page.locator(`.line[data-line="${number}"]`);
+  }
+
+  get dialog() {
+    return this.page.getByRole("dialog");
+  }
+
+  get details() {
+    return this.page.getByRole("region", { name: "Details" });
+  }
+
+  clipboard() {
+    return this.page.evaluate(() => navigator.clipboard.readText());
+  }
+
+  /** Holds the page to axe-core in both themes. SCREENSHOTS names a folder to keep a picture of each in. */
+  async check(name) {
+    if (!(await this.page.evaluate(() => "axe" in window))) await this.page.evaluate(axe.source);
+    for (const colorScheme of ["dark", "light"]) {
+      await this.page.emulateMedia({ colorScheme });
+      const folder = process.env.SCREENSHOTS;
+      if (folder) await this.page.screenshot({ path: path.join(folder, `${name}-${colorScheme}.png`) });
+      const { violations } = await this.page.evaluate(() =>
+        window.axe.run({ resultTypes: ["violations"], preload: false }),
+      );
+      const found = violations.flatMap(({ id, nodes }) =>
+        nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`),
+      );
+      assert.deepEqual(found, [], `${name}, ${colorScheme}`);
+    }
+  }
+}

@@ -1,0 +1,265 @@
+//! The guards of `failif browse`, over plain HTTP. The pages themselves are tested in `tests/browser`.
+
+use std::fs;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
+use std::os::unix::fs::symlink;
+use std::process::Child;
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+const APP: &str = "src/app.py";
+const BROWSE: &str = "browse --port 0 --no-open";
+
+struct Server {
+    child: Child,
+    host: String,
+    token: String,
+}
+
+struct Reply {
+    status: u16,
+    head: String,
+    body: String,
+}
+
+impl Server {
+    fn start(call: Call) -> Self {
+        let (mut child, mut url) = (call.spawn(), String::new());
+        BufReader::new(child.stdout.take().unwrap()).read_line(&mut url).unwrap();
+        let (host, token) = url.trim().strip_prefix("http://").unwrap().split_once("/?token=").unwrap();
+        Self { child, host: host.to_owned(), token: token.split('#').next().unwrap().to_owned() }
+    }
+
+    /// Sends these headers and no others.
+    fn send(&self, line: &str, headers: &[(&str, &str)], body: &str) -> Reply {
+        let mut stream = TcpStream::connect(&self.host).unwrap();
+        let headers: String = headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
+        let framing = format!("Content-Type: application/json\r\nContent-Length: {}\r\nConnection: close", body.len());
+        stream.write_all(format!("{line} HTTP/1.1\r\n{headers}{framing}\r\n\r\n{body}").as_bytes()).unwrap();
+        let mut reply = String::new();
+        stream.read_to_string(&mut reply).unwrap();
+        let (head, body) = reply.split_once("\r\n\r\n").unwrap();
+        Reply { status: head[9..12].parse().unwrap(), head: head.to_owned(), body: body.to_owned() }
+    }
+
+    fn bearer(&self) -> String {
+        format!("Bearer {}", self.token)
+    }
+
+    fn get(&self, path: &str) -> Reply {
+        self.send(&format!("GET /api/{path}"), &[("Host", &self.host), ("Authorization", &self.bearer())], "")
+    }
+
+    fn post(&self, action: &str, body: Value) -> Reply {
+        let origin = format!("http://{}", self.host);
+        let headers = [("Host", self.host.as_str()), ("Origin", &origin), ("Authorization", &self.bearer())];
+        self.send(&format!("POST /api/do/{action}"), &headers, &body.to_string())
+    }
+
+    fn first_run(&self) -> String {
+        self.get("runs").json()["runs"][0]["id"].as_str().unwrap().to_owned()
+    }
+
+    fn job(&self) -> Value {
+        self.get("state").json()["jobs"][0].clone()
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        let _ = self.child.kill().and_then(|()| self.child.wait());
+    }
+}
+
+impl Reply {
+    fn json(&self) -> Value {
+        serde_json::from_str(&self.body).unwrap_or_else(|_| panic!("{}\n{}", self.head, self.body))
+    }
+}
+
+fn scan_order(path: &str) -> Value {
+    json!({ "work": { "action": "scan", "path": path }, "max_tokens": 1_000_000_000 })
+}
+
+#[test]
+fn nothing_is_served_without_this_launchs_token() {
+    let repo = Repo::new();
+    let (server, other) = (Server::start(repo.failif(BROWSE)), Server::start(repo.failif(BROWSE)));
+    assert!(server.host.starts_with("127.0.0.1:") && server.token.len() == 32);
+    let status = |path: String, header: (&str, &str)| {
+        server.send(&format!("GET {path}"), &[("Host", &server.host), header], "").status
+    };
+    for (token, expected) in [(server.token.as_str(), 200), (&other.token, 403), (&server.token[..31], 403), ("", 403)]
+    {
+        assert_eq!(status(format!("/?token={token}"), ("Accept", "*/*")), expected);
+        assert_eq!(status(format!("/assets/{token}/main.js"), ("Accept", "*/*")), expected);
+        assert_eq!(status("/api/state".into(), ("Authorization", &format!("Bearer {token}"))), expected);
+    }
+    // A link or an image can carry a query, and any port of localhost is sent a cookie.
+    assert_eq!(
+        status(format!("/api/state?token={}", server.token), ("Cookie", &format!("token={}", server.token))),
+        403
+    );
+}
+
+#[test]
+fn another_host_or_origin_is_refused_even_with_the_token() {
+    let repo = Repo::new();
+    let server = Server::start(repo.failif(BROWSE));
+    let (own, bearer) = (server.host.as_str(), server.bearer());
+    let named = |name: &str| own.replace("127.0.0.1", name);
+    let status = |line: &str, host: &str, origin: Option<&str>| {
+        let headers: Vec<_> = [("Host", host), ("Authorization", &bearer)]
+            .into_iter()
+            .chain(origin.map(|origin| ("Origin", origin)))
+            .collect();
+        server.send(line, &headers, r#"{"action": "scan", "path": ""}"#).status
+    };
+    assert_eq!(status("GET /api/state", &named("localhost"), None), 200);
+    for host in [named("site.invalid"), named("127.0.0.1.site.invalid"), "127.0.0.1".into(), format!("{own}0")] {
+        assert_eq!(status("GET /api/state", &host, None), 403, "{host}");
+    }
+    assert_eq!(status("POST /api/do/cancel", own, Some(&format!("http://{own}"))), 200);
+    assert_eq!(status("POST /api/do/cancel", own, None), 403);
+    for origin in ["null", "http://site.invalid", "http://127.0.0.1", &format!("https://{own}")] {
+        for line in ["GET /api/state", "POST /api/do/cancel", "OPTIONS /api/do/cancel"] {
+            assert_eq!(status(line, own, Some(origin)), 403, "{line} from {origin}");
+        }
+    }
+}
+
+#[test]
+fn every_answer_has_the_policy_and_sets_no_cookie() {
+    let repo = Repo::new();
+    let server = Server::start(repo.failif(BROWSE));
+    let page = |path: &str| server.send(&format!("GET {path}"), &[("Host", &server.host)], "");
+    for reply in
+        [page(&format!("/?token={}", server.token)), page("/"), server.get("state"), server.get("no/such/route")]
+    {
+        for wanted in ["default-src 'none'", "frame-ancestors 'none'", "no-store", "no-referrer", "nosniff"] {
+            assert!(reply.head.contains(wanted), "{wanted}\n{}", reply.head);
+        }
+        for unwanted in ["unsafe-", "set-cookie", "access-control"] {
+            assert!(!reply.head.contains(unwanted), "{}", reply.head);
+        }
+    }
+}
+
+#[test]
+fn only_what_an_agent_may_read_is_served() {
+    let repo = Repo::new();
+    for path in [".env", "../outside/app.py", "canaries/seed.patch", ".git/note"] {
+        repo.write(path, "PRIVATE\n");
+    }
+    repo.write(".gitignore", ".env\n");
+    symlink(repo.scratch.join("outside/app.py"), repo.root.join("leaves.py")).unwrap();
+    symlink(".env", repo.root.join("to-ignored")).unwrap();
+    let server = Server::start(repo.failif(BROWSE));
+    assert!(server.get(&format!("file?path={APP}")).body.contains("read_note"));
+    let outside = repo.scratch.join("outside/app.py").display().to_string();
+    let hidden = [".env", "canaries/seed.patch", ".git/note", "leaves.py", "to-ignored", "src/../.env"];
+    for path in hidden.into_iter().chain(["../outside/app.py", "%2e%2e%2foutside/app.py", &outside]) {
+        assert_eq!(server.get(&format!("file?path={path}")).status, 422, "{path}");
+        assert_eq!(server.get(&format!("search?text=PRIVATE&path={path}")).status, 422, "{path}");
+    }
+    assert_eq!(server.get("find?text=seed").json()["total"], 0);
+    assert_eq!(server.get("children?path=..").json()["total"], 0);
+
+    // A listed file, whose folder then becomes a link.
+    fs::remove_dir_all(repo.root.join("src")).unwrap();
+    symlink(repo.scratch.join("outside"), repo.root.join("src")).unwrap();
+    assert_eq!(server.get(&format!("file?path={APP}")).status, 422);
+}
+
+#[test]
+fn a_run_serves_only_its_own_files_and_transcripts() {
+    let repo = Repo::new();
+    let run = repo.audit("pass_all()").json().exits(PASS).run_dir();
+    fs::write(run.join("private.log"), "PRIVATE\n").unwrap();
+    repo.write("later.py", "PRIVATE\n");
+    let server = Server::start(repo.failif(BROWSE));
+    let id = server.first_run();
+    assert_eq!(server.get(&format!("transcript?run={id}&agent=main.rules-1")).status, 200);
+    assert_eq!(server.get(&format!("file?run={id}&path={APP}")).status, 200);
+    for asked in ["transcript?agent=../private", "file?path=plan.json", "file?path=later.py"] {
+        assert_eq!(server.get(&format!("{asked}&run={id}")).status, 422, "{asked}");
+    }
+    assert_eq!(server.get(&format!("run?run={}", run.display())).status, 422);
+}
+
+#[test]
+fn secrets_are_masked_in_every_file_from_the_moment_they_are_written() {
+    let repo = Repo::with_check("files: '*.cfg'\nforbid: 'key-[0-9]{8}'\nsecret: true");
+    repo.write("a.cfg", "key-11112222\n").write("copy.txt", "key-11112222 made-up-model-key\n");
+    let server = Server::start(repo.failif(BROWSE).env("ANTHROPIC_API_KEY", "made-up-model-key"));
+    let is_masked = |path: &str, secret: &str| {
+        let body = server.get(&format!("file?path={path}")).body;
+        assert!(body.contains("secret") && !body.contains(secret), "{body}");
+        assert_eq!(server.get(&format!("search?path={path}&text={secret}")).json()["lines"], json!([]));
+    };
+    is_masked("a.cfg", "11112222");
+    is_masked("copy.txt", "11112222");
+    is_masked("copy.txt", "made-up");
+    repo.write("a.cfg", "x = key-33334444\n");
+    is_masked("a.cfg", "33334444");
+}
+
+#[test]
+fn spending_needs_a_post_and_a_cap_and_keeps_under_the_ceiling() {
+    let repo = Repo::for_scans();
+    let server = Server::start(repo.with_panel(&format!("{BROWSE} --max-tokens 900000000"), ""));
+    assert_eq!(server.get("do/start?action=scan&path=src&max_tokens=1000").status, 405);
+    assert_eq!(server.get("start?action=scan&path=src&max_tokens=1000").status, 422);
+    assert!(server.post("start", json!({ "work": scan_order("src")["work"] })).body.contains("needs a cap"));
+    for path in ["..", "/", "--allow-commands", "src/.."] {
+        assert_eq!(server.post("start", scan_order(path)).status, 422, "{path}");
+    }
+    assert_eq!(server.post("estimate", scan_order("src")["work"].clone()).json()["subjects"], 1);
+    assert_eq!((server.job(), repo.started().len()), (Value::Null, 0));
+
+    assert_eq!(server.post("start", scan_order("src")).status, 200);
+    wait_until("the scan ends", || server.job()["state"] != "running");
+    assert_eq!(server.job()["state"], "done", "{}", server.job());
+    let run = server.get(&format!("run?run={}", server.job()["run"].as_str().unwrap())).json();
+    assert_eq!(run["report"]["budget"]["max_tokens"], 900_000_000);
+}
+
+#[test]
+fn stopping_the_server_stops_the_work_that_it_started() {
+    let repo = Repo::for_scans();
+    let mut server = Server::start(repo.with_panel(BROWSE, "note('pid', os.getpid()); hang()"));
+    server.post("start", scan_order("src"));
+    wait_until("an agent starts", || !repo.notes("pid").is_empty());
+    repo.program("kill").args(["-INT", &server.child.id().to_string()]).exits(0);
+    assert!(server.child.wait().unwrap().success());
+    let agent = repo.notes("pid")[0].to_string();
+    wait_until("the agent ends", || repo.program("kill").args(["-0", &agent]).run().code != Some(0));
+}
+
+#[test]
+fn the_browser_is_not_given_the_token_as_an_argument() {
+    let repo = Repo::new();
+    for opener in ["xdg-open", "open"] {
+        repo.install(opener, "#!/bin/sh\necho \"\\\"$1\\\"\" > ../opened.jsonl\n");
+    }
+    let server = Server::start(repo.failif("browse"));
+    wait_until("the browser starts", || !repo.notes("opened").is_empty());
+    let page = repo.notes("opened")[0].as_str().unwrap().to_owned();
+    assert!(!page.contains(&server.token) && repo.read(&page).contains(&server.token));
+    assert_eq!(std::os::unix::fs::MetadataExt::mode(&fs::metadata(page).unwrap()) & 0o077, 0);
+}
+
+#[test]
+fn it_does_not_start_where_the_log_may_be_public_or_on_bad_input() {
+    let repo = Repo::new();
+    repo.failif(BROWSE).in_actions().exits(ERROR).says("may be public").hides("token=");
+    repo.failif(BROWSE).with("--run nowhere").exits(ERROR).says("is not a run").hides("token=");
+    let server = Server::start(repo.failif(BROWSE));
+    let port = server.host.rsplit(':').next().unwrap();
+    repo.failif("browse --no-open --port").args([port]).exits(ERROR).says("choose another");
+    repo.write(CONFIG, "specs: [");
+    repo.failif(BROWSE).exits(ERROR).says(CONFIG).hides("token=");
+}
