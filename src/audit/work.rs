@@ -61,7 +61,13 @@ impl Work<'_> {
             }
         };
         let tally = Tally::of(&journal.events);
-        if !journal.is_sound() || tally.is_settled() {
+        // Statements are no part of the tree, so they may have changed although it has not.
+        let about_reviews = |rule: &str| {
+            unit.aspect.is_none_or(|aspect| aspect == Aspect::Tree)
+                && self.project.checks_of(rule).is_some_and(|checks| checks.reads_reviews())
+        };
+        let is_settled = tally.is_settled();
+        if !journal.is_sound() || (is_settled && !unit.rule_ids().into_iter().any(about_reviews)) {
             return Ok(None);
         }
         // Of a journal that was cut off, nobody can say which rules are complete.
@@ -72,7 +78,9 @@ impl Work<'_> {
         let about_settings = |rule: &str| self.project.checks_of(rule).is_some_and(|checks| checks.needs_network());
         let owed: BTreeSet<_> = unit.rule_ids().into_iter().collect();
         let chosen = Chosen {
-            rules: &|rule| owed.contains(rule) && (!tally.closed || undecided(rule) || about_settings(rule)),
+            rules: &|rule| {
+                owed.contains(rule) && (!tally.closed || undecided(rule) || about_settings(rule) || about_reviews(rule))
+            },
             aspect: unit.aspect,
         };
         if unit.aspect == Some(Aspect::Commands) {

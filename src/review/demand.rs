@@ -7,8 +7,8 @@ use anyhow::Result;
 
 use super::hierarchy::Unit;
 use super::staleness::State;
-use super::statement::Finding;
-use super::{Cache, Kind, Level, Settings, Survey, UnitId};
+use super::statement::{Anchor, Finding, is_repo_path};
+use super::{Cache, Kind, Level, Settings, Survey, TOO_LONG, UnitId};
 use crate::checks::review::{Breach, Demand, Looked};
 use crate::tree::Tree;
 
@@ -44,7 +44,7 @@ pub fn look_up(tree: &Tree, data_root: Option<&Path>, demand: &Demand, excludes:
     })
 }
 
-impl Lookup<'_> {
+impl<'l> Lookup<'l> {
     fn freshness(&mut self) {
         let hierarchy = &self.survey.hierarchy;
         let mut units = HashMap::<&str, Vec<&Unit>>::new();
@@ -59,6 +59,9 @@ impl Lookup<'_> {
             let lack = match units.get(real.as_str()) {
                 // A file that two modules compile is reviewed in each.
                 Some(units) => units.iter().find_map(|unit| self.lack(unit)),
+                None if !is_repo_path(real) => {
+                    Some(("unsupported", "no statement can hold its name; rename it".into()))
+                }
                 // The scope of reviews does not narrow a written rule.
                 None => {
                     let reason = reasons.get(real).unwrap_or(&"no adapter takes it");
@@ -70,6 +73,15 @@ impl Lookup<'_> {
                     ))
                 }
             };
+            // The format's hash takes a lone CR for a line end. A shell does not, and reads the next line as part of a comment.
+            let tree = self.survey.sources.tree();
+            if lack.is_none()
+                && tree.file(real).is_some_and(|file| tree.text(file).is_ok_and(|text| text.contains('\r')))
+            {
+                self.looked.doubts.push(format!(
+                    "{path} has a CR with no LF, which its review's hash cannot tell from a line end; remove it"
+                ));
+            }
             self.looked.files.push((path.to_string(), lack.as_ref().map_or("fresh", |(word, _)| word).to_owned()));
             self.looked.breaches.extend(lack.map(|(word, mend)| Breach {
                 path: path.to_string(),
@@ -84,7 +96,10 @@ impl Lookup<'_> {
     fn lack(&self, file: &Unit) -> Option<(&'static str, String)> {
         let (status, kind, least) = (self.survey.status(file, self.kind), self.kind, self.demand.min_score);
         let (word, reason) = (status.state.word(), status.reason.unwrap_or_default());
-        let run = format!("`failif review run --kind {kind} --level file` reviews it");
+        let run = match self.survey.is_legible(&file.path) {
+            true => format!("`failif review run --kind {kind} --level file` reviews it"),
+            false => format!("it is {TOO_LONG}, so split it, or subtract it in `files`"),
+        };
         let score = status.statement.map_or(0, |statement| statement.grade.score);
         match status.state {
             State::Invalid => Some((word, format!("{reason}; delete that sidecar, and {run}"))),
@@ -127,48 +142,49 @@ impl Lookup<'_> {
                 .push(format!("{} is invalid, and may hide a finding: {why}; mend or delete it", sidecar.path));
         }
 
+        let (loose, damaged) = survey.loose(&strays, &[kind], least)?;
+        let doubt = |place| format!("{place} is damaged, and may hide a finding; read it, and delete it");
+        self.looked.doubts.extend(damaged.iter().map(doubt));
         let orphans: HashSet<_> = strays.iter().filter_map(|stray| Some(stray.statement?.unit.id)).collect();
-        let unfinished = survey.store.unfinished(kind)?;
         let stated = survey.store.sidecars.iter().filter_map(|sidecar| sidecar.statement.as_ref().ok());
-        let stated = stated
-            .filter(|said| said.kind == kind)
-            .map(|said| (said.unit.id, &said.findings, orphans.contains(&said.unit.id)));
-        let is_gone = |id: UnitId| !related.contains_key(&id) && survey.index_of(id).is_none();
-        let cut_short = unfinished.iter().map(|left| (left.unit, &left.findings, is_gone(left.unit)));
-        for (unit, findings, is_orphan) in stated.chain(cut_short) {
-            // Moving a file to another module gives it a new ID, and mends nothing.
-            let stands = |finding: &&Finding| finding.severity >= least && (!is_orphan || self.is_as_it_was(finding));
-            let breaches: Vec<_> = findings
-                .iter()
-                .filter(stands)
-                .filter_map(|finding| self.breach(unit, finding, related.get(&unit).copied()))
-                .collect();
-            self.looked.breaches.extend(breaches);
+        let stated = stated.filter(|said| said.kind == kind && !orphans.contains(&said.unit.id));
+        let stated = stated.map(|said| (said.unit.id, &said.findings, None));
+        let loose = loose.iter().map(|each| (each.unit, &each.findings, each.is_orphan.then_some(&each.place)));
+        for (unit, findings, orphaned_at) in stated.chain(loose) {
+            for finding in findings.iter().filter(|finding| finding.severity >= least) {
+                let by_unit = related.get(&unit).filter(|_| !unit.level.is_aggregate() || finding.locations.is_empty());
+                let located = finding.locations.iter().filter(|_| orphaned_at.is_none() || finding.anchors.is_empty());
+                let mut located = located
+                    .filter_map(|at| Some((*self.files.get(&at.path)?, at.range.map_or(1, |range| range.start.line))));
+                let quoted = || finding.anchors.iter().find_map(|anchor| self.now_in(anchor));
+                let Some((path, line)) = located.next().or_else(|| Some((quoted().or(by_unit.copied())?, 1))) else {
+                    continue;
+                };
+                let (Finding { id, title, severity, .. }, level) = (finding, unit.level);
+                let mend = match orphaned_at {
+                    Some(place) => format!(
+                        "that {level} is gone and the code is not, so mend the code, or delete {place} if it is sound"
+                    ),
+                    None => format!("mend it, and review that {level} again"),
+                };
+                self.looked.breaches.push(Breach {
+                    path: path.to_owned(),
+                    line,
+                    label: format!("{kind} finding [{id}] {title}"),
+                    message: format!("a {level} review has an open {} finding: {title}; {mend}", severity.word()),
+                });
+            }
         }
         Ok(())
     }
 
-    fn is_as_it_was(&self, finding: &Finding) -> bool {
-        let is_there = |anchor: &super::statement::Anchor| {
-            self.survey.sources.text_at(&anchor.path).is_ok_and(|text| text.contains(&anchor.captured_excerpt.text))
-                || self.survey.content(&anchor.path) == Ok(anchor.captured_excerpt.content_hash.0)
-        };
-        finding.anchors.first().is_some_and(is_there)
-    }
-
-    /// A finding is in the files if it is located there, is of one of them, or is of a unit above them and has no place.
-    fn breach(&self, unit: UnitId, finding: &Finding, related: Option<&str>) -> Option<Breach> {
-        let located = finding.locations.iter().find_map(|at| Some((*self.files.get(&at.path)?, at.range)));
-        let by_unit = related.filter(|_| !unit.level.is_aggregate() || finding.locations.is_empty());
-        let (path, range) = located.or(by_unit.map(|path| (path, None)))?;
-        let (severity, level, title) = (finding.severity.word(), unit.level, &finding.title);
-        Some(Breach {
-            path: path.to_owned(),
-            line: range.map_or(1, |range| range.start.line),
-            label: format!("{} finding {}", self.kind, finding.id),
-            message: format!(
-                "a {level} review has an open {severity} finding: {title}; mend it, and review that {level} again"
-            ),
-        })
+    /// The file that has the quoted code today: its own, or any if that has been renamed.
+    fn now_in(&self, anchor: &Anchor) -> Option<&'l str> {
+        let sources = &self.survey.sources;
+        let is_gone = sources.tree().file(&anchor.path).is_none_or(|file| file.target() != file.path);
+        let candidates = self.files.iter().filter(|(real, _)| is_gone || **real == anchor.path);
+        let mut holding =
+            candidates.filter(|(real, _)| sources.text_at(real).is_ok_and(|text| anchor.captured_excerpt.is_in(&text)));
+        holding.next().map(|(_, path)| *path)
     }
 }

@@ -7,10 +7,12 @@ use anyhow::Result;
 use rayon::prelude::*;
 use serde::Serialize;
 
+use super::held::Loose;
 use super::hierarchy::{Diagnostic, Exclusion, Symbol, Unit};
 use super::staleness::{State, Status, Stray};
 use super::statement::Band;
 use super::{Hash, Kind, Level, Survey, UnitId, store};
+use crate::record::Gravity;
 use crate::text::{self, escape};
 
 const MOST_CHANGES: usize = 8;
@@ -232,6 +234,12 @@ impl<'s> Overview<'s> {
             lines.push(format!("{kind}: {}", if counts.is_empty() { "no units".into() } else { counts.join(", ") }));
         }
         lines.extend(self.strays.iter().map(|stray| format!("{}: {}: {}", stray.state, stray.path, stray.cause)));
+        let (loose, damaged) = self.survey.loose(&self.strays, &self.kinds, Gravity::High).unwrap_or_default();
+        let warning = |each: &Loose| {
+            format!("warning: {} has a grave finding of {}; `failif review report` shows it", each.place, each.origin())
+        };
+        lines.extend(loose.iter().filter(|_| !self.public).map(warning));
+        lines.extend(damaged.iter().filter(|_| !self.public).map(|place| format!("invalid: {place}: it is damaged")));
         lines.extend(self.diagnostics().iter().map(|each| format!("note: {}: {}", each.path, each.message)));
         let left_out = &self.survey.hierarchy.left_out;
         if excluded {

@@ -1,12 +1,15 @@
 //! What the statements say, and a projection over their grades. The projection is of no unit, and is never stored.
 
+use anyhow::Result;
 use rayon::prelude::*;
 use serde::Serialize;
 
+use super::held::Loose;
 use super::hierarchy::Unit;
 use super::staleness::State;
 use super::statement::{Band, Finding, Grade, Statement};
 use super::{Kind, Level, Survey, UnitId};
+use crate::record::Gravity;
 use crate::text::{self, escape};
 
 pub const LABEL: &str = "aggregate score (projection)";
@@ -17,6 +20,8 @@ pub struct Report<'r> {
     /// For each kind and level that has units.
     pub projections: Vec<Projection>,
     pub statements: Vec<Said<'r>>,
+    /// Findings that no current statement shows.
+    pub loose: Vec<Loose>,
     pub invalid: Vec<String>,
     /// The projection, had the grades that are no longer current been counted.
     #[serde(skip)]
@@ -58,7 +63,12 @@ fn mean(scores: impl Iterator<Item = u8>) -> Option<u8> {
 }
 
 impl<'r> Report<'r> {
-    pub fn of(survey: &'r Survey, units: &[&'r Unit], kinds: &[Kind]) -> Self {
+    pub fn of(
+        survey: &'r Survey,
+        units: &[&'r Unit],
+        kinds: &[Kind],
+        is_chosen: impl Fn(Level, &str) -> bool,
+    ) -> Result<Self> {
         let statuses = |unit: &&'r Unit| {
             let unit = *unit;
             kinds.iter().zip(survey.statuses(unit, kinds)).map(move |(kind, status)| (unit, *kind, status))
@@ -77,17 +87,33 @@ impl<'r> Report<'r> {
             Projection { label: LABEL, kind, level, score, band: score.map(Band::of), fresh: fresh().count(), possible }
         };
         let each = kinds.iter().flat_map(|kind| Level::ALL.map(|level| project(Some(*kind), Some(level))));
-        Self {
+        let strays = survey.strays();
+        let (loose, damaged) = survey.loose(&strays, kinds, Gravity::Info)?;
+        let orphans = strays.iter().filter_map(|stray| stray.statement);
+        let orphans = orphans.filter(|said| kinds.contains(&said.kind) && is_chosen(said.unit.level, &said.unit.path));
+        let invalid = strays
+            .iter()
+            .filter(|stray| stray.state == State::Invalid)
+            .map(|stray| format!("{}: {}", stray.path, stray.cause));
+        let grades = statements.iter().map(|said| said.grade).chain(orphans.map(|said| &said.grade));
+        Ok(Self {
             projection: project(None, None),
             projections: each.filter(|projection| projection.possible > 0).collect(),
-            invalid: all
-                .iter()
-                .filter(|(.., status)| status.state == State::Invalid)
-                .filter_map(|(.., status)| status.reason.clone())
-                .collect(),
-            with_outdated: mean(statements.iter().map(|said| said.grade.score)),
+            invalid: invalid.chain(damaged.iter().map(|place| format!("{place}: it is damaged"))).collect(),
+            with_outdated: mean(grades.map(|grade| grade.score)),
+            loose,
             statements,
-        }
+        })
+    }
+
+    fn loose_lines(&self) -> impl Iterator<Item = String> {
+        self.loose.iter().flat_map(|each| {
+            each.findings.iter().map(move |finding| {
+                let (severity, path) = (finding.severity.word(), finding.locations.first().map_or(".", |at| &at.path));
+                let said = format!("{}. {}", finding.title, text::squeeze(&finding.description));
+                format!("{severity} {path}, from {} ({}): {said}", each.origin(), each.place)
+            })
+        })
     }
 
     pub fn terminal(&self) -> String {
@@ -109,6 +135,7 @@ impl<'r> Report<'r> {
             }
             lines.push(String::new());
         }
+        lines.extend(self.loose_lines());
         lines.extend(self.invalid.iter().map(|reason| format!("invalid: {reason}")));
         lines.push(format!("{:13}{:11}{:16}{LABEL}", "kind", "level", "fresh reviews"));
         lines.extend(self.rows().map(|[kind, level, fresh, score]| format!("{kind:13}{level:11}{fresh:16}{score}")));
@@ -122,6 +149,7 @@ impl<'r> Report<'r> {
             vec![format!("# Standing reviews\n\n| kind | level | fresh reviews | {LABEL} |\n|---|---|---|---|")];
         lines.extend(self.rows().map(|cells| format!("| {} |", cells.join(" | "))));
         lines.push(format!("\n{NOTE}"));
+        lines.extend(self.loose_lines().map(|line| format!("\n{}", plain(&line))));
         lines.extend(self.invalid.iter().map(|reason| format!("\nInvalid: {}", plain(reason))));
         for said in self.worth_showing() {
             lines.push(format!("\n## {}\n\n{}\n", plain(&said.heading()), plain(said.summary)));

@@ -10,8 +10,8 @@ use rayon::prelude::*;
 use super::hierarchy::{Unit, folder_of};
 use super::statement::Statement;
 use super::{Hash, Kind, Level, UnitId};
-use crate::state_dir;
 use crate::tree::{self, Tree};
+use crate::{console, state_dir};
 
 const LANE: &str = "reviews";
 const LARGEST_SIDECAR: u64 = 256 << 20;
@@ -49,6 +49,19 @@ pub fn data_root(chosen: Option<&Path>, tree: &Tree) -> Result<PathBuf> {
         );
     }
     Ok(root)
+}
+
+/// Waits until no other process is writing statements there, since each must be told what the last one found.
+pub fn lock(root: &Path) -> Result<std::fs::File> {
+    let opened = state_dir::create_dir(&root.join(LANE))
+        .and_then(|()| Ok(state_dir::private_file().append(true).open(root.join(".lock"))?));
+    let file = opened
+        .with_context(|| format!("no statement could be kept in {}; choose another --data-root", root.display()))?;
+    if file.try_lock().is_err() {
+        console::err("Waiting for another `failif review run` to end.");
+        file.lock().with_context(|| format!("cannot lock {}", root.display()))?;
+    }
+    Ok(file)
 }
 
 /// Where a path leads, although its end may not exist yet.
@@ -112,12 +125,6 @@ impl Store {
         let bytes = (serde_json::to_string_pretty(statement)? + "\n").into_bytes();
         Statement::parse(&bytes).map_err(|why| anyhow!("the statement would be invalid: {why}"))?;
         self.put(&place(unit, statement.kind), &bytes)
-    }
-
-    pub fn refuse_if_unwritable(&self) -> Result<()> {
-        let lane = self.root.join(LANE);
-        let tried = state_dir::create_dir(&lane).and_then(|()| Ok(tempfile::tempfile_in(&lane).map(drop)?));
-        tried.with_context(|| format!("no statement could be kept in {}; choose another --data-root", lane.display()))
     }
 
     pub(super) fn put(&self, path: &str, bytes: &[u8]) -> Result<()> {

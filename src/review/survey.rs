@@ -17,6 +17,8 @@ use super::store::{self, Store};
 use super::{Cache, Hash, Kind, Level, Prefixed, Sources, UnitId};
 use crate::tree::Tree;
 
+pub const TOO_LONG: &str = "more than a reviewer can read whole (200 KB, or 10 KB in one line)";
+
 /// The user's choices. The tree can make none of them.
 #[derive(Clone, Default)]
 pub struct Settings {
@@ -128,6 +130,11 @@ impl<'t> Survey<'t> {
             return Err(format!("{path} has a name that no statement can hold"));
         }
         self.sources.content_at(path).map_err(|why| format!("{path} cannot be reviewed: {}", why.words()))
+    }
+
+    pub fn is_legible(&self, path: &str) -> bool {
+        let tree = self.sources.tree();
+        tree.file(path).is_some_and(|file| tree.fingerprint(file).is_ok_and(|print| print.legible))
     }
 
     /// A file or a function by itself, without companions.

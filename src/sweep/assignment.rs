@@ -11,7 +11,7 @@ use crate::review::hierarchy::Unit;
 use crate::review::manifest::{CONTROL, Subject};
 use crate::review::staleness::State;
 use crate::review::statement::Statement;
-use crate::review::{Kind, Level, Survey, UnitId};
+use crate::review::{Kind, Level, Survey, TOO_LONG, UnitId};
 use crate::text;
 
 /// A digest longer than this says how many members it leaves out.
@@ -22,14 +22,9 @@ pub type Written = HashMap<(UnitId, Kind), Statement>;
 
 /// The error says why no reviewer could do what the review asks.
 pub fn readable(survey: &Survey, unit: &Unit, subject: &Subject) -> Result<(), String> {
-    let tree = survey.sources.tree();
-    let is_legible =
-        |path: &str| tree.file(path).is_some_and(|file| tree.fingerprint(file).is_ok_and(|print| print.legible));
-    let illegible = subject.inputs.iter().find(|input| unit.level() == Level::File && !is_legible(&input.path));
+    let illegible = subject.inputs.iter().find(|input| unit.level() == Level::File && !survey.is_legible(&input.path));
     match (illegible, &subject.aggregate) {
-        (Some(input), _) => {
-            Err(format!("{} is too long, or has lines too long, for a reviewer to read whole", input.path))
-        }
+        (Some(input), _) => Err(format!("{} is {TOO_LONG}; split it, or review its functions", input.path)),
         (_, Some(aggregate)) if aggregate.members.is_empty() && subject.inputs.len() == 1 => {
             Err("it has no files".into())
         }

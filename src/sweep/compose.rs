@@ -3,14 +3,15 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::{Review, reconcile};
+use super::{Review, UNVERIFIED, reconcile};
 use crate::agent::Crew;
-use crate::record::{Appraisal, Citation, Gravity, Plan, Remark, Tally, Usage};
+use crate::config::Severity;
+use crate::record::{Alleged, Appraisal, Citation, Gravity, Plan, Rejected, Remark, Tally, Usage};
+use crate::review::held::Held;
 use crate::review::statement::{
     Anchor, Aspect, Band, Excerpt, Finding, Grade, Location, ManifestHash, Named, Position, Range, Reviewer,
     SUBJECT_FORM, Statement, Tokens, Version, is_repo_path,
 };
-use crate::review::unfinished::Unfinished;
 use crate::review::{Hash, Prefixed, Survey};
 use crate::text::{self, Lines};
 
@@ -32,26 +33,55 @@ impl<'a> Author<'a> {
             tally.appraisal.as_ref().filter(|_| tally.covered.is_some() && tally.closed && tally.stop.is_none());
         let drifted = subject.inputs.iter().find(|input| tally.drift.contains(&input.path));
         let resolved = finished.filter(|_| drifted.is_none()).map_or(&[][..], |appraisal| &appraisal.resolved);
-        let found = tally.remarks.iter().map(|remark| (remark.same_as.as_deref(), self.finding(remark))).collect();
-        let mut findings = reconcile::reconcile(found, &review.earlier, resolved, |finding| self.placed_again(finding));
+        let mut found: Vec<_> =
+            tally.remarks.iter().map(|remark| (remark.same_as.as_deref(), self.finding(remark))).collect();
+        found.extend(tally.open_claims().filter_map(|claim| Some((None, self.unverified(review, claim)?))));
+        let findings = reconcile::reconcile(found, &review.earlier, resolved, |finding| self.placed_again(finding));
+        let open: Vec<_> = findings.iter().filter(|finding| finding.severity >= Gravity::High).cloned().collect();
+        let mut held =
+            Held { unit: unit.id, kind: *kind, subject: subject.hash, open, resolved: review.resolved.clone() };
         let why = match (finished, drifted) {
             (_, Some(input)) => format!("{} changed while it was being reviewed", input.path),
             (None, _) => tally.stop.as_ref().map_or("it was not finished".into(), |stop| stop.detail.clone()),
             (Some(appraisal), None) => {
-                let statement = self.statement(review, tally, appraisal, findings.clone())?;
+                let statement = self.statement(review, tally, appraisal, findings)?;
                 match store.write(unit, &statement) {
-                    Ok(()) => return store.forget_unfinished(unit.id, *kind).map(|()| Ok(statement)),
+                    Ok(()) => {
+                        let is_open = |id: &String| held.open.iter().any(|finding| finding.id == *id);
+                        let gone = review.earlier.iter().filter(|old| old.is_binding() && !is_open(&old.finding.id));
+                        let gone = gone
+                            .filter(|old| !old.finding.anchors.iter().all(|anchor| self.survey.is_as_quoted(anchor)));
+                        held.resolved.extend(gone.map(|old| old.finding.clone()));
+                        return store.hold(&Held { open: Vec::new(), ..held }).map(|()| Ok(statement));
+                    }
                     Err(error) => format!("{error:#}"),
                 }
             }
         };
-        if tally.remarks.iter().any(|remark| remark.severity >= Gravity::High) {
-            findings.retain(|finding| finding.severity >= Gravity::High);
-            let left =
-                Unfinished { unit: unit.id, path: unit.path.clone(), kind: *kind, subject: subject.hash, findings };
-            store.keep_unfinished(&left)?;
+        if !tally.remarks.is_empty() || tally.rejections > 0 {
+            store.hold(&held)?;
         }
         Ok(Err(why))
+    }
+
+    /// A grave claim that was rejected and left standing. The next reviewer must say what it makes of it.
+    fn unverified(&self, review: &Review, claim: &Rejected) -> Option<Finding> {
+        let Alleged::Finding { severity, .. } = claim.of else { return None };
+        let title = Some(text::clip(&text::squeeze(&claim.summary), 299)).filter(|title| !title.is_empty());
+        let mut finding = self.finding(&Remark {
+            same_as: None,
+            aspect: UNVERIFIED.into(),
+            severity: if severity == Severity::Blocker { Gravity::Critical } else { Gravity::High },
+            title: title.unwrap_or_else(|| "A claim without a title".into()),
+            description: format!("A reviewer claimed this, and it was rejected: {}", text::clip(&claim.error, 2000)),
+            recommendation: "Review the unit again.".into(),
+            standard: None,
+            at: Vec::new(),
+        });
+        if !review.unit.level().is_aggregate() {
+            self.place(&mut finding, &review.unit.path, None);
+        }
+        Some(finding)
     }
 
     fn statement(&self, review: &Review, tally: &Tally, said: &Appraisal, findings: Vec<Finding>) -> Result<Statement> {
@@ -137,23 +167,23 @@ impl<'a> Author<'a> {
         finding
     }
 
-    /// An earlier finding, with its ranges found in today's text, or dropped where its excerpt is not there just once.
+    /// An earlier finding, located in today's text where its excerpt is still there. Its anchors stay as they were measured.
     fn placed_again(&self, earlier: &Finding) -> Finding {
-        let mut finding =
-            Finding { locations: Vec::new(), anchors: Vec::new(), evidence_items: Vec::new(), ..earlier.clone() };
-        for location in &earlier.locations {
-            let start = location.range.map(|range| range.start);
-            let anchor =
-                earlier.anchors.iter().find(|anchor| anchor.path == location.path && Some(anchor.range.start) == start);
-            let tree = self.survey.sources.tree();
-            let citation = anchor.and_then(|anchor| {
-                let text = tree.text(tree.file(&anchor.path)?).ok()?;
-                Citation::of_quote(&anchor.path, &text, Some(anchor.range.start.line), &anchor.captured_excerpt.text)
-                    .ok()
-            });
-            self.place(&mut finding, &location.path, citation.as_ref());
-        }
-        finding
+        let tree = self.survey.sources.tree();
+        let of_anchor = |anchor: &Anchor| {
+            let (line, excerpt) = (Some(anchor.range.start.line), &anchor.captured_excerpt.text);
+            let text = tree.file(&anchor.path).and_then(|file| tree.text(file).ok());
+            let found =
+                text.and_then(|text| self.measure(&Citation::of_quote(&anchor.path, &text, line, excerpt).ok()?));
+            let range =
+                if self.survey.is_as_quoted(anchor) { Some(anchor.range) } else { found.map(|(range, _)| range) };
+            Location { path: anchor.path.clone(), range, symbol_id: None }
+        };
+        let locations = match &earlier.anchors[..] {
+            [] => earlier.locations.iter().map(|location| Location { range: None, ..location.clone() }).collect(),
+            anchors => anchors.iter().map(of_anchor).collect(),
+        };
+        Finding { locations, ..earlier.clone() }
     }
 
     fn place(&self, finding: &mut Finding, path: &str, citation: Option<&Citation>) {

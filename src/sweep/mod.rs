@@ -3,6 +3,7 @@
 mod assignment;
 mod compose;
 mod reconcile;
+mod work;
 
 use std::collections::HashMap;
 
@@ -11,19 +12,17 @@ use serde::Serialize;
 
 use crate::agent::Crew;
 use crate::agent::budget::History;
-use crate::audit::{self, Means, Project};
-use crate::process::Shift;
-use crate::record::{self, Gravity, Job, Plan, Role, Run, Usage};
+use crate::record::{self, Gravity, Role, Usage};
+use crate::review::held::{self, Held};
 use crate::review::hierarchy::Unit;
 use crate::review::manifest::Subject;
-use crate::review::staleness::State;
-use crate::review::statement::{Finding, Statement};
+use crate::review::staleness::{Part, State, Status};
+use crate::review::statement::Finding;
 use crate::review::{Budget, Kind, Level, Survey, UnitId, store};
 use crate::spec::Tier;
-use crate::{console, scan, text};
 
-/// Statements are written after each batch, so this many are the most that a killed run loses.
-const BATCH: usize = 64;
+/// The aspect of a grave claim whose quote was rejected, and that its reviewer never came back to.
+const UNVERIFIED: &str = "unverified";
 
 /// In a planned review's detail, before the standards that it will not be given.
 pub const OMITS: &str = "; omits ";
@@ -50,6 +49,8 @@ struct Review<'s> {
     why: &'static str,
     subject: Subject,
     earlier: Vec<Earlier>,
+    /// Grave findings that were resolved, and whose code has not come back.
+    resolved: Vec<Finding>,
 }
 
 /// A finding of the last review, or of one that was cut short.
@@ -105,12 +106,17 @@ impl<'s> Sweep<'s> {
             .map_or(Ok(()), |why| Err(anyhow!("no review can start until the standards are mended\n{why}")))?;
         let mut sweep = Self { survey, tier: choices.tier, reviews: Vec::new(), skipped: Vec::new() };
         for &kind in &choices.kinds {
-            let mut unfinished: HashMap<_, _> =
-                survey.store.unfinished(kind)?.into_iter().map(|left| (left.unit, left)).collect();
+            let (held, damaged) = survey.store.held(kind)?;
+            let mut held: HashMap<_, _> = held.into_iter().map(|held| (held.unit, held)).collect();
             for &unit in units {
-                let (status, left) = (survey.status(unit, kind), unfinished.remove(&unit.id));
+                let (status, held) = (survey.status(unit, kind), held.remove(&unit.id));
+                if let Some(place) = damaged.iter().find(|place| **place == held::place(unit.id, kind)) {
+                    let detail = format!("{place} is damaged; read what it found, and delete it");
+                    sweep.skipped.push(Entry::new(unit, kind, Outcome::Invalid, detail));
+                    continue;
+                }
                 let why = match status.state {
-                    State::Fresh if left.is_some() => "unfinished",
+                    State::Fresh if held.as_ref().is_some_and(|held| !held.open.is_empty()) => "unfinished",
                     State::Fresh if status.inputs_stale && !choices.ignore_inputs => "inputs-stale",
                     State::Fresh
                         if status.inputs_incomplete && !choices.ignore_inputs && !choices.budget.allow_omission =>
@@ -120,7 +126,7 @@ impl<'s> Sweep<'s> {
                     State::Fresh if choices.force => "forced",
                     State::Fresh => continue,
                     State::Invalid => {
-                        let detail = format!("{}; mend or delete it", status.reason.unwrap_or_default());
+                        let detail = format!("{}; mend or delete it", status.reason.as_deref().unwrap_or_default());
                         sweep.skipped.push(Entry::new(unit, kind, Outcome::Invalid, detail));
                         continue;
                     }
@@ -132,10 +138,9 @@ impl<'s> Sweep<'s> {
                 {
                     Ok(subject) => {
                         survey.briefing(unit, kind)?.refuse_if_over(choices.budget, unit)?;
-                        let stated = status.statement.map(|said| (said.findings.clone(), status.state != State::Fresh));
-                        let cut_short = left.map(|left| (left.findings, left.subject != subject.hash));
-                        let earlier = earlier(survey, unit, cut_short.into_iter().chain(stated));
-                        sweep.reviews.push(Review { unit, kind, why, subject, earlier });
+                        let mut review = Review { unit, kind, why, subject, earlier: Vec::new(), resolved: Vec::new() };
+                        review.recall(survey, &status, held);
+                        sweep.reviews.push(review);
                     }
                     Err(why) => sweep.skipped.push(Entry::new(unit, kind, Outcome::Unsupported, why)),
                 }
@@ -170,69 +175,35 @@ impl<'s> Sweep<'s> {
         let id = format!("{}-{level}-{}", review.kind, &unit.id.key().to_string()[..16]);
         record::Unit { tier: self.tier, files: files.collect(), ..record::Unit::new(id, Role::Review, None) }
     }
-
-    pub fn carry_out(&self, project: &Project, means: &Means, crew: &Crew) -> Result<(Vec<Entry<'s>>, Usage)> {
-        let (shift, scratch) = (Shift::start(means.deadline)?, tempfile::tempdir()?);
-        self.survey.store.refuse_if_unwritable()?;
-        let units = self.reviews.iter().map(|review| self.unit(review)).collect();
-        let run =
-            Run::create(Plan { units, ..scan::bare_plan(project, Job::Audit)? }, Some(&scratch.path().join("run")))?;
-        let author = compose::Author::new(self.survey, &run.plan, crew);
-        let (mut entries, mut usage) = (Vec::new(), Usage::default());
-        let mut written = HashMap::<(UnitId, Kind), Statement>::new();
-        let levels = self.reviews.chunk_by(|a, b| a.unit.level() == b.unit.level());
-        for batch in levels.flat_map(|level| level.chunks(BATCH.max(4 * crew.jobs))) {
-            let told = |review| {
-                Ok(record::Unit { told: assignment::told(self.survey, review, &written)?, ..self.unit(review) })
-            };
-            let units = batch.iter().map(told).collect::<Result<Vec<_>>>()?;
-            let (first, level) = (entries.len() + 1, batch[0].unit.level());
-            console::err(&format!(
-                "Reviews {first} to {} of {}, at {level} level",
-                entries.len() + batch.len(),
-                self.reviews.len()
-            ));
-            let worked = audit::work_within(&shift, &run, project, means, &units.iter().collect::<Vec<_>>());
-            for (review, unit) in batch.iter().zip(&units) {
-                let tally = run.tally(unit).unwrap_or_default();
-                usage += tally.usage;
-                let (outcome, detail) = match author.record(review, &tally)? {
-                    Ok(statement) => {
-                        let (grade, findings) = (&statement.grade, text::count(statement.findings.len(), "finding"));
-                        let detail = format!("{} {}, {findings}", grade.band, grade.score);
-                        written.insert((review.unit.id, review.kind), statement);
-                        (Outcome::Reviewed, detail)
-                    }
-                    Err(why) => (Outcome::Unfinished, why),
-                };
-                entries.push(Entry::new(review.unit, review.kind, outcome, detail));
-            }
-            worked?;
-            if shift.clock.cutoff().is_some() || crew.halted.get().is_some() {
-                break;
-            }
-        }
-        let unbegun = self.reviews[entries.len()..].iter();
-        entries.extend(
-            unbegun.map(|review| Entry::new(review.unit, review.kind, Outcome::Unfinished, "it was not begun".into())),
-        );
-        Ok((entries, usage))
-    }
 }
 
-/// Each list of findings comes with whether its subject has changed. An ID is taken from the first list that has it.
-fn earlier(survey: &Survey, unit: &Unit, lists: impl Iterator<Item = (Vec<Finding>, bool)>) -> Vec<Earlier> {
-    let mut all = Vec::<Earlier>::new();
-    for (finding, has_changed) in
-        lists.flat_map(|(findings, changed)| findings.into_iter().map(move |each| (each, changed)))
-    {
-        // A function's own file may change anywhere without mending it.
-        let mut elsewhere = finding.anchors.iter().filter(|anchor| anchor.path != unit.path);
-        let is_resolvable = has_changed
-            || elsewhere.any(|anchor| survey.content(&anchor.path) != Ok(anchor.captured_excerpt.content_hash.0));
-        if all.iter().all(|known| known.finding.id != finding.id) {
-            all.push(Earlier { finding, is_resolvable });
+impl Review<'_> {
+    /// A finding's anchors keep the hashes of the files that it was found in, however often it is carried over.
+    fn recall(&mut self, survey: &Survey, status: &Status, held: Option<Held>) {
+        let has_changed = status.state != State::Fresh;
+        let is_resolvable = |finding: &Finding, subject_changed: bool| match &finding.anchors[..] {
+            [] => subject_changed || finding.aspect == UNVERIFIED,
+            anchors => !anchors.iter().all(|anchor| survey.is_as_quoted(anchor)),
+        };
+        let mut known = Vec::new();
+        if let Some(Held { subject, open, resolved, .. }) = held {
+            known.extend(
+                open.into_iter().map(|finding| (is_resolvable(&finding, subject != self.subject.hash), finding)),
+            );
+            let back;
+            (self.resolved, back) = resolved.into_iter().partition(|finding| is_resolvable(finding, true));
+            known.extend(Vec::into_iter(back).map(|finding| (false, finding)));
+        }
+        // A component may be mended in its template.
+        let companion_changed =
+            status.changes.iter().any(|change| change.what == Part::Source && change.name != self.unit.path);
+        let stated = status.statement.iter().flat_map(|statement| &statement.findings);
+        known.extend(stated.map(|finding| (companion_changed || is_resolvable(finding, has_changed), finding.clone())));
+        for (is_resolvable, finding) in known {
+            match self.earlier.iter_mut().find(|earlier| earlier.finding.id == finding.id) {
+                Some(earlier) => earlier.is_resolvable &= is_resolvable,
+                None => self.earlier.push(Earlier { finding, is_resolvable }),
+            }
         }
     }
-    all
 }

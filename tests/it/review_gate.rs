@@ -1,11 +1,12 @@
 //! The `review` check: standing reviews hold a release.
 
 use std::fs;
+use std::io::{BufRead, BufReader};
 
 use serde_json::json;
 
 use crate::support::reviews::{APP, CLEAN, CRITICAL};
-use crate::support::{CONFIG, ERROR, FAIL, INCONCLUSIVE, Outcome, PASS, Repo, in_days};
+use crate::support::{CONFIG, ERROR, FAIL, INCONCLUSIVE, Outcome, PASS, Repo, in_days, wait_until};
 
 fn gated(more: &str) -> Repo {
     Repo::with_check(&format!("review: security\nfiles: src/**\n{more}"))
@@ -53,7 +54,7 @@ fn an_open_finding_at_any_level_fails_until_it_is_waived() {
     ] {
         repo.reviewed_by(script, "--kind security").with(units).exits(PASS);
         check(&repo, FAIL).says("open critical finding: Anyone reads a note");
-        let waiver = json!({ "rule": "S1", "paths": [APP], "match": "finding anyone-reads-a-note", "reason": "unreachable", "expires": in_days(5) });
+        let waiver = json!({ "rule": "S1", "paths": [APP], "match": "finding [anyone-reads-a-note]", "reason": "unreachable", "expires": in_days(5) });
         check(repo.write(CONFIG, json!({ "waivers": [waiver] }).to_string()), PASS);
         repo.write(CONFIG, "{}");
         ["project", "namespace", "function"]
@@ -77,6 +78,59 @@ fn a_finding_is_not_lost_by_a_crash_a_new_id_or_a_broken_sidecar() {
 
     repo.reviewed_by(CLEAN, "--unit src --kind security").exits(PASS);
     check(repo.write(&repo.sidecars("namespace")[0], "{"), INCONCLUSIVE).says("may hide a finding");
+}
+
+#[test]
+fn a_finding_follows_its_code_through_a_rename_a_mask_and_a_revert() {
+    let repo = Repo::with_check(
+        "- { review: security, files: src/** }\n- { files: src/**, forbid: 'k3y\\w+', secret: true, severity: INFO }",
+    );
+    let (text, all) =
+        ("def run(user):\n    return eval(user), 'k3y0123456789abcdef'\n", "--kind security --level file --path src");
+    let quote = "look(); remark(call('read_file', path=review['path'], offset=2)['content'][2:]); grade()";
+    repo.write(APP, text).review_app(quote).git(&["mv", APP, "src/main.py"]);
+    repo.reviewed_by(CLEAN, all).exits(PASS);
+    check(&repo, FAIL).says("src/main.py").says("that file is gone and the code is not").hides("k3y0");
+    repo.review("status").exits(PASS).says("has a grave finding of a unit that is gone");
+    repo.review("report").exits(PASS).says("Anyone reads a note");
+
+    fs::remove_file(repo.root.join("src/main.py")).unwrap();
+    // A reviewer that passes over the mended finding leaves it for the next to resolve.
+    check(repo.write(APP, "mended = True\n").review_app(CLEAN), FAIL);
+    check(repo.review_app("look(); grade(resolved=['anyone-reads-a-note'])"), PASS);
+    check(repo.write(APP, text).review_app("look(); grade(resolved=['anyone-reads-a-note'])"), FAIL);
+}
+
+#[test]
+fn a_second_run_a_kill_and_a_rejected_claim_lose_no_finding() {
+    let (repo, one) = (gated(""), "--unit src/app.py --kind security --force");
+    let wait = "import time; [time.sleep(0.05) for _ in iter(lambda: os.path.exists(__file__), False)]";
+    let mut first = repo.reviewed_by(&format!("look(); remark('row[0] != user'); {wait}"), one).spawn();
+    wait_until("the finding is held", || repo.review("report").run().stdout.contains("a review that was cut short"));
+    let mut second = repo.reviewed_by(CLEAN, one).spawn();
+    let mut said = String::new();
+    BufReader::new(second.stderr.as_mut().unwrap()).read_line(&mut said).unwrap();
+    assert!(said.contains("Waiting for another"), "{said}");
+    first.kill().and_then(|()| first.wait()).unwrap();
+    assert!(second.wait().unwrap().success());
+    check(&repo, FAIL).says("Anyone reads a note");
+
+    let repo = gated("");
+    repo.review_app(CLEAN).reviewed_by("look(); remark('not there')", one).exits(INCONCLUSIVE);
+    check(&repo, FAIL);
+    repo.reviewed_by(CLEAN, one).exits(INCONCLUSIVE);
+    check(repo.review_app("look(); grade(resolved=['anyone-reads-a-note'])"), PASS);
+}
+
+#[test]
+fn a_resumed_audit_looks_again_and_a_lone_cr_is_a_doubt() {
+    let repo = gated("");
+    repo.review_app(CLEAN).failif("audit --data-root ../data").exits(INCONCLUSIVE);
+    repo.review_app(CRITICAL).audit("pass_all()").with("--data-root ../data --run latest").exits(FAIL);
+
+    let repo = gated("");
+    repo.review_app(CLEAN).write(APP, repo.read(APP).replacen('\n', "\r", 1));
+    check(&repo, INCONCLUSIVE).says("has a CR with no LF");
 }
 
 #[test]

@@ -98,6 +98,18 @@ fn the_ledger_gets_the_whole_envelope_once() {
 }
 
 #[test]
+fn a_finding_that_has_become_graver_reaches_the_ledger() {
+    let repo = Repo::new();
+    for (severity, filed) in [("medium", "WARNING"), ("critical", "BLOCKER")] {
+        repo.review_app(&format!("look(); remark('raise', '{severity}'); grade()"))
+            .review(HAND)
+            .with("--to ledger")
+            .exits(PASS);
+        assert_eq!(repo.failif("ledger list").json().exits(PASS).list("/entries", "severity"), [filed]);
+    }
+}
+
+#[test]
 fn an_endpoint_gets_security_findings_only_if_private_and_a_retry_makes_no_second_task() {
     let (repo, (address, requests)) = (with_finding(), endpoint(&[503, 201, 201]));
     let send = |args: &str| repo.review(args).args(["--to", &address]).env("FAILIF_HANDOVER_TOKEN", "made-up-token");

@@ -134,6 +134,7 @@ impl Session<'_> {
         let unread =
             span.filter(|(path, (first, last))| tally.unread_from(path, *first).is_some_and(|line| line <= *last));
         let unread = unread.map(|(path, (first, last))| format!("lines {first} to {last} of {path}"));
+        let unread = unread.or_else(|| tally.opened().next().is_none().then(|| "no file has been opened".to_owned()));
         unread.or_else(|| tally.unread(self.unit).first().map(|path| format!("{path}, to its end")))
     }
 }

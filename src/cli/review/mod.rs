@@ -111,12 +111,19 @@ impl Filter {
         Kind::ALL.into_iter().filter(|kind| self.kinds.is_empty() || self.kinds.contains(kind)).collect()
     }
 
+    fn has(&self, level: Level) -> bool {
+        self.levels.is_empty() || self.levels.contains(&level)
+    }
+
+    fn globs(&self) -> Result<Option<Globs>> {
+        (!self.paths.is_empty()).then(|| Globs::new(self.paths.clone()).map_err(anyhow::Error::msg)).transpose()
+    }
+
     /// Down to `deepest`, unless levels are named.
     fn units<'s>(&self, survey: &'s Survey, deepest: Level) -> Result<Vec<&'s Unit>> {
         let mut units = survey.units_to(self.levels.iter().copied().max().unwrap_or(deepest));
-        units.retain(|unit| self.levels.is_empty() || self.levels.contains(&unit.level()));
-        if !self.paths.is_empty() {
-            let globs = Globs::new(self.paths.clone()).map_err(anyhow::Error::msg)?;
+        units.retain(|unit| self.has(unit.level()));
+        if let Some(globs) = self.globs()? {
             units.retain(|unit| globs.matches(&unit.path));
             ensure!(!units.is_empty(), "no unit is at {globs}; write --path from the root of the repository");
         }

@@ -36,7 +36,10 @@ enum Format {
 
 pub fn run(args: &Args) -> Result<Exit> {
     let survey = args.options.survey(&args.target.directory)?;
-    let report = Report::of(&survey, &args.filter.units(&survey, Level::Function)?, &args.filter.kinds());
+    let (units, globs) = (args.filter.units(&survey, Level::Function)?, args.filter.globs()?);
+    let is_chosen =
+        |level, path: &str| args.filter.has(level) && globs.as_ref().is_none_or(|globs| globs.matches(path));
+    let report = Report::of(&survey, &units, &args.filter.kinds(), is_chosen)?;
     survey.sources.save_cache();
     let withheld = "The reviews are withheld, since this log may be public; --show-details prints them.";
     match (args.format, args.privacy.is_public()) {
@@ -50,9 +53,9 @@ pub fn run(args: &Args) -> Result<Exit> {
     let (exit, why) = match report.projection.score {
         Some(score) if score < least => (Exit::Failed, "is below"),
         None => (Exit::Inconclusive, "rests on no fresh review; run `failif review run` to hold it to"),
-        // Editing a badly graded file, or breaking its sidecar, would otherwise raise the mean.
+        // Editing or renaming a badly graded file, or breaking its sidecar, would otherwise raise the mean.
         _ if report.with_outdated < Some(least) => {
-            (Exit::Inconclusive, "leaves out stale grades, which need `failif review run`, to reach")
+            (Exit::Inconclusive, "leaves out stale or orphaned grades, which need reviewing or deleting, to reach")
         }
         _ if !report.invalid.is_empty() => {
             (Exit::Inconclusive, "leaves out invalid sidecars, which need mending or deleting, to reach")

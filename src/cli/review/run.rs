@@ -10,7 +10,7 @@ use crate::cli::crew::{Agents, Limits};
 use crate::cli::options::{Deadline, Target};
 use crate::cli::output::ListFormat;
 use crate::record::Usage;
-use crate::review::{Cache, Level, Survey};
+use crate::review::{Cache, Level, Survey, store};
 use crate::spec::Tier;
 use crate::state::Login;
 use crate::sweep::{Choices, Entry, OMITS, Outcome, Sweep};
@@ -58,6 +58,9 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<Exit> {
     let crew = args.agents.crew(&args.limits, false, args.privacy.is_public())?;
     let (project, settings) = (Project::open(&args.target.directory, true)?, args.options.settings());
+    let data_root = store::data_root(settings.data_root.as_deref(), &project.tree)?;
+    let _lock = (!args.dry_run).then(|| store::lock(&data_root)).transpose()?;
+
     // What a statement says was reviewed is hashed from the very bytes that its reviewer is served.
     let survey = Survey::open(&project.tree, &settings, Cache::none())?;
     let mut units = match args.units.is_empty() {

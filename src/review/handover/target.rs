@@ -73,7 +73,10 @@ impl Delivery<'_> {
 
     fn once(&self, target: &str, send: impl FnOnce() -> Result<Receipt>) -> Result<Receipt> {
         let folder = self.survey.data_root().join("handovers");
-        let path = folder.join(format!("{}.json", Hash::of_json(&(self.envelope.key, target))));
+        // The key does not cover them, and a finding that has become graver must be heard of.
+        let severities: Vec<_> = self.envelope.findings.iter().map(|finding| finding.severity).collect();
+
+        let path = folder.join(format!("{}.json", Hash::of_json(&(self.envelope.key, target, severities))));
         state_dir::create_dir(&folder)?;
         let lock = state_dir::private_file().append(true).open(folder.join("lock"));
         let _lock = lock

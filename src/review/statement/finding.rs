@@ -1,10 +1,14 @@
 //! A statement's findings, and where they are.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::record::Gravity;
 use crate::review::Prefixed;
+use crate::text::pattern;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -73,6 +77,14 @@ pub struct Excerpt {
     /// Of the whole file.
     pub content_hash: Prefixed,
     pub excerpt_hash: Prefixed,
+}
+
+impl Excerpt {
+    /// Whether the text has it, but for what was masked in it or cut from it.
+    pub fn is_in(&self, text: &str) -> bool {
+        static UNSHOWN: LazyLock<Regex> = pattern!(r"\[secret:[0-9a-f]+\]|…$");
+        UNSHOWN.split(&self.text).all(|piece| text.contains(piece))
+    }
 }
 
 impl Position {
