@@ -171,12 +171,7 @@ fn ask(crew: &Crew) -> Result<Seen> {
         audit::plan(&Planner { job: Job::Audit, ..Planner::of_checks(&project, &selection) })?.0,
         Some(&scratch.path().join("run")),
     )?;
-    let report = audit::resume(
-        &run,
-        project,
-        &Means { crew: Some(crew), allow_commands: false, login: Login::Audit, deadline: Duration::from_secs(300) },
-        None,
-    )?;
+    let report = audit::resume(&run, project, &Means::new(Some(crew), Duration::from_secs(300)), None)?;
     match report.open_doubts().next() {
         Some(doubt) => bail!("{}", doubt.message),
         None if report.rules.iter().any(|rule| rule.status != RuleStatus::Pass) => {

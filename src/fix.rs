@@ -16,7 +16,7 @@ use crate::record::{Job, Patch, Plan, Role, Ruled, Run, Unit};
 use crate::spec::Tier;
 use crate::text::{self, Secrets, pattern};
 use crate::verdict::{FindingReport, Report};
-use crate::{digest, scan, state_dir};
+use crate::{digest, file_kind, scan, state_dir};
 
 const NOTES: &str = "fixes.json";
 
@@ -60,7 +60,7 @@ pub fn risk(finding: &FindingReport, patch: &Patch, diff: &str) -> Option<String
     let words = [&finding.path, &finding.cause, &finding.summary, &finding.quote].into_iter().chain(edits);
     // The diff adds the lines around each edit.
     let delicate = words.map(String::as_str).chain([diff]).find_map(|text| DELICATE.find(text));
-    let is_aside = |path: &String| scan::is_test(path) || path.starts_with('.') || !crate::wiring::is_code(path);
+    let is_aside = |path: &String| path.starts_with('.') || !file_kind::is_code(path);
     let elsewhere = patch.edits.iter().find(|edit| edit.path != finding.path || is_aside(&edit.path));
     let verifier_doubts =
         finding.judgement.as_ref().is_some_and(|judgement| judgement.assessment.fix_is_safe == Some(false));

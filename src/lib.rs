@@ -9,6 +9,7 @@ mod config;
 mod console;
 mod digest;
 mod document;
+mod file_kind;
 mod github;
 mod net;
 mod problem;
@@ -27,6 +28,7 @@ mod agent;
 mod checks;
 mod state;
 mod wiring;
+
 // Judgement
 mod adjudicate;
 mod verdict;

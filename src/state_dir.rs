@@ -5,6 +5,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use tempfile::Builder;
 
 /// `$XDG_STATE_HOME/failif`, which may not exist yet.
 pub fn path() -> Result<PathBuf> {
@@ -62,21 +63,27 @@ pub fn private_file() -> OpenOptions {
 
 /// Writes a private file whole or not at all.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
-    replace(path, bytes, None)
+    replace(path, bytes, &Builder::new(), None)
 }
 
 /// Rewrites one of the user's own files whole or not at all, keeping its permissions.
 pub fn rewrite(path: &Path, bytes: &[u8]) -> Result<()> {
-    let Ok(real) = path.canonicalize() else {
-        let created = path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::write(path, bytes));
-        return created.with_context(|| format!("cannot write {}", path.display()));
-    };
-    replace(&real, bytes, Some(real.metadata()?.permissions()))
+    if let Ok(real) = path.canonicalize() {
+        return replace(&real, bytes, &Builder::new(), Some(real.metadata()?.permissions()));
+    }
+    path.parent()
+        .map_or(Ok(()), std::fs::create_dir_all)
+        .with_context(|| format!("cannot write {}", path.display()))?;
+    let mut ordinary = Builder::new();
+    // Less the umask, as for any new file.
+    #[cfg(unix)]
+    ordinary.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+    replace(path, bytes, &ordinary, None)
 }
 
-fn replace(path: &Path, bytes: &[u8], permissions: Option<std::fs::Permissions>) -> Result<()> {
+fn replace(path: &Path, bytes: &[u8], builder: &Builder, permissions: Option<std::fs::Permissions>) -> Result<()> {
     let attempt = || -> std::io::Result<()> {
-        let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
+        let mut draft = builder.tempfile_in(path.parent().unwrap_or(Path::new(".")))?;
         draft.write_all(bytes)?;
         if let Some(permissions) = permissions {
             draft.as_file().set_permissions(permissions)?;

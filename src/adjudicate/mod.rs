@@ -12,7 +12,7 @@ use serde::Serialize;
 use serde_json::json;
 
 pub use clusters::{clusterer, themes};
-pub use stages::{StageReport, StageStatus, stages};
+pub use stages::{StageReport, StageStatus, UnitReport, stages};
 
 use crate::config::Severity;
 use crate::digest;

@@ -3,9 +3,33 @@
 use serde::Serialize;
 
 use super::{Case, Hearing, Judgement};
-use crate::record::{Plan, Role, Ruled, Stage, Stop, StopKind, Unit};
+use crate::record::{Plan, Role, Ruled, Stage, Stop, StopKind, Unit, Usage};
 use crate::text::count;
-use crate::verdict::UnitReport;
+
+/// What became of one unit.
+#[derive(Debug, Serialize)]
+pub struct UnitReport {
+    pub id: String,
+    pub role: Role,
+    pub domain: Option<String>,
+    pub qualitative: bool,
+    #[serde(skip)]
+    pub round: usize,
+    #[serde(skip)]
+    pub dry: bool,
+    /// In a scan: it gave no sign of having looked.
+    pub not_audited: bool,
+    pub finished: bool,
+    /// It is unfinished, or left something unsettled.
+    pub in_doubt: bool,
+    pub stop: Option<Stop>,
+    pub covered: Option<String>,
+    pub reused: bool,
+    /// Why an agent was asked.
+    pub why: Option<String>,
+    pub model: Option<String>,
+    pub usage: Usage,
+}
 
 #[derive(Debug, Serialize)]
 pub struct StageReport {

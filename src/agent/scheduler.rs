@@ -65,7 +65,7 @@ impl<'s> Scheduler<'s> {
     pub fn keep_answers(&self, units: &[&Unit], unsettled: &HashSet<&str>) -> Result<()> {
         let answered = self.answered.lock().unwrap_or_else(PoisonError::into_inner);
         units.iter().try_for_each(|unit| match answered.get(&unit.id) {
-            _ if unsettled.contains(unit.id.as_str()) => self.store.evict(unit),
+            _ if unsettled.contains(unit.id.as_str()) => self.store.reopened().evict(unit),
             Some(resumed) => reuse::remember(&self.store, self.crew, self.workspace, unit, *resumed),
             None => Ok(()),
         })

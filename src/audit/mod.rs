@@ -216,7 +216,12 @@ fn drift_since(plan: &Plan, project: &Project) -> Option<Doubt> {
         .then(|| Doubt::new(DoubtCode::Drift, "since", message, "restore the tree, or audit it afresh with --reuse"))
 }
 
-impl Means<'_> {
+impl<'m> Means<'m> {
+    /// Without consent to run the tree's commands, and with the audit's own token.
+    pub fn new(crew: Option<&'m Crew>, deadline: Duration) -> Self {
+        Self { crew, allow_commands: false, login: Login::Audit, deadline }
+    }
+
     fn require_prices<'u>(&self, units: impl Iterator<Item = &'u Unit>) -> Result<()> {
         self.crew
             .map_or(Ok(()), |crew| crew.require_prices(units.filter(|unit| unit.needs_agent()).map(|unit| unit.tier)))

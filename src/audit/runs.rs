@@ -6,8 +6,8 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::record::Run;
-use crate::state_dir;
 use crate::tree::{self, Git};
+use crate::{console, state_dir};
 
 /// The last run of one root, wherever it was stored.
 #[derive(Serialize, Deserialize)]
@@ -17,11 +17,18 @@ struct Latest {
     created: jiff::Timestamp,
 }
 
-/// A run in `--out` needs no state directory, so failing to note it is no error.
+/// A run in `--out` needs no state directory, so failing to note it is no error. But an older run must not then pass
+/// for the latest.
 pub fn note_latest(run: &Run) {
     let latest = Latest { root: run.plan.root.clone().into(), run: run.path.clone(), created: run.plan.created };
-    if let (Ok(folder), Ok(bytes)) = (state_dir::folder("latest"), serde_json::to_vec(&latest)) {
-        let _ = state_dir::write(&folder.join(state_dir::name_for(&run.plan.root)), &bytes);
+    let Ok(note) = state_dir::path().map(|state| state.join("latest").join(state_dir::name_for(&run.plan.root))) else {
+        return;
+    };
+    let noted = state_dir::folder("latest").and_then(|_| state_dir::write(&note, &serde_json::to_vec(&latest)?));
+    if noted.is_err() && note.exists() && std::fs::remove_file(&note).is_err() {
+        console::err(
+            "warning: the state directory is read-only, so `latest` still means an older run; name this one by its directory",
+        );
     }
 }
 

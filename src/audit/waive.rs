@@ -15,6 +15,8 @@ use crate::tree::CONFIG_PATH;
 
 pub fn write(root: &Path, waivers: &[Waiver], today: Date) -> Result<()> {
     let path = root.join(CONFIG_PATH);
+    // Another `waive` would otherwise write over these. Where a folder cannot be locked, that risk is taken.
+    let _turn = std::fs::File::open(root).and_then(|folder| folder.lock().map(|()| folder));
     let before = match std::fs::read(&path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
         read => read.with_context(|| format!("cannot read {}", path.display()))?,

@@ -7,6 +7,7 @@ use regex::Regex;
 
 use super::{Aim, Seed};
 use crate::audit::Project;
+use crate::file_kind::goes_with_tests;
 use crate::ledger::Reading;
 use crate::spec::Rule;
 use crate::text::{self, pattern};
@@ -15,9 +16,6 @@ use crate::tree::{Git, scratch};
 /// Less context than git's own, so that the seed outlives more edits and clashes with fewer others.
 const CONTEXT: usize = 2;
 
-static TEST: LazyLock<Regex> = pattern!(
-    r"(?i)(?:^|/)(?:tests?|__tests__|specs?|testdata|fixtures)/|(?:^|/)(?:test_[^/]*|tests?\.\w+)$|[._-](?:tests?|spec)\.\w+$"
-);
 /// Undoing these would say what the seed is, unless they belong to a test.
 static PROSE: LazyLock<Regex> =
     pattern!(r"(?i)\.(?:md|rst|adoc|lock)$|(?:^|/)(?:changelog|changes|news|history)(?:\.txt)?$");
@@ -42,11 +40,11 @@ pub fn make(project: &Project, ledger: &Reading, wanted: &Wanted) -> Result<(See
     let (mut diff, mut expect, mut left) = (String::new(), Vec::new(), Vec::new());
     let is_left_alone = |path: &str| {
         let is_spec = project.specs.iter().any(|spec| spec.path == path);
-        is_spec || LEFT_ALONE.is_match(path) || (PROSE.is_match(path) && !TEST.is_match(path))
+        is_spec || LEFT_ALONE.is_match(path) || (PROSE.is_match(path) && !goes_with_tests(path))
     };
     let changed: Vec<_> = changed.into_iter().filter(|path| !is_left_alone(path)).collect();
     for path in &changed {
-        match (undo(git, path, &fix, &parent)?, TEST.is_match(path)) {
+        match (undo(git, path, &fix, &parent)?, goes_with_tests(path)) {
             (Some((undone, is_there)), is_test) => {
                 expect.extend((is_there && !is_test && !undone.is_empty()).then(|| path.clone()));
                 diff += &undone;
@@ -101,7 +99,7 @@ fn undo(git: &Git, path: &str, fix: &str, parent: &str) -> Result<Option<(String
             None => return Ok(None),
         },
         // A file of tests that came with the fix goes whole, whatever was added to it since.
-        (_, Some(_), None) if TEST.is_match(path) || today.is_none() => None,
+        (_, Some(_), None) if goes_with_tests(path) || today.is_none() => None,
         _ => return Ok(None),
     };
     let as_text = |bytes: Option<Vec<u8>>| {

@@ -3,39 +3,37 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use clap::builder::FalseyValueParser;
 use serde_json::json;
 
 use super::Exit;
 use super::crew::{Agents, Limits};
 use super::options::{Consent, LedgerChoice, Target, at_least_one};
-use super::output::ListFormat;
+use super::output::Listing;
 use crate::audit::{Means, Project, runs};
 use crate::canary::recall::{Recall, Record};
 use crate::canary::{self, Deal, Dealer, Scorecard, chart, from_fix, opinion};
 use crate::github::{Api, Repository, Token, USUAL_PATIENCE, Workflow};
 use crate::ledger::Ledger;
 use crate::record::Run;
-use crate::text::{self, count, escape};
+use crate::text::{self, count};
 use crate::tree::{self, Git, Tree};
-use crate::{console, digest, init, state_dir};
+use crate::{digest, init, state_dir};
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(subcommand)]
     action: Action,
-    #[arg(long, value_enum, default_value = "terminal", global = true)]
-    format: ListFormat,
-    /// Print the scorecard in GitHub Actions too, where the log may be public
-    #[arg(long, env = "FAILIF_SHOW_DETAILS", value_parser = FalseyValueParser::new(), global = true)]
-    show_details: bool,
+    #[command(flatten)]
+    output: Listing,
 }
 
 #[derive(clap::Subcommand)]
 enum Action {
     /// Seed a copy of the committed tree, audit it, and score that
+    #[command(after_help = "Example:\n  failif canary run --seeds 8 --key 1 --engine claude")]
     Run(Box<Running>),
     /// Only seed the copy, for `failif audit` and `canary score`
+    #[command(after_help = "Example:\n  failif canary seed --seeds 8 --out ../seeded")]
     Seed {
         #[command(flatten)]
         dealing: Dealing,
@@ -46,13 +44,16 @@ enum Action {
         consent: Consent,
     },
     /// Score an audit of a seeded tree
+    #[command(after_help = "Example:\n  failif canary score ../run")]
     Score {
+        /// The directory that `failif audit` printed
         run: PathBuf,
         /// What `canary seed` wrote [default: the file beside the tree that was audited]
         #[arg(long, value_name = "FILE")]
         deal: Option<PathBuf>,
     },
     /// Turn a past security fix into a seed
+    #[command(after_help = "Example:\n  failif canary new --from-fix 3fa91c0 --rule S1")]
     New {
         #[command(flatten)]
         target: Target,
@@ -72,6 +73,7 @@ enum Action {
         ledger: LedgerChoice,
     },
     /// Add up the public records of the last 30 days
+    #[command(after_help = "Example:\n  failif canary recall --out docs")]
     Recall {
         /// [default: GITHUB_REPOSITORY, or the origin remote's]
         #[arg(long, value_name = "OWNER/NAME", value_parser = Repository::parse)]
@@ -127,9 +129,9 @@ pub fn run(args: &Args) -> Result<Exit> {
             state_dir::write(&deal_beside(&out), &serde_json::to_vec_pretty(&deal)?)?;
             let said =
                 format!("Planted {} in {}, with the key {}.", count(deal.seeds.len(), "seed"), out.display(), deal.key);
-            args.print(
+            args.output.print(
                 &json!({ "seeded": deal.seeds.len(), "key": deal.key, "tree": out, "deal": deal_beside(&out) }),
-                vec![said],
+                &[said],
             )?;
         }
         Action::Score { run, deal } => {
@@ -166,7 +168,7 @@ pub fn run(args: &Args) -> Result<Exit> {
                 "{}, {unscored} without a record. Wrote canary-recall.json and canary-recall.svg.",
                 count(recall.runs.len(), "run")
             );
-            args.print(&json!(recall), lines.into_iter().chain([closing]).collect())?;
+            args.output.print(&json!(recall), &[&lines[..], &[closing]].concat())?;
         }
     }
     Ok(Exit::Done)
@@ -205,7 +207,7 @@ impl Dealing {
 fn measure(args: &Args, running: &Running) -> Result<Exit> {
     running.out.as_deref().map(Run::check_destination).transpose()?;
     let paired = running.paired.as_deref().map(Scorecard::read).transpose()?;
-    let (tree, crew) = (running.dealing.tree()?, running.agents.crew(&running.limits, false, args.is_public())?);
+    let (tree, crew) = (running.dealing.tree()?, running.agents.crew(&running.limits, false, args.output.is_public())?);
     let dealer = running.dealing.dealer(&tree)?;
     let commit = dealer.replaying.clone().or_else(|| tree.git()?.commit());
     let is_same = |paired: &Scorecard| {
@@ -251,27 +253,14 @@ fn new(args: &Args, project: &Project, ledger: &Ledger, wanted: &from_fix::Wante
     lines.extend(
         left.iter().map(|path| format!("{path} has changed since, so take the fix's tests out of it by hand.")),
     );
-    args.print(&json!({ "seed": seed.path(), "expect": seed.expect, "tests_left": left }), lines)
+    args.output.print(&json!({ "seed": seed.path(), "expect": seed.expect, "tests_left": left }), &lines)
 }
 
 impl Args {
-    fn is_public(&self) -> bool {
-        console::in_actions() && !self.show_details
-    }
-
-    fn print(&self, document: &serde_json::Value, lines: Vec<String>) -> Result<()> {
-        match self.format {
-            ListFormat::Json => console::json(document),
-            ListFormat::Terminal => {
-                console::out(&lines.iter().map(|line| escape::line(line) + "\n").collect::<String>())
-            }
-        }
-    }
-
     /// A miss is a measurement, and no failure. Unfinished work is a doubt about the measurement.
     fn show(&self, run: &Run, scorecard: &Scorecard, either: Option<usize>, advice: Vec<String>) -> Result<Exit> {
         let (mut document, mut lines) = (json!(scorecard.counts), Vec::new());
-        if !self.is_public() {
+        if !self.output.is_public() {
             let width = scorecard.seeds.iter().map(|seed| seed.name.len()).max().unwrap_or(0);
             lines.extend(scorecard.seeds.iter().map(|seed| format!("{:width$}  {}", seed.name, seed.outcome.words())));
             lines.extend(scorecard.others.iter().map(|other| format!("Caught no seed: {}", text::clip(other, 200))));
@@ -287,7 +276,7 @@ impl Args {
             scorecard.counts,
             either.map(|either| format!("; {either} by either engine")).unwrap_or_default()
         ));
-        self.print(&document, lines)?;
+        self.output.print(&document, &lines)?;
         Ok(if scorecard.counts.unfinished > 0 { Exit::Inconclusive } else { Exit::Done })
     }
 }

@@ -9,7 +9,6 @@ use super::options::{Deadline, Part, Target};
 use super::output::ListFormat;
 use crate::audit::{Means, Project};
 use crate::compile::{self, Compiled};
-use crate::state::Login;
 use crate::text::{self, count, escape};
 use crate::{console, state_dir};
 
@@ -39,8 +38,7 @@ pub fn run(args: &Args) -> Result<Exit> {
     );
     let (project, crew) = (Project::open(&args.target.directory, true)?, args.agents.crew(&args.limits, false, false)?);
     ensure!(crew.engine.is_some(), "`rules compile` needs a model; choose one, such as --engine claude");
-    let means =
-        Means { crew: Some(&crew), allow_commands: false, login: Login::Audit, deadline: args.deadline.deadline };
+    let means = Means::new(Some(&crew), args.deadline.deadline);
     let compiled = compile::propose(&project, &args.part.select(&project, None)?, &means)?;
     if compiled.is_empty() {
         console::err("Nothing to compile: each chosen rule has a check already.");

@@ -9,7 +9,6 @@ use super::options::Target;
 use super::output::ListFormat;
 use crate::console;
 use crate::doctor::{self, Diagnosis, Health};
-use crate::text::escape;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -36,11 +35,9 @@ pub fn run(args: &Args) -> Result<Exit> {
             Health::Note => "note",
             Health::Problem => "PROBLEM",
         };
-        format!("{status:8}{name:12}{}\n", escape::line(message))
+        format!("{status:8}{name:12}{message}")
     };
-    match args.format {
-        ListFormat::Json => console::json(&json!({ "ready": ready, "checks": diagnoses }))?,
-        ListFormat::Terminal => console::out(&diagnoses.iter().map(line).collect::<String>())?,
-    }
+    let lines: Vec<_> = diagnoses.iter().map(line).collect();
+    args.format.print(&json!({ "ready": ready, "checks": diagnoses }), &lines)?;
     Ok(if ready { Exit::Done } else { Exit::Failed })
 }

@@ -10,8 +10,10 @@ use crate::console;
 #[derive(clap::Subcommand)]
 pub enum What {
     /// Print the completions for a shell
+    #[command(after_help = "Example:\n  failif generate completions zsh > ~/.zfunc/_failif")]
     Completions { shell: clap_complete::Shell },
     /// Write a man page for each command
+    #[command(after_help = "Example:\n  failif generate man ~/.local/share/man/man1")]
     Man { directory: PathBuf },
 }
 

@@ -16,15 +16,16 @@ use crate::pipeline::{self, Earlier, Mode, Runner, Ticket};
 use crate::public::{Attempt, Facts, Summary, actions};
 use crate::record::{self, Aspect};
 use crate::report::terminal;
-use crate::state::Login;
 use crate::verdict::{Report, Verdict};
 use crate::{console, digest};
 
 #[derive(clap::Subcommand)]
 pub enum Job {
     /// Say which earlier run the planning job should fetch
+    #[command(after_help = "Example:\n  failif job earlier")]
     Earlier(Asked),
     /// Read the ledger, plan the run, and check the tree
+    #[command(after_help = "Example:\n  failif job plan --shards 4")]
     Plan {
         #[command(flatten)]
         asked: Asked,
@@ -40,12 +41,14 @@ pub enum Job {
         agents: Agents,
     },
     /// Judge GitHub's settings
+    #[command(after_help = "Example:\n  failif job state")]
     State(Handed),
     /// Run the tree's commands
+    #[command(after_help = "Example:\n  failif job commands")]
     Commands(Handed),
     /// Do one shard of the agents' work
     // Named otherwise, since clap would give it the same group as the flags that it takes.
-    #[command(name = "agents")]
+    #[command(name = "agents", after_help = "Example:\n  failif job agents --shard 1")]
     Shard {
         #[arg(long, env = "FAILIF_SHARD", value_name = "I", value_parser = at_least_one())]
         shard: usize,
@@ -57,6 +60,7 @@ pub enum Job {
         limits: Limits,
     },
     /// Join the results, judge, file and seal them, and write the public facts
+    #[command(after_help = "Example:\n  failif job judge")]
     Judge {
         #[command(flatten)]
         asked: Asked,
@@ -66,6 +70,7 @@ pub enum Job {
         ledger: LedgerChoice,
     },
     /// Post the public facts
+    #[command(after_help = "Example:\n  failif job publish")]
     Publish {
         #[command(flatten)]
         asked: Asked,
@@ -74,6 +79,7 @@ pub enum Job {
         digest: String,
     },
     /// Run the canary that this run's ID chooses, and write its public record and its sealed run
+    #[command(after_help = "Example:\n  failif job canary --seeds 8")]
     Canary {
         #[arg(long, env = "FAILIF_SEEDS", value_name = "N", default_value_t = 8, value_parser = at_least_one())]
         seeds: usize,
@@ -85,6 +91,7 @@ pub enum Job {
         limits: Limits,
     },
     /// Scan a pull request's diff, and keep its one comment up to date
+    #[command(after_help = "Example:\n  failif job scan --pull-request 12 --base main")]
     Scan {
         #[arg(long, env = "FAILIF_PULL_REQUEST", value_name = "NUMBER")]
         pull_request: u64,
@@ -99,8 +106,10 @@ pub enum Job {
         scanning: super::scan::Scanning,
     },
     /// Check an admin's report of a second opinion, comment on the status issue, and write its public record
+    #[command(after_help = "Example:\n  failif job opinion")]
     Opinion(opinion::Reported),
     /// The whole audit of a repository whose rules are all checks; succeeds only if it can gate
+    #[command(after_help = "Example:\n  failif job checks")]
     Checks(Deadline),
 }
 
@@ -149,12 +158,7 @@ impl Handed {
 
 pub fn run(job: &Job) -> Result<Exit> {
     let (runner, here) = (Runner::current()?, Path::new("."));
-    let means = |deadline: &Deadline, allow_commands| Means {
-        crew: None,
-        allow_commands,
-        login: Login::Audit,
-        deadline: deadline.deadline,
-    };
+    let means = |deadline: &Deadline, allow_commands| Means { allow_commands, ..Means::new(None, deadline.deadline) };
     let selection = Selection::default();
     match job {
         Job::Earlier(asked) => earlier(&runner, asked)?,
@@ -170,7 +174,7 @@ pub fn run(job: &Job) -> Result<Exit> {
                 ..Planner::of_checks(&project, &selection)
             };
             let earlier = asked.earlier()?.map(|attempt| Earlier { attempt, reuse: reuse == "true" && is_scheduled() });
-            let means = means(&Deadline { deadline: crate::github::USUAL_PATIENCE }, false);
+            let means = Means::new(None, crate::github::USUAL_PATIENCE);
             pipeline::plan(&runner, &planner, &means, asked.mode, earlier, unfiled.as_ref(), (*shards).into())?;
         }
         Job::State(handed) | Job::Commands(handed) => {
@@ -199,7 +203,7 @@ pub fn run(job: &Job) -> Result<Exit> {
         }
         Job::Canary { seeds, deadline, agents, limits } => {
             let crew = agents.crew(limits, false, true)?;
-            let means = Means { crew: Some(&crew), ..means(deadline, false) };
+            let means = Means::new(Some(&crew), deadline.deadline);
             return Ok(match canary::weekly(&runner, *seeds, &means, agents.rules_per_unit)? {
                 Some(counts) if counts.unfinished > 0 => Exit::Inconclusive,
                 _ => Exit::Done,
@@ -208,12 +212,8 @@ pub fn run(job: &Job) -> Result<Exit> {
         Job::Scan { pull_request, base, show_findings, deadline, scanning } => {
             let crew = scanning.agents.crew(&scanning.limits, false, true)?;
             let request = pipeline::PullRequest { number: *pull_request, base, show_findings: *show_findings };
-            let complete = pipeline::scan(
-                &runner,
-                &request,
-                &scanning.choices(),
-                &Means { crew: Some(&crew), ..means(deadline, false) },
-            )?;
+            let complete =
+                pipeline::scan(&runner, &request, &scanning.choices(), &Means::new(Some(&crew), deadline.deadline))?;
             return Ok(if complete { Exit::Done } else { Exit::Inconclusive });
         }
         Job::Opinion(reported) => opinion::publish(&runner, &Project::inspect(here, false)?.0, reported)?,

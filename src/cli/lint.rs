@@ -30,6 +30,10 @@ pub fn run(args: &Args) -> Result<Exit> {
             console::err(&escape::line(&format!("{}:{}: wrote the ID {id}", rule.spec, rule.line)));
         }
         (project, problems) = Project::inspect(&args.target.directory, false)?;
+    } else if args.fix {
+        console::err(
+            "No ID was written, since a file is malformed; mend each error, and run `failif lint --fix` again.",
+        );
     }
     lint::inspect(&project, &mut problems);
 

@@ -27,6 +27,8 @@ mod rules;
 mod runs;
 mod scan;
 mod seal;
+#[cfg(test)]
+mod shown;
 mod state;
 mod tool;
 mod waive;
@@ -40,14 +42,13 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::console;
 use crate::problem::Problems;
-
 use crate::verdict::Verdict;
 
 /// A security audit gate: FAIL IF rules in Markdown, checked evidence, an earned verdict.
 #[derive(Parser)]
 #[command(name = "failif", bin_name = "failif", version, propagate_version = true, max_term_width = 110)]
 #[command(
-    after_help = "Exit status: 0 PASS or done, 1 FAIL or lint problems, 2 bad usage or configuration, 3 INCONCLUSIVE."
+    after_help = "Examples:\n  failif audit\n  failif init\n\nExit status: 0 PASS or done, 1 FAIL or lint problems, 2 bad usage or configuration, 3 INCONCLUSIVE."
 )]
 struct Cli {
     #[command(subcommand)]
@@ -131,7 +132,7 @@ enum Command {
     #[command(after_help = "Examples:\n  failif gate --commit v1.2.0\n  failif gate --rejudge 9812345678")]
     Gate(gate::Args),
     /// Do one job of the workflows that `init` writes
-    #[command(subcommand, after_help = "Example, as a step:\n  run: failif job plan")]
+    #[command(subcommand, after_help = "Example:\n  failif job plan")]
     Job(Box<job::Job>),
     /// Open the monthly red-team issue, or say what has changed since the last one
     #[command(after_help = "Example:\n  failif red-team since --domain service")]
@@ -157,6 +158,7 @@ enum Command {
     #[command(after_help = "Example:\n  echo '{\"path\": \"src/app.py\"}' | \"$FAILIF_BIN\" tool read_file")]
     Tool(tool::Args),
     /// Serve an agent's tools over MCP, for an engine that an audit started
+    #[command(after_help = "Example:\n  failif mcp")]
     Mcp,
 }
 
@@ -238,13 +240,5 @@ fn complain(error: &anyhow::Error) {
             }
         }
         None => console::complain(error),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn every_command_is_well_formed() {
-        <super::Cli as clap::CommandFactory>::command().debug_assert();
     }
 }

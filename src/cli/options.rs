@@ -88,6 +88,6 @@ pub struct Deadline {
 
 impl Consent {
     pub fn means(&self) -> Means<'static> {
-        Means { crew: None, allow_commands: self.allow_commands, deadline: self.deadline.deadline, login: Login::Audit }
+        Means { allow_commands: self.allow_commands, ..Means::new(None, self.deadline.deadline) }
     }
 }

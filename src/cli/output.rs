@@ -3,6 +3,7 @@
 use anyhow::Result;
 use clap::ValueEnum;
 use clap::builder::FalseyValueParser;
+use serde_json::Value;
 
 use super::Exit;
 use crate::console;
@@ -10,6 +11,7 @@ use crate::public::{ScanSummary, Summary};
 use crate::record::Job;
 use crate::report::dossier::Dossier;
 use crate::report::{markdown, sarif, terminal};
+use crate::text::escape;
 use crate::verdict::Report;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -68,6 +70,36 @@ impl Output {
             (Some(_), true) => Exit::Done,
             (Some(_), false) => Exit::Inconclusive,
         })
+    }
+}
+
+/// For a command whose subcommands print lists that may be private.
+#[derive(clap::Args)]
+pub struct Listing {
+    #[arg(long, value_enum, default_value = "terminal", global = true)]
+    format: ListFormat,
+    /// Print what is private in GitHub Actions too, where the log may be public
+    #[arg(long, env = "FAILIF_SHOW_DETAILS", value_parser = FalseyValueParser::new(), global = true)]
+    show_details: bool,
+}
+
+impl Listing {
+    pub fn is_public(&self) -> bool {
+        console::in_actions() && !self.show_details
+    }
+
+    pub fn print(&self, document: &Value, lines: &[String]) -> Result<()> {
+        self.format.print(document, lines)
+    }
+}
+
+impl ListFormat {
+    /// The document, or the lines made inert.
+    pub fn print(self, document: &Value, lines: &[String]) -> Result<()> {
+        match self {
+            Self::Json => console::json(document),
+            Self::Terminal => console::out(&lines.iter().map(|line| escape::line(line) + "\n").collect::<String>()),
+        }
     }
 }
 

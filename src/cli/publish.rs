@@ -15,12 +15,13 @@ use crate::ledger::filing::Filing;
 use crate::ledger::snapshot::Snapshot;
 use crate::public::{Facts, Publisher, Sources};
 use crate::record::{Run, SCHEMA};
-use crate::text::escape;
+use crate::text::{self, escape};
 use crate::{console, state_dir};
 
 #[derive(clap::Subcommand)]
 pub enum Action {
     /// Rewrite the status issue, and disclose what is due
+    #[command(after_help = "Example:\n  failif publish status --run latest --dry-run")]
     Status {
         #[command(flatten)]
         from: From,
@@ -31,6 +32,7 @@ pub enum Action {
         format: ListFormat,
     },
     /// Write down all that is public, for a job that may see nothing else to post
+    #[command(after_help = "Example:\n  failif publish facts --run latest --out ../public.json")]
     Facts {
         #[command(flatten)]
         from: From,
@@ -39,6 +41,7 @@ pub enum Action {
         out: Option<PathBuf>,
     },
     /// Print a badge, as the JSON of a shields.io endpoint
+    #[command(after_help = "Example:\n  failif publish badge --run latest > badge.json")]
     Badge {
         #[command(flatten)]
         from: From,
@@ -111,8 +114,7 @@ pub fn take_snapshot(ledger: &Ledger, project: &Project) -> Option<Result<Snapsh
 }
 
 fn read_snapshot(path: &Path) -> Result<Snapshot> {
-    let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    serde_json::from_slice::<Snapshot>(&bytes)
+    serde_json::from_str::<Snapshot>(&text::read(path)?)
         .ok()
         .filter(|snapshot| snapshot.schema == SCHEMA)
         .with_context(|| format!("{} is not what `failif ledger snapshot` writes", path.display()))

@@ -25,8 +25,10 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Action {
     /// Open this month's issue, unless it has been opened
+    #[command(after_help = "Example:\n  failif red-team open --repository acme/notes")]
     Open,
     /// Warn, and never fail, if code has changed since the last red team was completed
+    #[command(after_help = "Example:\n  failif red-team since --domain service")]
     Since {
         /// The domains that matter; may be repeated [default: those with `model: deep`]
         #[arg(long = "domain", value_name = "NAME", value_delimiter = ',')]

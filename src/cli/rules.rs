@@ -14,6 +14,7 @@ use crate::text::{self, escape};
 #[derive(clap::Subcommand)]
 enum Action {
     /// Have a model propose a check for each prose rule, and print those that work as a diff
+    #[command(after_help = "Example:\n  failif rules compile --engine claude --rule S2 > checks.diff")]
     Compile(super::compile::Args),
 }
 

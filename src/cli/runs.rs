@@ -11,9 +11,9 @@ use serde_json::json;
 use super::Exit;
 use super::output::ListFormat;
 use crate::audit::{self, runs};
+use crate::config;
 use crate::record::Run;
-use crate::text::{count, escape};
-use crate::{config, console};
+use crate::text::count;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -26,8 +26,10 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Action {
     /// List the runs under the state directory, newest first (the default)
+    #[command(after_help = "Example:\n  failif runs list --format json")]
     List,
     /// Delete old runs, but never one that is still running
+    #[command(after_help = "Example:\n  failif runs prune --keep 5 --dry-run")]
     Prune {
         /// Delete only runs older than this [default: 30d, unless --keep is given]
         #[arg(long, value_name = "SPAN", value_parser = config::duration)]
@@ -77,13 +79,10 @@ pub fn run(args: &Args) -> Result<Exit> {
     let line = |run: &Listed| {
         let commit = run.commit.as_deref().and_then(|commit| commit.get(..10)).unwrap_or("no commit");
         let cost = run.cost_usd.map(|cost| format!("  ${cost:.2}")).unwrap_or_default();
-        escape::line(&format!("{}  {:12}  {commit:10}  {}{cost}", run.id, run.verdict, run.root)) + "\n"
+        format!("{}  {:12}  {commit:10}  {}{cost}", run.id, run.verdict, run.root)
     };
-    match args.format {
-        ListFormat::Json => console::json(&json!({ key: listed }))?,
-        ListFormat::Terminal => console::out(&format!("{}{closing}\n", listed.iter().map(line).collect::<String>()))?,
-    }
-    Ok(Exit::Done)
+    let lines: Vec<_> = listed.iter().map(line).chain([closing]).collect();
+    args.format.print(&json!({ key: listed }), &lines).map(|()| Exit::Done)
 }
 
 fn describe(path: &Path) -> Listed {

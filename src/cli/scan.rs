@@ -80,6 +80,7 @@ pub struct Scanning {
 #[derive(clap::Subcommand)]
 enum Action {
     /// Profile the repository, and write lenses for later scans to audit-prompts/_lenses
+    #[command(after_help = "Example:\n  failif scan init --engine claude")]
     Init {
         #[command(flatten)]
         target: super::options::Target,
@@ -234,7 +235,7 @@ fn init(project: &Project, crew: &Crew, deadline: std::time::Duration) -> Result
     let folder = project.tree.root().join(lenses::FOLDER);
     let through_link = Path::new(lenses::FOLDER).ancestors().any(|above| project.tree.root().join(above).is_symlink());
     ensure!(!through_link, "{} is reached by a link; make it a folder", lenses::FOLDER);
-    let means = Means { crew: Some(crew), allow_commands: false, login: crate::state::Login::Audit, deadline };
+    let means = Means::new(Some(crew), deadline);
     let profiled = if crew.engine.is_some() {
         scan::profile(project, &means, &Shift::start(deadline)?, Tier::Fast)?
     } else {

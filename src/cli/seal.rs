@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde_json::json;
 
 use super::Exit;
@@ -25,12 +25,14 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Action {
     /// Write a new identity, and print its recipient
+    #[command(after_help = "Example:\n  failif seal keygen --out ~/failif.key")]
     Keygen {
         /// A new file, outside any repository
         #[arg(long, value_name = "FILE")]
         out: PathBuf,
     },
     /// Redact a run, and encrypt it
+    #[command(after_help = "Example:\n  failif seal close latest --recipient age1… --out ../run.age")]
     Close {
         /// A run's directory, its name in `failif runs`, or `latest`
         run: PathBuf,
@@ -47,6 +49,7 @@ enum Action {
         out: PathBuf,
     },
     /// Decrypt a sealed run
+    #[command(after_help = "Example:\n  failif seal open ../run.age --identity ~/failif.key --out ../run")]
     Open {
         #[arg(value_name = "FILE.age")]
         archive: PathBuf,
@@ -68,11 +71,7 @@ pub fn run(args: &Args) -> Result<Exit> {
                     "warning: {name} is unset or too short to redact; check --redact"
                 )));
             }
-            let from_file = |path: &PathBuf| {
-                Ok(text::decode(&std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?)
-                    .into_owned())
-            };
-            let listed: Vec<_> = recipients_file.iter().map(from_file).collect::<Result<_>>()?;
+            let listed: Vec<_> = recipients_file.iter().map(|path| text::read(path)).collect::<Result<_>>()?;
             close(
                 run,
                 &Recipients::parse(&[recipient.clone(), listed].concat())?,
@@ -86,11 +85,7 @@ pub fn run(args: &Args) -> Result<Exit> {
             ("run", out.display().to_string())
         }
     };
-    match args.format {
-        ListFormat::Json => console::json(&json!({ key: value }))?,
-        ListFormat::Terminal => console::out(&(text::escape::line(&value) + "\n"))?,
-    }
-    Ok(Exit::Done)
+    args.format.print(&json!({ key: value }), &[value]).map(|()| Exit::Done)
 }
 
 fn close(name: &Path, recipients: &Recipients, secrets: &Secrets, out: &Path) -> Result<()> {

@@ -19,8 +19,10 @@ use crate::{console, digest, report, state_dir, verdict};
 #[derive(clap::Subcommand)]
 pub enum Action {
     /// Compare GitHub's settings with expected-state/github.yml
+    #[command(after_help = "Example:\n  failif state check --local")]
     Check(Common),
     /// Write today's settings to expected-state/github.yml
+    #[command(after_help = "Example:\n  failif state snapshot --local --stdout")]
     Snapshot {
         /// The repository [default: the file's, GITHUB_REPOSITORY, or the origin remote's]
         #[arg(long, value_name = "OWNER/NAME", value_parser = Repository::parse)]

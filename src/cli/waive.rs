@@ -1,10 +1,11 @@
 //! `failif waive`.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 use clap::ArgGroup;
+use clap::builder::NonEmptyStringValueParser;
 use jiff::civil::Date;
 
 use super::Exit;
@@ -30,8 +31,8 @@ pub struct Args {
     /// The violation of this rule; with --all, each of them
     #[arg(long, value_name = "ID")]
     rule: Option<String>,
-    /// Only violations in this file
-    #[arg(long, value_name = "PATH")]
+    /// Only violations in this file or folder, from the root
+    #[arg(long, value_name = "PATH", value_parser = NonEmptyStringValueParser::new())]
     path: Option<String>,
     /// Only violations whose quoted text holds this
     #[arg(long = "match", value_name = "TEXT")]
@@ -48,8 +49,8 @@ pub struct Args {
     /// Why it cannot be mended now
     #[arg(long, value_name = "TEXT", required_unless_present = "all")]
     reason: Option<String>,
-    /// Its last day [default: in 30 days, or 7 for a doubt]
-    #[arg(long, value_name = "YYYY-MM-DD")]
+    /// Its last day, or a span such as 14d [default: in 30 days, or 7 for a doubt]
+    #[arg(long, value_name = "YYYY-MM-DD", value_parser = last_day)]
     expires: Option<Date>,
     #[command(flatten)]
     consent: Consent,
@@ -69,6 +70,12 @@ pub fn run(args: &Args) -> Result<Exit> {
     ensure!(!reason.is_empty(), "--reason is blank; say why it cannot be mended now");
 
     let project = Project::open(&args.target.directory, args.consent.allow_commands)?;
+    let ids: Vec<_> = project.rules().map(|rule| &rule.id).collect();
+    // A run may have rules that the tree has since lost.
+    if let Some(rule) = args.rule.as_ref().filter(|_| args.run.is_none()) {
+        let id = rule.split('.').next().unwrap_or_default();
+        ensure!(ids.iter().any(|known| *known == id), "--rule {rule} names no rule; {}", text::suggest(id, &ids));
+    }
     let report = match &args.run {
         Some(run) => audit::judge(&audit::runs::open(run, &args.target.directory)?, &[]),
         None => audit::check(&Planner::of_checks(&project, &Selection::default()), &args.consent.means(), false)?.0,
@@ -87,6 +94,9 @@ pub fn run(args: &Args) -> Result<Exit> {
     if !waivers.is_empty() {
         waive::write(project.tree.root(), &waivers, today)?;
     }
+    if waivers.iter().any(|waiver| matches!(&waiver.covers, Waived::Rule { rule, .. } if rule == "WIRE1")) {
+        console::err("warning: with WIRE1 waived, a release can be published without waiting for the gate");
+    }
     if args.all && args.run.is_none() && !report.left_out.is_empty() {
         console::err(
             "Only the checks on the tree were run. To waive what agents or GitHub's settings fail, add --run RUN.",
@@ -98,7 +108,7 @@ pub fn run(args: &Args) -> Result<Exit> {
     } else {
         " Committing a waiver discloses what it names to everyone who can read the repository."
     };
-    let withheld = console::in_actions() && args.run.is_some();
+    let withheld = args.is_public();
     if args.format == ListFormat::Json {
         console::err(&format!("{added}{warning}"));
         return console::json(
@@ -128,19 +138,15 @@ fn choose(args: &Args, report: &Report) -> Result<Vec<Waived>> {
             chosen.extend(report.open_findings(Severity::Blocker).map(|finding| finding.remedy()));
             chosen.extend(report.confirmed_entries().map(|entry| entry.remedy()));
         }
-        (Some(rule), []) => bail!("{rule} has no such violation to waive; {elsewhere}"),
+        (Some(rule), []) => {
+            let others: Vec<_> =
+                report.failures().map(|(_, failure)| failure).filter(|failure| is_of(rule, failure)).collect();
+            ensure!(!others.is_empty(), "{rule} has no such violation to waive; {elsewhere}");
+            bail!("{rule} has no such violation to waive; --path and --match choose among:{}", places(args, &others));
+        }
         (Some(rule), [first, rest @ ..]) if !args.all && rest.iter().any(|other| yaml(other) != yaml(first)) => {
-            let places: Vec<_> = failures
-                .iter()
-                .take(20)
-                .filter_map(|failure| failure.evidence.first())
-                .map(Evidence::to_string)
-                .collect();
-            bail!(
-                "{rule} has {} violations; choose one with --path and --match, or add --all:\n  - {}",
-                failures.len(),
-                places.join("\n  - ")
-            );
+            let (number, places) = (failures.len(), places(args, &failures));
+            bail!("{rule} has {number} violations; choose one with --path and --match, or add --all:{places}");
         }
         _ => {}
     }
@@ -166,11 +172,37 @@ fn choose(args: &Args, report: &Report) -> Result<Vec<Waived>> {
 
 fn is_chosen(args: &Args, failure: &ResultReport) -> bool {
     let evidence = || failure.evidence.iter();
-    args.rule.as_ref().map_or(args.all, |rule| *rule == failure.rule || *rule == failure.name())
+    args.rule.as_ref().map_or(args.all, |rule| is_of(rule, failure))
         && args.path.as_ref().is_none_or(|path| {
-            evidence().filter_map(Evidence::citation).any(|at| at.path() == path.trim_start_matches("./"))
+            evidence()
+                .filter_map(Evidence::citation)
+                .any(|at| Path::new(at.path()).starts_with(path.trim_start_matches("./")))
         })
         && args.holding.as_ref().is_none_or(|text| evidence().any(|evidence| evidence.quote().contains(text)))
+}
+
+fn is_of(rule: &str, failure: &ResultReport) -> bool {
+    rule == failure.rule || rule == failure.name()
+}
+
+fn places(args: &Args, failures: &[&ResultReport]) -> String {
+    if args.is_public() {
+        return " they are not shown, since this log may be public".into();
+    }
+    failures.iter().take(20).filter_map(|failure| failure.evidence.first()).map(|at| format!("\n  - {at}")).collect()
+}
+
+fn last_day(written: &str) -> Result<Date, String> {
+    let after = |span: std::time::Duration| config::today().checked_add(span).ok();
+    let day = written.parse().ok().or_else(|| after(config::duration(written).ok()?));
+    day.ok_or_else(|| "write a day as YYYY-MM-DD, or a span such as 14d".into())
+}
+
+impl Args {
+    /// Anyone can rerun the checks, but what a run found is private.
+    fn is_public(&self) -> bool {
+        console::in_actions() && self.run.is_some()
+    }
 }
 
 fn yaml(failure: &ResultReport) -> Vec<String> {

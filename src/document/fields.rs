@@ -7,6 +7,9 @@ use super::{Data, Node, yaml};
 use crate::problem::FileProblems;
 use crate::text;
 
+/// The mend for text that was pasted from a page or a word processor.
+const NO_BREAK_SPACE: &str = "replace each no-break space (U+00A0) with an ordinary one";
+
 /// One YAML document; an empty one reads as null.
 pub fn settings(source: &str, lines_before: usize, problems: &mut FileProblems) -> Option<Node> {
     match yaml::parse(source, lines_before) {
@@ -18,14 +21,22 @@ pub fn settings(source: &str, lines_before: usize, problems: &mut FileProblems) 
             Some(documents.pop().unwrap_or_else(|| Node::new(lines_before + 1, 0, Data::plain(Value::Null))))
         }
         Err(error) => {
-            let mend = if source.lines().any(|line| line.trim_start_matches(' ').starts_with('\t')) {
-                "indent with spaces: YAML does not allow tabs"
-            } else {
-                "mend the YAML; a glob or a regex is safest in 'single quotes'"
-            };
-            problems.malformed(error.line, format!("this is not valid YAML: {}", error.message), mend);
+            problems.malformed(error.line, format!("this is not valid YAML: {}", error.message), mend_for(source));
             None
         }
+    }
+}
+
+fn mend_for(source: &str) -> &'static str {
+    let opens_a_line = |mark: &str| source.lines().any(|line| line.trim_start_matches(' ').starts_with(mark));
+    if opens_a_line("\t") {
+        "indent with spaces: YAML does not allow tabs"
+    } else if opens_a_line("```") {
+        "remove the ``` lines, which belong to Markdown"
+    } else if source.contains('\u{a0}') {
+        NO_BREAK_SPACE
+    } else {
+        "mend the YAML; a glob or a regex is safest in 'single quotes'"
     }
 }
 
@@ -38,7 +49,8 @@ impl<'n> Fields<'n> {
     pub fn of(node: &'n Node, what: &str, known: &[&str], problems: &mut FileProblems) -> Self {
         for (key, value) in node.entries(what, problems).into_iter().flatten() {
             if !known.contains(&key.as_str()) {
-                problems.malformed(value.key_line, format!("{what} has no key `{key}`"), text::suggest(key, known));
+                let mend = if key.contains('\u{a0}') { NO_BREAK_SPACE.into() } else { text::suggest(key, known) };
+                problems.malformed(value.key_line, format!("{what} has no key `{key}`"), mend);
             }
         }
         Self { node }
@@ -100,7 +112,11 @@ impl Node {
         match &self.data {
             Data::Map(entries) => return Some(entries),
             _ if self.is_null() => {}
-            _ => problems.malformed(self.line, format!("{what} is not a mapping"), "write it as `key: value` lines"),
+            _ => {
+                let is_pasted = self.text().is_some_and(|text| text.contains(":\u{a0}"));
+                let mend = if is_pasted { NO_BREAK_SPACE } else { "write it as `key: value` lines" };
+                problems.malformed(self.line, format!("{what} is not a mapping"), mend);
+            }
         }
         None
     }
@@ -108,7 +124,7 @@ impl Node {
     pub fn string(&self, key: &str, problems: &mut FileProblems) -> Option<String> {
         match self.text().filter(|text| !text.is_empty()) {
             // YAML takes these as part of the value, and a pattern holding them would quietly match nothing.
-            Some(text) if text.starts_with(['‘', '’', '“', '”']) && text.ends_with(['‘', '’', '“', '”']) =>
+            Some(text) if text.starts_with(['‘', '’', '“', '”']) && text.ends_with(['‘', '’', '“', '”', '\'', '"']) =>
             {
                 let mend = "use straight quotes; to mean the curly ones in a regex, put them in (parentheses)";
                 problems.malformed(self.line, format!("`{key}` is in curly quotes"), mend);

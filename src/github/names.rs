@@ -1,6 +1,7 @@
 //! Repositories, tokens and the API's address, each checked before it goes into a request.
 
 use std::process::{Command, Stdio};
+use std::sync::LazyLock;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::Url;
@@ -91,15 +92,16 @@ impl Token {
         Self::from_variable("GITHUB_TOKEN").or_else(Self::of_user)
     }
 
-    /// `GH_TOKEN`, or else the login that `gh` holds for the API's host.
+    /// `GH_TOKEN`, or else the login that `gh` holds for the API's host. `gh` is asked once.
     pub fn of_user() -> Option<Self> {
-        Self::from_variable("GH_TOKEN").or_else(|| {
+        static OF_GH: LazyLock<Option<String>> = LazyLock::new(|| {
             let api = api().ok()?;
             let host = api.host_str()?.trim_start_matches("api.");
             let output =
                 Command::new("gh").args(["auth", "token", "--hostname", host]).stdin(Stdio::null()).output().ok()?;
-            Self::new(&String::from_utf8(output.stdout).ok().filter(|_| output.status.success())?)
-        })
+            String::from_utf8(output.stdout).ok().filter(|_| output.status.success())
+        });
+        Self::from_variable("GH_TOKEN").or_else(|| Self::new(OF_GH.as_deref()?))
     }
 
     fn new(text: &str) -> Option<Self> {

@@ -6,10 +6,10 @@ use regex::Regex;
 use serde::Serialize;
 
 use crate::audit::Project;
+use crate::file_kind;
 use crate::spec::DEFAULT_SPECS;
 use crate::text::pattern;
 use crate::tree::Globs;
-use crate::wiring;
 
 #[derive(Serialize)]
 pub struct Survey {
@@ -113,7 +113,7 @@ impl Survey {
         let (tree, files) = (&project.tree, project.tree.files());
         let count = |language: &Language| {
             Globs::one(language.glob)
-                .map_or(0, |globs| tree.matching(&globs).filter(|file| wiring::is_code(&file.path)).count())
+                .map_or(0, |globs| tree.matching(&globs).filter(|file| file_kind::is_code(&file.path)).count())
         };
         let mut languages: Vec<_> = LANGUAGES.iter().filter(|language| count(language) > 0).collect();
         languages.sort_by_cached_key(|language| std::cmp::Reverse(count(language)));

@@ -13,7 +13,7 @@ use crate::digest;
 use crate::record::{EntryKind, Evidence, Place, Plan, Purpose, Role};
 use crate::report::markdown;
 use crate::text::{self, escape};
-use crate::verdict::{Report, Standing};
+use crate::verdict::{FindingReport, Report, Standing};
 
 /// The metadata must leave room in the issue for its text.
 const MOST_PLACE_BYTES: usize = 12_000;
@@ -39,16 +39,12 @@ pub struct HandFiled<'h> {
 impl Draft {
     /// Each failed rule, BLOCKER and WARNING that no waiver covers, and each open entry that was confirmed.
     pub fn all_of(plan: &Plan, report: &Report) -> Vec<Self> {
-        let mut drafts = IndexMap::<String, Self>::new();
-        let mut add = |draft: Self| match drafts.get_mut(&draft.metadata.key) {
-            Some(first) => first.absorb(draft),
-            None => drop(drafts.insert(draft.metadata.key.clone(), draft)),
-        };
+        let mut drafts = Vec::new();
         for (rule, result) in report.failures() {
             let seen = sighting(Severity::Blocker, result.by == Role::Checks, places(&result.clause, &result.evidence));
             let (key, text) = (digest::key(&["check", &result.rule]), markdown::failure(rule, result));
             let about = (EntryKind::Failure, Some(result.rule.as_str()), "");
-            add(Self::new(key, about, &result.summary, seen, &result.rule, text));
+            drafts.push(Self::new(key, about, &result.summary, seen, &result.rule, text));
         }
         for finding in report.open_findings(Severity::Blocker).chain(report.open_findings(Severity::Warning)) {
             let path = Some(finding.path.clone()).filter(|path| !path.is_empty());
@@ -56,7 +52,14 @@ impl Draft {
             let seen = sighting(finding.severity, finding.rule.is_some(), vec![place]);
             let about = (EntryKind::Finding, finding.rule.as_deref(), finding.cause.as_str());
             let subject = format!("{} {}", finding.path, finding.cause);
-            add(Self::new(finding.key.clone(), about, &finding.summary, seen, &subject, markdown::finding(finding)));
+            drafts.push(Self::new(
+                finding.key.clone(),
+                about,
+                &finding.summary,
+                seen,
+                &subject,
+                markdown::finding(finding),
+            ));
         }
         for entry in report.ledger.iter().filter(|entry| entry.standing == Standing::Confirmed) {
             let Some(ruling) = &entry.ruling else { continue };
@@ -65,10 +68,9 @@ impl Draft {
             let before = plan.entries.iter().filter(|open| open.key == entry.key).flat_map(|open| open.paths());
             let cited = ruling.evidence.iter().filter_map(Evidence::citation).map(|at| at.path());
             draft.metadata.seen.files = cited.chain(before).map(|path| (path.to_owned(), String::new())).collect();
-            add(draft);
+            drafts.push(draft);
         }
-        let commit = plan.commit.as_deref().filter(|_| plan.clean);
-        drafts.into_values().map(|draft| draft.seen_in(&plan.nonce, commit, &plan.files)).collect()
+        Self::merged(drafts, plan)
     }
 
     /// The same words give the same key, so that adding twice adds once.
@@ -109,26 +111,26 @@ impl Draft {
             chosen.is_empty() && counts && clusters.insert(finding.survivor.clone().unwrap_or(finding.id.clone()))
         });
         let named = report.findings.iter().filter(|finding| chosen.contains(&finding.id));
-        let mut drafts = IndexMap::<String, Self>::new();
-        for finding in standing.chain(named) {
+        let draft = |finding: &FindingReport| {
             let (key, text) = (format!("manual-{}", finding.key), markdown::finding(finding));
             let place = Place { clause: None, path: Some(finding.path.clone()), quote: finding.quote.clone() };
             let seen = sighting(finding.severity.max(Severity::Warning), false, vec![place]);
-            let draft = Self::new(
-                key.clone(),
-                (EntryKind::Finding, None, &finding.cause),
-                &finding.summary,
-                seen,
-                &finding.summary,
-                text,
-            );
-            match drafts.get_mut(&key) {
+            Self::new(key, (EntryKind::Finding, None, &finding.cause), &finding.summary, seen, &finding.summary, text)
+        };
+        Ok(Self::merged(standing.chain(named).map(draft), plan))
+    }
+
+    /// One for each key, as seen in this run.
+    fn merged(drafts: impl IntoIterator<Item = Self>, plan: &Plan) -> Vec<Self> {
+        let mut by_key = IndexMap::<String, Self>::new();
+        for draft in drafts {
+            match by_key.get_mut(draft.key()) {
                 Some(first) => first.absorb(draft),
-                None => drop(drafts.insert(key, draft)),
+                None => drop(by_key.insert(draft.key().to_owned(), draft)),
             }
         }
         let commit = plan.commit.as_deref().filter(|_| plan.clean);
-        Ok(drafts.into_values().map(|draft| draft.seen_in(&plan.nonce, commit, &plan.files)).collect())
+        by_key.into_values().map(|draft| draft.seen_in(&plan.nonce, commit, &plan.files)).collect()
     }
 
     /// Adds a document that is to be kept whole. JSON can spell a backtick another way, so none closes the fence.

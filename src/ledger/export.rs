@@ -25,9 +25,8 @@ impl Export {
     }
 
     pub fn read(path: &Path) -> Result<Self> {
-        let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
         let export =
-            serde_json::from_str::<Self>(&crate::text::decode(&bytes)).ok().filter(|export| export.schema == SCHEMA);
+            serde_json::from_str::<Self>(&crate::text::read(path)?).ok().filter(|export| export.schema == SCHEMA);
         export.with_context(|| format!("{} is not what `failif ledger export` writes", path.display()))
     }
 }

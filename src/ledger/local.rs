@@ -6,7 +6,7 @@ use std::fs::File;
 use std::io::{ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -83,6 +83,10 @@ impl State {
         for (number, line) in (1..).zip(text.split_inclusive('\n')).filter(|(_, line)| !line.trim().is_empty()) {
             let parsed = serde_json::from_str::<Line>(line).ok().filter(|_| line.ends_with('\n'));
             if parsed.filter(|line| line.schema == SCHEMA).and_then(|line| state.apply(line)).is_none() {
+                ensure!(
+                    line.ends_with('\n'),
+                    "{shown}:{number} is damaged: it is cut off; if a crash did that, delete the line and file again"
+                );
                 bail!("{shown}:{number} is damaged, or was written by a later failif; restore that line, or upgrade");
             }
         }

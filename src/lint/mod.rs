@@ -14,6 +14,7 @@ use crate::init;
 use crate::pipeline::{self, RECIPIENTS};
 use crate::problem::{Problems, Weight};
 use crate::record::Place;
+use crate::report::NO_REASON;
 use crate::text::{self, pattern};
 use crate::tree::{CONFIG_PATH, Globs};
 use crate::verdict::Covered;
@@ -29,6 +30,10 @@ pub fn inspect(project: &Project, problems: &mut Problems) {
     pins(project, problems);
     globs(project, problems);
     unread_specs(project, problems);
+    for waiver in project.config.waivers.iter().filter(|waiver| waiver.reason == NO_REASON) {
+        let mend = format!("replace `{NO_REASON}` with why it cannot be mended now");
+        problems.add(Weight::Warning, CONFIG_PATH, waiver.line, "this waiver gives no reason", mend);
+    }
     for spec in &project.specs {
         if spec.rules.is_empty() && project.config.specs.is_some() {
             let weight = if project.rules().next().is_none() { Weight::Gap } else { Weight::Warning };

@@ -54,7 +54,15 @@ impl Run {
                 &plan.nonce[..8]
             )),
         };
-        state_dir::create_dir(&path.join("journals"))?;
+        state_dir::create_dir(&path)?;
+        // Of two runs that both found the directory empty, only one can make this.
+        match std::fs::create_dir(path.join("journals")) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+                bail!("another run has just taken {}; name a new directory", path.display())
+            }
+            made => made.with_context(|| format!("cannot write in {}", path.display()))?,
+        }
+        state_dir::make_private(&path.join("journals"))?;
         state_dir::make_private(&path)?;
         state_dir::hide_from_git(&path)?;
         let bytes = serde_json::to_vec_pretty(&plan)?;

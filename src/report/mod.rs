@@ -1,5 +1,6 @@
 //! Renders a report. Every format puts what decided the verdict first.
 
+mod cluster;
 pub mod dossier;
 pub mod fragment;
 pub mod markdown;
@@ -9,15 +10,17 @@ pub mod terminal;
 
 use crate::adjudicate::StageStatus;
 use crate::config::{self, Severity, Waived, Waiver};
-use crate::record::{Changes, Job, NOT_REUSING, Ruled, Usage};
+use crate::record::{Changes, Job, NOT_REUSING, Ruled, Stage, Usage};
 use crate::text::{self, count};
 use crate::verdict::{Report, RuleStatus, Standing, WaiverState};
 
 /// How long a suggested waiver lasts.
 pub const USUAL_WAIVER_DAYS: i32 = 30;
+/// Stands for the reason in a suggested waiver.
+pub const NO_REASON: &str = "SAY WHY";
 
 pub fn suggested(remedy: &Waived) -> String {
-    format!("- {}", Waiver::new(remedy.clone(), "SAY WHY", config::today(), USUAL_WAIVER_DAYS).to_yaml())
+    format!("- {}", Waiver::new(remedy.clone(), NO_REASON, config::today(), USUAL_WAIVER_DAYS).to_yaml())
 }
 
 /// Such as "1 rule failed, 4 passed, 2 warnings".
@@ -57,6 +60,11 @@ pub fn counts(report: &Report) -> String {
 
 /// What a reader must know to weigh the verdict, as plain sentences.
 pub fn notes(report: &Report) -> Vec<String> {
+    notes_within(report, usize::MAX)
+}
+
+/// When more waivers than this are in use, they are only counted.
+fn notes_within(report: &Report, most_waivers: usize) -> Vec<String> {
     let mut notes = Vec::new();
     if report.baseline_only {
         notes.push(
@@ -72,8 +80,16 @@ pub fn notes(report: &Report) -> Vec<String> {
             text::some_of(&report.left_out, 12)
         ));
     }
+    let in_use = report.waivers.iter().filter(|entry| entry.state == WaiverState::Used);
+    let (used, first_end) = (in_use.clone().count(), in_use.map(|entry| entry.waiver.expires).min());
+    notes.extend(
+        first_end.filter(|_| used > most_waivers).map(|day| {
+            format!("{used} waivers are in use, and the first ends on {day}; --format markdown lists them.")
+        }),
+    );
     for entry in &report.waivers {
         let state = match entry.state {
+            WaiverState::Used if used > most_waivers => continue,
             WaiverState::Used => format!("is in use until {}: {}", entry.waiver.expires, entry.waiver.reason),
             WaiverState::Unused => "is unused; remove it".into(),
             WaiverState::Expired => format!("expired on {}; remove or renew it", entry.waiver.expires),
@@ -129,6 +145,18 @@ pub fn notes(report: &Report) -> Vec<String> {
     let unusual = report.stages.iter().filter(|stage| stage.status == StageStatus::TotalRefutation);
     notes.extend(
         unusual.map(|stage| format!("The {} stage ended in total refutation: {}.", stage.name.name(), stage.reason)),
+    );
+    // No doubt speaks for a judge that gave no ruling, and only a scan lists every stage.
+    let unjudged = report.stages.iter().filter(|stage| {
+        matches!(
+            (stage.name, stage.status),
+            (Stage::Verify | Stage::Refute, StageStatus::Incomplete | StageStatus::Blocked)
+        )
+    });
+    notes.extend(
+        unjudged
+            .filter(|_| report.scan.is_none())
+            .map(|stage| format!("The {} stage is {}: {}.", stage.name.name(), stage.status.words(), stage.reason)),
     );
     notes.extend(reuse_notes(report));
     if report.usage.attempts > 0 {

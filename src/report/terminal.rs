@@ -3,7 +3,8 @@
 use annotate_snippets::renderer::{AnsiColor, Style};
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer};
 
-use super::{counts, notes, suggested};
+use super::cluster::Clusters;
+use super::{counts, notes_within, suggested};
 use crate::config::Severity;
 use crate::problem::point_at;
 use crate::record::{Doubt, DoubtCode, Evidence};
@@ -13,6 +14,7 @@ use crate::verdict::{EntryReport, FindingReport, Report, ResultReport, RuleRepor
 /// For each rule. The rest are a line each, since they say the same thing again.
 const SHOWN_IN_FULL: usize = 3;
 const SHOWN_AT_ALL: usize = 40;
+const WAIVERS_SHOWN: usize = 5;
 
 pub fn render(report: &Report) -> String {
     let mut blocks = Vec::new();
@@ -32,7 +34,7 @@ pub fn render(report: &Report) -> String {
     blocks.extend(findings(report, Severity::Info));
 
     let mut text: String = blocks.into_iter().map(|block| block + "\n\n").collect();
-    text.extend(notes(report).iter().map(|note| escape::line(note) + "\n"));
+    text.extend(notes_within(report, WAIVERS_SHOWN).iter().map(|note| escape::line(note) + "\n"));
     text.extend(report.run.iter().map(|run| format!("Run: {}\n", escape::line(run))));
     if report.scan.is_none() {
         return text + &headline(report.verdict, &counts(report));
@@ -68,8 +70,10 @@ fn failure(rule: Option<&RuleReport>, result: &ResultReport) -> String {
         };
     }
     group = beside_rule(group, rule);
+    // A check for a file that is absent has only its glob for evidence.
+    let says_more = |quote: &str| !quote.is_empty() && !result.summary.contains(&format!("`{quote}`"));
     for evidence in
-        result.evidence.iter().filter(|evidence| evidence.citation().is_none() && !evidence.quote().is_empty())
+        result.evidence.iter().filter(|evidence| evidence.citation().is_none() && says_more(evidence.quote()))
     {
         group = say(group, "seen", &evidence.to_string());
     }
@@ -83,10 +87,10 @@ fn failure(rule: Option<&RuleReport>, result: &ResultReport) -> String {
 }
 
 fn findings(report: &Report, severity: Severity) -> Vec<String> {
-    let mut by_rule = indexmap::IndexMap::<_, Vec<_>>::new();
+    let (clusters, mut by_rule) = (Clusters::new(report), indexmap::IndexMap::<_, Vec<_>>::new());
     report
         .open_findings(severity)
-        .flat_map(|survivor| std::iter::once(survivor).chain(better_proven(survivor, report)))
+        .flat_map(|survivor| std::iter::once(survivor).chain(better_proven(survivor, &clusters)))
         .for_each(|finding| by_rule.entry(finding.rule.as_deref()).or_default().push(finding));
     let mut blocks = Vec::new();
     for (rule, findings) in by_rule {
@@ -104,9 +108,9 @@ fn findings(report: &Report, severity: Severity) -> Vec<String> {
 }
 
 /// A survivor is the most severe of its cluster, and may be refuted where a lesser report of it stands.
-fn better_proven<'r>(survivor: &FindingReport, report: &'r Report) -> Option<&'r FindingReport> {
-    let merged = survivor.duplicates.iter().filter_map(|id| report.findings.iter().find(|finding| finding.id == *id));
-    merged.filter(|finding| finding.ruling.rank() < survivor.ruling.rank()).min_by_key(|finding| finding.ruling.rank())
+fn better_proven<'r>(survivor: &'r FindingReport, clusters: &Clusters<'r>) -> Option<&'r FindingReport> {
+    let best = clusters.of(survivor).best;
+    (best.ruling.rank() < survivor.ruling.rank()).then_some(best)
 }
 
 fn finding(finding: &FindingReport, rule: Option<&RuleReport>, in_scan: bool) -> String {

@@ -75,7 +75,7 @@ pub fn by_signs(project: &Project) -> Vec<Lens> {
     let files: Vec<_> = project
         .reviewable()
         .into_iter()
-        .filter(|file| !super::walk::is_test(&file.path) && !file.path.ends_with(".md"))
+        .filter(|file| !crate::file_kind::is_test(&file.path) && !file.path.ends_with(".md"))
         .collect();
     let applies = |(topic, lens): (&Builtin, Lens)| {
         let found =

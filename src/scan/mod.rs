@@ -12,7 +12,6 @@ use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
 pub use planner::Choices;
-pub use walk::is_test;
 
 use crate::adjudicate;
 use crate::audit::{self, Means, Planner, Project, Selection};

@@ -8,10 +8,10 @@ use super::{Target, lenses};
 use crate::agent::Crew;
 use crate::agent::budget::History;
 use crate::audit::{self, groups};
+use crate::file_kind;
 use crate::record::{Aspect, Doubt, DoubtCode, Effort, Job, Lens, Plan, Role, ScanPlan, Stage, Unit, Usage};
 use crate::spec::Tier;
 use crate::tree::Globs;
-use crate::wiring;
 
 const MOST_ROUNDS: usize = 5;
 
@@ -89,7 +89,8 @@ impl Target {
 
     /// One long line in a file would otherwise take the rest of its change out of a scan that still says "complete".
     fn unreadable_changes(&self) -> impl Iterator<Item = Doubt> {
-        let hidden = self.walked.uncoverable.iter().filter(|left| self.diff.is_some() && wiring::is_source(&left.path));
+        let hidden =
+            self.walked.uncoverable.iter().filter(|left| self.diff.is_some() && file_kind::is_source(&left.path));
         hidden.map(|left| {
             let message = format!("the change touches {}, which no agent can read ({})", left.path, left.reason);
             let mend = "review it yourself; if it is generated, add it to `exclude` on the base branch";

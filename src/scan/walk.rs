@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use regex::Regex;
 
 use crate::audit::Project;
+use crate::file_kind::is_test;
 use crate::record::{LeftOut, Walked};
 use crate::text::{self, pattern};
 use crate::tree::{self, Content, File, Git, Tree};
@@ -35,13 +36,6 @@ const TOOLING: [&str; 13] = [
 const BUILT: [&str; 2] = ["dist", "build"];
 
 static VENDORED: LazyLock<Regex> = pattern!(r"(?i)(?:^|/)(?:vendor|vendored|_vendor|third[_-]?party)(?:/|$)");
-
-pub fn is_test(path: &str) -> bool {
-    static TEST: LazyLock<Regex> = pattern!(
-        r"(?:^|/)(?:[Tt]ests?|__tests__|spec|testdata)/|(?:^|/)(?:test_[^/]*|conftest|tests)\.\w+$|[._](?:test|spec)\.\w+$|Tests?\.(?:java|kt|cs)$"
-    );
-    TEST.is_match(path)
-}
 
 /// What the disk has under a target, before any of it is read.
 #[derive(Default)]

@@ -134,10 +134,15 @@ impl Reader<'_, '_> {
             Kind::Heading(_) => Some("a heading cannot be one"),
             _ => barred,
         };
+        let after_bullet = self.source.get(block.line).trim_start().strip_prefix(['-', '*', '+']);
+        let misspelt = match after_bullet.is_some_and(|rest| rest.starts_with('\u{a0}')) {
+            true => "a no-break space (U+00A0) after its bullet keeps it from being a list item",
+            false => "it does not open with exactly FAIL IF",
+        };
         match block.kind {
             Kind::Fenced(_) | Kind::Indented => near_miss::in_code(block, &self.source, self.problems),
             Kind::Html => return near_miss::in_html(block, self.problems),
-            _ => near_miss::in_text(block, 0, barred.unwrap_or("it does not open with exactly FAIL IF"), self.problems),
+            _ => near_miss::in_text(block, 0, barred.unwrap_or(misspelt), self.problems),
         }
         let Some(body) = body else {
             if matches!(&block.kind, Kind::Fenced(info) if info == "check") {

@@ -2,6 +2,9 @@
 
 use std::borrow::Cow;
 use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, Result};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Encoding {
@@ -63,6 +66,11 @@ impl Encoding {
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     let text = Encoding::of(bytes).decode(bytes);
     if memchr::memchr(b'\r', text.as_bytes()).is_some() { text.replace("\r\n", "\n").into() } else { text }
+}
+
+/// A file that the user named, decoded.
+pub fn read(path: &Path) -> Result<String> {
+    Ok(decode(&std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?).into_owned())
 }
 
 /// For a file too large to hold: drops a BOM and turns UTF-16 into UTF-8.

@@ -20,8 +20,8 @@ pub(super) fn marked_run(path: &str) -> Option<&str> {
 pub(super) fn is_of_run(path: &str, run: &str) -> bool {
     static NAME: LazyLock<Regex> = pattern!(
         r"(?x)^/(?:shards/[^/]+/)?(?:
-            (?:plan|brief|addendum|report|deal|scorecard|fixes)\.json | report\.md | fragments/audit-[^/]+\.md
-            | (?:journals|judges)/[^/]+\.jsonl | transcripts/[^/]+\.log | files/[0-9a-f]{64}
+            (?:plan|brief|addendum|report|deal|scorecard|fixes|filing)\.json | report\.(?:md|html) | fragments/audit-[^/]+\.md
+            | (?:journals|judges)/[^/]+\.jsonl | transcripts/[^/]+\.log | files/[0-9a-f]{64} | cache/[^/]+-[0-9a-f]{12}
         )$"
     );
     path.strip_prefix(run).is_some_and(|within| NAME.is_match(within))

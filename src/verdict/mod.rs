@@ -2,6 +2,7 @@
 
 mod entries;
 mod findings;
+mod queries;
 mod report;
 mod rules;
 mod units;
@@ -13,7 +14,7 @@ use jiff::civil::Date;
 
 pub use report::{
     DomainReport, DoubtReport, EntryReport, FindingReport, Report, ResultReport, RuleReport, RuleStatus, Standing,
-    UnitReport, Verdict, WaiverState,
+    Verdict, WaiverState,
 };
 pub use waivers::Covered;
 
@@ -67,14 +68,11 @@ pub fn judge(plan: &Plan, record: &Record, today: Date) -> Report {
     {
         doubts.push((units::no_rules(plan), None));
     }
-    let units: Vec<_> = heard.iter().map(|heard| units::judge(heard, &mut doubts)).collect();
+    let units: Vec<_> = heard.iter().map(|heard| units::judge(plan, heard, &mut doubts)).collect();
     let drift = units::drift(heard.iter().map(|heard| &heard.tally).chain(&judges), &mut doubts);
     let (rules, unplaced) = rules::judge(plan, &heard, &mut waivers, &mut doubts);
     let findings = findings::judge(plan, &heard, &judged, clusters.as_deref().unwrap_or_default(), &mut waivers);
     let ledger = entries::judge(plan, &heard, (&rules, &findings), &mut waivers, &mut doubts);
-    for (doubt, _) in doubts.iter_mut().filter(|_| plan.scan.is_some()) {
-        doubt.mend = doubt.mend.replace("failif audit --run", "failif scan --run");
-    }
     let doubts = waivers.cover_doubts(doubts);
 
     let mut not_eligible = plan.not_eligible.clone();

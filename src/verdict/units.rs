@@ -2,15 +2,18 @@
 
 use std::collections::BTreeSet;
 
-use super::{Doubted, Heard, UnitReport};
+use super::{Doubted, Heard};
+use crate::adjudicate::UnitReport;
 use crate::record::{Doubt, DoubtCode, Job, Plan, Stop, StopKind, Tally};
 use crate::text;
 
 pub(super) const AGAIN: &str = "`failif audit --run RUN` carries on with what is unfinished";
+const SCAN_AGAIN: &str = "`failif scan --run RUN` carries on with what is unfinished";
 
-pub(super) fn judge<'h>(heard: &'h Heard, doubts: &mut Vec<Doubted<'h>>) -> UnitReport {
+pub(super) fn judge<'h>(plan: &Plan, heard: &'h Heard, doubts: &mut Vec<Doubted<'h>>) -> UnitReport {
     let Heard { unit, tally, .. } = heard;
-    let unheard = journal_doubt(heard).or_else(|| unfinished(heard));
+    let again = if plan.scan.is_some() { SCAN_AGAIN } else { AGAIN };
+    let unheard = journal_doubt(heard, again).or_else(|| unfinished(heard, again));
     let (finished, doubts_before) = (unheard.is_none(), doubts.len());
     doubts.extend(unheard);
     doubts.extend(tally.is_not_audited().then(|| {
@@ -66,9 +69,9 @@ pub(super) fn judge<'h>(heard: &'h Heard, doubts: &mut Vec<Doubted<'h>>) -> Unit
     }
 }
 
-fn journal_doubt<'h>(heard: &'h Heard) -> Option<Doubted<'h>> {
+fn journal_doubt<'h>(heard: &'h Heard, again: &str) -> Option<Doubted<'h>> {
     let (code, what, mend) = match heard.journal {
-        None => (DoubtCode::MissingJournal, "has no journal".into(), AGAIN),
+        None => (DoubtCode::MissingJournal, "has no journal".into(), again),
         Some(journal) if journal.foreign => (
             DoubtCode::ForeignJournal,
             "has a journal from another run".into(),
@@ -80,7 +83,7 @@ fn journal_doubt<'h>(heard: &'h Heard) -> Option<Doubted<'h>> {
                 (DoubtCode::DamagedJournal, what, "restore the run's files as they were written, or audit again")
             }
             None if journal.torn || !heard.tally.closed => {
-                (DoubtCode::UnclosedJournal, "was cut off, or is still running".into(), AGAIN)
+                (DoubtCode::UnclosedJournal, "was cut off, or is still running".into(), again)
             }
             None => return None,
         },
@@ -88,7 +91,7 @@ fn journal_doubt<'h>(heard: &'h Heard) -> Option<Doubted<'h>> {
     Some(heard.doubt(code, "", format!("{} {what}", heard.unit.id), mend))
 }
 
-fn unfinished<'h>(heard: &'h Heard) -> Option<Doubted<'h>> {
+fn unfinished<'h>(heard: &'h Heard, again: &str) -> Option<Doubted<'h>> {
     let Heard { unit, tally, .. } = heard;
     let did_the_work = tally.covered.is_some() && tally.unread(unit).is_empty();
     let never_finished = Stop::new(StopKind::GaveUp, "`finish` was never accepted");
@@ -105,7 +108,7 @@ fn unfinished<'h>(heard: &'h Heard) -> Option<Doubted<'h>> {
                 DoubtCode::NoToken,
                 "",
                 format!("no agent was started, since {cause}"),
-                format!("{mend}; then {AGAIN}"),
+                format!("{mend}; then {again}"),
             );
             return Some((doubt, unit.domain.as_deref()));
         }
@@ -113,7 +116,7 @@ fn unfinished<'h>(heard: &'h Heard) -> Option<Doubted<'h>> {
         _ => DoubtCode::UnitUnfinished,
     };
     let (cause, mend) = explain(stop.kind);
-    Some(heard.doubt(code, "", format!("{} is unfinished: {cause}{}", unit.id, stop.detail), &format!("{mend}{AGAIN}")))
+    Some(heard.doubt(code, "", format!("{} is unfinished: {cause}{}", unit.id, stop.detail), &format!("{mend}{again}")))
 }
 
 /// What kind of stop it was, and what to do before asking again.

@@ -11,6 +11,7 @@ use regex::Regex;
 
 use crate::config;
 use crate::document::{self, Node};
+use crate::file_kind::is_code;
 use crate::problem::Problems;
 use crate::spec::{self, Domains, Spec, Tier};
 use crate::text::{self, pattern};
@@ -243,20 +244,6 @@ fn hygiene(job: Job, flaws: &mut Flaws) {
             flaws.add("WIRE8", job, step.line, format!("the job `{}` {fault}", job.id));
         }
     }
-}
-
-/// Whether a file is a program's source, other than its tests and examples.
-pub fn is_code(path: &str) -> bool {
-    static ASIDE: LazyLock<Regex> =
-        pattern!(r"(?i)(?:^|/)(?:tests?|__tests__|spec|docs?|examples?|benches|fixtures)/|[._](?:test|spec)\.\w+$");
-    is_source(path) && !ASIDE.is_match(path)
-}
-
-pub fn is_source(path: &str) -> bool {
-    static SOURCE: LazyLock<Regex> = pattern!(
-        r"(?i)\.(?:rs|py|go|[cm]?[jt]sx?|java|kts?|scala|cs|fs|swift|m|mm|c|cc|cpp|cxx|h|hpp|rb|php|pl|exs?|erl|hs|ml|clj|lua|dart|zig|sol|vue|svelte)$"
-    );
-    SOURCE.is_match(path)
 }
 
 fn models(tree: &Tree, domains: &Domains, reviewable: impl Fn(&str) -> bool, flaws: &mut Flaws) {

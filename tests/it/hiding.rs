@@ -6,8 +6,21 @@ use crate::support::{CONFIG, ERROR, FAIL, INCONCLUSIVE, PASS, Repo};
 #[test]
 fn code_beside_a_seed_or_a_runs_journal_is_audited() {
     let repo = Repo::new();
-    let code = ["canaries/helper.py", "src/admin/journals/helper.py", "src/admin/package.json", "src/admin/views.py"];
-    let records = ["canaries/README.md", "src/admin/journals/checks.jsonl", "src/admin/report.json"];
+    let code = [
+        "canaries/helper.py",
+        "src/admin/cache/helper.py",
+        "src/admin/journals/helper.py",
+        "src/admin/package.json",
+        "src/admin/views.py",
+    ];
+    let records = [
+        "canaries/README.md",
+        "src/admin/journals/checks.jsonl",
+        "src/admin/report.json",
+        "src/admin/report.html",
+        "src/admin/filing.json",
+        "src/admin/cache/main.rules-1-0123456789ab",
+    ];
     code.iter().chain(&records).for_each(|path| _ = repo.write(path, "MARKER\n"));
     let script = "note('found', [found['path'] for found in tool('search', pattern='MARKER')['matches']])
 note('owed', task['files'])

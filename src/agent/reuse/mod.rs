@@ -57,11 +57,11 @@ async fn what_changed(entry: &Entry, crew: &Crew, session: &Session<'_>) -> Resu
 /// Keeps a closed unit's answer if it passed with nothing in doubt, and otherwise makes sure that none is kept.
 pub fn remember(store: &Store, crew: &Crew, workspace: &Workspace, unit: &Unit, resumed: bool) -> Result<()> {
     let Some(journal) = workspace.run.journal(unit).filter(|journal| journal.is_sound()) else {
-        return store.evict(unit);
+        return store.reopened().evict(unit);
     };
     let tally = Tally::of(&journal.events);
     if !passed(&tally) {
-        return store.evict(unit);
+        return store.reopened().evict(unit);
     }
     // Its first results may be another model's, or borrowed, or older than a FAIL that some other run has since found.
     if resumed {

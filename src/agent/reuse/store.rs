@@ -78,6 +78,11 @@ impl Store {
         Self::at("", Some(cache.folder.clone()), Ok(cache.key.clone().into()))
     }
 
+    /// With the entries that other processes have stored since this one was opened.
+    pub fn reopened(&self) -> Self {
+        Self::at(&self.root, self.folder.clone(), self.key.clone())
+    }
+
     /// One that holds nothing, and keeps nothing.
     pub fn none(why: &str) -> Self {
         Self::at("", None, Err(why.to_owned()))

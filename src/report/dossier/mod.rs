@@ -3,18 +3,17 @@
 
 mod items;
 
-use std::collections::HashMap;
-
 use indexmap::IndexMap;
 use minijinja::value::Serde;
 use minijinja::{AutoEscape, Environment};
 use serde::Serialize;
 
+use super::cluster::{Cluster, Clusters};
 use super::{counts, notes, spend};
 use crate::config::Severity;
 use crate::record::{Level, Ruled, ScanPlan};
 use crate::text::escape;
-use crate::verdict::{FindingReport, Report};
+use crate::verdict::Report;
 
 const LEVELS: [Option<Level>; 4] = [Some(Level::High), Some(Level::Medium), Some(Level::Low), None];
 
@@ -62,18 +61,9 @@ impl Dossier {
         let (mut themes, mut needs_a_person, mut refuted) = (IndexMap::<_, Vec<_>>::new(), Vec::new(), Vec::new());
         let failures: Vec<_> = items::failures(report).collect();
         themes.extend((!failures.is_empty()).then(|| ("Failed rules".to_owned(), failures)));
-        let by_id: HashMap<_, _> = report.findings.iter().map(|finding| (&finding.id, finding)).collect();
+        let clusters = Clusters::new(report);
         for survivor in report.findings.iter().filter(|finding| finding.survivor.is_none() && !finding.waived) {
-            let members: Vec<_> = std::iter::once(survivor)
-                .chain(survivor.duplicates.iter().filter_map(|id| by_id.get(id).copied()))
-                .collect();
-            let has_probe =
-                |finding: &FindingReport| finding.judgement.as_ref().is_some_and(|judgement| judgement.probe.is_some());
-            let best = members
-                .iter()
-                .copied()
-                .min_by_key(|finding| (finding.ruling.rank(), !has_probe(finding)))
-                .unwrap_or(survivor);
+            let Cluster { members, best } = clusters.of(survivor);
             let list = match &best.judgement {
                 // An audit's verdict ignores a refutation, so the finding stays among those that count.
                 _ if best.ruling == Ruled::Refuted && report.scan.is_some() => &mut refuted,

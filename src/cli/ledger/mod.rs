@@ -1,22 +1,23 @@
 //! `failif ledger`.
 
+mod add;
+
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
-use clap::builder::FalseyValueParser;
+use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 use super::Exit;
 use super::options::LedgerChoice;
-use super::output::ListFormat;
+use super::output::Listing;
 use crate::audit::{self, Project, runs};
-use crate::config::Severity;
-use crate::ledger::filing::{self, Clerk, Filed};
+use crate::ledger::filing::{self, Filed};
 use crate::ledger::snapshot::{self, Snapshot};
-use crate::ledger::{Books, Draft, Entry, Export, HandFiled, Ledger, Local, Manifest, NotPrivate, Reason};
-use crate::text::{self, count, escape};
+use crate::ledger::{Books, Entry, Export, Ledger, Local, NotPrivate, Reason};
+use crate::text::{self, count};
 use crate::tree::{self, Git};
 use crate::{console, record, state_dir};
+use add::Added;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -27,45 +28,51 @@ pub struct Args {
     /// The repository whose ledger it is
     #[arg(long, value_name = "DIR", default_value = ".", global = true)]
     directory: PathBuf,
-    #[arg(long, value_enum, default_value = "terminal", global = true)]
-    format: ListFormat,
-    /// Print entries in GitHub Actions too, where the log may be public
-    #[arg(long, env = "FAILIF_SHOW_DETAILS", value_parser = FalseyValueParser::new(), global = true)]
-    show_details: bool,
+    #[command(flatten)]
+    output: Listing,
 }
 
 #[derive(clap::Subcommand)]
 enum Action {
     /// File a run's failures, BLOCKERs and WARNINGs and, unless it passed, its report
+    #[command(after_help = "Example:\n  failif ledger file latest")]
     File {
         /// A run's directory, its name in `failif runs`, or `latest`
         run: PathBuf,
     },
     /// List the open entries
+    #[command(after_help = "Example:\n  failif ledger list --all")]
     List {
         /// The closed ones too
         #[arg(long)]
         all: bool,
     },
     /// Show one entry
+    #[command(after_help = "Example:\n  failif ledger show 5e717458d7f0")]
     Show {
         /// Its key or its number
         entry: String,
     },
     /// Write down as much as `publish` needs. It is still private
+    #[command(after_help = "Example:\n  failif ledger snapshot --out ../snapshot.json")]
     Snapshot {
         /// [default: stdout]
         #[arg(long, value_name = "FILE")]
         out: Option<PathBuf>,
     },
     /// Write the open entries to a file, for `audit --second-opinion`. It is private
+    #[command(after_help = "Example:\n  failif ledger export --out ../open.json")]
     Export {
         #[arg(long, value_name = "FILE")]
         out: PathBuf,
     },
     /// File something that no audit found
+    #[command(
+        after_help = "Examples:\n  failif ledger add 'a link outlives its note' --path src/shares.py\n  failif ledger add --from latest"
+    )]
     Add(Added),
     /// Close an entry of the local ledger, which discloses it at the next `publish`
+    #[command(after_help = "Example:\n  failif ledger close 5e717458d7f0 --fixed-in 12")]
     Close {
         /// Its key or its number
         entry: String,
@@ -79,37 +86,6 @@ enum Action {
         #[arg(long, value_name = "TEXT")]
         public_summary: Option<String>,
     },
-}
-
-#[derive(clap::Args)]
-struct Added {
-    /// What is wrong, in a line
-    #[arg(required_unless_present = "from")]
-    title: Option<String>,
-    /// Take each BLOCKER and WARNING that is not refuted from this scan, red team or second opinion
-    #[arg(long, value_name = "RUN", conflicts_with_all = ["title", "paths", "rule", "details", "details_file", "key", "severity"])]
-    from: Option<PathBuf>,
-    /// Only this finding of that run; may be repeated
-    #[arg(long = "finding", value_name = "ID", requires = "from", value_delimiter = ',')]
-    findings: Vec<String>,
-    /// A BLOCKER holds every later audit until it is cleared; a WARNING does not
-    #[arg(long, default_value = "BLOCKER", value_parser = Severity::parse)]
-    severity: Severity,
-    /// A file that it is in; may be repeated
-    #[arg(long = "path", value_name = "PATH")]
-    paths: Vec<String>,
-    /// The rule that it breaks
-    #[arg(long, value_name = "ID")]
-    rule: Option<String>,
-    /// All that an agent needs in order to verify it
-    #[arg(long, value_name = "TEXT")]
-    details: Option<String>,
-    /// The same, from a file
-    #[arg(long, value_name = "FILE", conflicts_with = "details")]
-    details_file: Option<PathBuf>,
-    /// manual-NAME [default: derived from the title and the paths]
-    #[arg(long)]
-    key: Option<String>,
 }
 
 /// The ledger could not be read or written, which is not the user's mistake.
@@ -134,7 +110,7 @@ pub fn run(args: &Args) -> Result<Exit> {
         Action::Show { entry } => entries(true).map_err(Unreachable).map(|entries| args.show(find(&entries, entry)?)),
         Action::Snapshot { out } => {
             ensure!(
-                out.is_some() || !args.is_public(),
+                out.is_some() || !args.output.is_public(),
                 "a snapshot is private, and this log may be public; pass --out FILE"
             );
             let waivers = Project::inspect(&root, false)?.0.config.waivers;
@@ -146,13 +122,7 @@ pub fn run(args: &Args) -> Result<Exit> {
             .and_then(|books| Export::take(&*books))
             .map_err(Unreachable)
             .map(|export| keep(&export, Some(out))),
-        Action::Add(Added { from: Some(run), findings, .. }) => {
-            let run = runs::open(run, &args.directory)?;
-            let project = Project::open(&runs::tree_of(&run, &args.directory)?, false)?;
-            let drafts = Draft::hand_filed_from(&run.plan, &audit::judge(&run, &[]).placed_in_files(), findings)?;
-            file(&drafts, &run.plan.files, &ledger, &project).map(|filed| args.tell(&filed))
-        }
-        Action::Add(added) => add(added, &ledger, &Project::open(&root, true)?)?.map(|filed| args.tell(&filed)),
+        Action::Add(added) => added.file(&ledger, &args.directory)?.map(|filed| args.tell(&filed)),
         Action::Close { entry, dismissed, fixed_in, public_summary } => {
             ensure!(
                 ledger == Ledger::Local,
@@ -174,37 +144,26 @@ pub fn run(args: &Args) -> Result<Exit> {
 }
 
 impl Args {
-    fn is_public(&self) -> bool {
-        console::in_actions() && !self.show_details
-    }
-
-    fn print(&self, document: &Value, lines: &[String]) -> Result<()> {
-        match self.format {
-            ListFormat::Json => console::json(document),
-            ListFormat::Terminal => console::out(&(escape::lines(&lines.join("\n")) + "\n")),
-        }
-    }
-
     fn tell(&self, filed: &Filed) -> Result<()> {
         let kinds =
             [("opened", &filed.opened), ("seen again", &filed.seen_again), ("dismissed before", &filed.dismissed)];
         let counts = kinds.map(|(what, keys)| format!("{} {what}", keys.len())).join(", ");
         let closing =
             format!("Filed: {counts}{}.", if filed.report.is_some() { "; and the private report" } else { "" });
-        if self.is_public() {
+        if self.output.is_public() {
             let counts = json!({ "opened": filed.opened.len(), "seen_again": filed.seen_again.len(), "dismissed": filed.dismissed.len() });
-            return self.print(&json!({ "counts": counts }), &[closing]);
+            return self.output.print(&json!({ "counts": counts }), &[closing]);
         }
         let lines = kinds.iter().flat_map(|(what, keys)| keys.iter().map(move |key| format!("{key}  {what}")));
-        self.print(&json!(filed), &lines.chain([closing]).collect::<Vec<_>>())
+        self.output.print(&json!(filed), &lines.chain([closing]).collect::<Vec<_>>())
     }
 
     fn list(&self, entries: &[Entry]) -> Result<()> {
         let open = entries.iter().filter(|entry| entry.issue.closed.is_none()).count();
         let closing = format!("{open} open, {} closed", entries.len() - open);
         let closing = if matches!(self.action, Action::List { all: true }) { closing } else { format!("{open} open") };
-        if self.is_public() {
-            return self.print(&json!({ "counts": { "open": open } }), &[closing]);
+        if self.output.is_public() {
+            return self.output.print(&json!({ "counts": { "open": open } }), &[closing]);
         }
         let line = |entry: &Entry| {
             let (day, place) =
@@ -217,19 +176,17 @@ impl Args {
                 place.unwrap_or("-".into())
             )
         };
-        let lines: Vec<_> = entries.iter().map(|entry| escape::line(&line(entry))).chain([closing]).collect();
-        self.print(&json!({ "entries": entries.iter().map(describe).collect::<Value>() }), &lines)
+        let lines: Vec<_> = entries.iter().map(line).chain([closing]).collect();
+        self.output.print(&json!({ "entries": entries.iter().map(describe).collect::<Value>() }), &lines)
     }
 
     fn show(&self, entry: &Entry) -> Result<()> {
-        ensure!(!self.is_public(), "an entry is private, and this log may be public; --show-details prints it");
+        ensure!(!self.output.is_public(), "an entry is private, and this log may be public; --show-details prints it");
         let mut document = describe(entry);
         document["text"] = entry.text().into();
         let (number, filings) = (entry.issue.number, count(entry.sightings.len().max(1), "time"));
-        self.print(
-            &document,
-            &[entry.text(), String::new(), format!("Entry {number}: {}, filed {filings}.", state(entry))],
-        )
+        let text = format!("{}\n\nEntry {number}: {}, filed {filings}.", entry.text(), state(entry));
+        self.output.print(&document, &text.split('\n').map(str::to_owned).collect::<Vec<_>>())
     }
 }
 
@@ -273,40 +230,6 @@ fn keep(snapshot: &impl serde::Serialize, out: Option<&PathBuf>) -> Result<()> {
         out.display()
     );
     state_dir::write(&out, &serde_json::to_vec_pretty(snapshot)?)
-}
-
-fn add(added: &Added, ledger: &Ledger, project: &Project) -> Result<Result<Filed, Unreachable>> {
-    let (tree, files) = (&project.tree, project.tree.manifest());
-    let title = added.title.as_deref().unwrap_or_default();
-    ensure!(!title.trim().is_empty(), "the title is blank; say what is wrong");
-    ensure!(added.severity > Severity::Info, "an INFO is never filed; use --severity WARNING or BLOCKER");
-    let paths: Vec<_> = added.paths.iter().map(|path| path.trim_start_matches("./").to_owned()).collect();
-    if let Some(path) = paths.iter().find(|path| !files.contains_key(*path)) {
-        bail!("--path {path} is not a file of the tree; write it from the root of the repository");
-    }
-    let ids: Vec<_> = project.rules().map(|rule| &rule.id).collect();
-    if let Some(rule) = added.rule.as_ref().filter(|rule| !ids.contains(rule)) {
-        bail!("--rule {rule} names no rule; {}", text::suggest(rule, &ids));
-    }
-    let details = match &added.details_file {
-        Some(path) => {
-            text::decode(&std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?).into_owned()
-        }
-        None => added.details.clone().unwrap_or_default(),
-    };
-    let (key, rule) = (added.key.as_deref(), added.rule.as_deref());
-    let told = HandFiled { key, severity: added.severity, title, details: &details, rule, paths: &paths };
-    let commit = if tree.is_clean()? { tree.git().and_then(Git::commit) } else { None };
-    Ok(file(&[Draft::hand_filed(&told, commit.as_deref(), &files)?], &files, ledger, project))
-}
-
-fn file(drafts: &[Draft], files: &Manifest, ledger: &Ledger, project: &Project) -> Result<Filed, Unreachable> {
-    let mut filed = Filed::default();
-    let filing = ledger.open(project.tree.root()).and_then(|books| {
-        let clerk = Clerk { books: &*books, files, disclose_after: project.config.disclose_after };
-        books.persist(&mut || clerk.file(drafts, &mut filed).map(drop))
-    });
-    filing.map(|()| filed).map_err(Unreachable)
 }
 
 /// Closing an entry that is closed already only adds the comments.

@@ -1,0 +1,89 @@
+//! What those who show or act on a report ask of it.
+
+use super::{EntryReport, FindingReport, Report, ResultReport, RuleReport, Standing};
+use crate::adjudicate::{StageReport, StageStatus};
+use crate::config::Severity;
+use crate::record::{Doubt, Ruled, Stage};
+
+impl Report {
+    /// Each failure that no waiver covers, with its rule if it names one.
+    pub fn failures(&self) -> impl Iterator<Item = (Option<&RuleReport>, &ResultReport)> {
+        let placed = self.rules.iter().flat_map(|rule| rule.results.iter().map(move |result| (Some(rule), result)));
+        placed.chain(self.unplaced.iter().map(|result| (None, result))).filter(|(_, result)| result.is_open_failure())
+    }
+
+    /// The findings of one severity that are neither waived nor merged into another.
+    pub fn open_findings(&self, severity: Severity) -> impl Iterator<Item = &FindingReport> {
+        let is_refuted =
+            |id: &String| self.findings.iter().any(|finding| finding.id == *id && finding.ruling == Ruled::Refuted);
+        // Only a scan sets a refuted cluster aside.
+        let is_aside = move |finding: &FindingReport| {
+            self.scan.is_some() && finding.ruling == Ruled::Refuted && finding.duplicates.iter().all(is_refuted)
+        };
+        self.findings.iter().filter(move |finding| {
+            finding.severity == severity && !finding.waived && finding.duplicate_of.is_none() && !is_aside(finding)
+        })
+    }
+
+    /// The open entries that an agent found to be still true. One that its check fails is among the failed rules.
+    pub fn confirmed_entries(&self) -> impl Iterator<Item = &EntryReport> {
+        self.ledger.iter().filter(|entry| entry.standing == Standing::Confirmed && entry.ruling.is_some())
+    }
+
+    /// Nothing is in doubt and, in a scan, every judge has ruled. Findings that were left unmerged lose nothing.
+    pub fn is_complete(&self) -> bool {
+        let is_owed =
+            |stage: &&StageReport| self.scan.is_some() && !matches!(stage.name, Stage::Cluster | Stage::Probes);
+        let unfinished = self
+            .stages
+            .iter()
+            .filter(is_owed)
+            .any(|stage| matches!(stage.status, StageStatus::Incomplete | StageStatus::Blocked));
+        !unfinished && self.open_doubts().next().is_none()
+    }
+
+    /// With each finding that cites a diff placed in the file that changed, for whoever acts on it after the scan.
+    pub fn placed_in_files(mut self) -> Self {
+        let diff = self.scan.as_ref().and_then(|scan| scan.diff.as_ref());
+        for finding in &mut self.findings {
+            if let Some(source) = diff.and_then(|diff| diff.source_of(&finding.path)) {
+                (finding.path, finding.line) = (source.to_owned(), 0);
+            }
+        }
+        self
+    }
+
+    pub fn has_standing_finding(&self, least: Severity) -> bool {
+        self.findings.iter().any(|finding| finding.severity >= least && finding.ruling != Ruled::Refuted)
+    }
+
+    /// As `report.json` has it. A scan has no verdict, and no rules.
+    pub fn to_json(&self) -> serde_json::Value {
+        let mut document = serde_json::json!(self);
+        if let Some(fields) = document.as_object_mut().filter(|_| self.scan.is_some()) {
+            let of_audits = [
+                "verdict",
+                "gate_eligible",
+                "not_eligible",
+                "rules",
+                "unplaced",
+                "ledger",
+                "waivers",
+                "domains",
+                "state",
+                "changes",
+            ];
+            fields.retain(|name, _| !of_audits.contains(&name.as_str()));
+            fields.shift_insert(1, "complete".into(), self.is_complete().into());
+        }
+        document
+    }
+
+    pub fn open_doubts(&self) -> impl Iterator<Item = &Doubt> {
+        self.doubts.iter().filter(|doubt| !doubt.waived).map(|doubt| &doubt.doubt)
+    }
+
+    pub fn rule(&self, id: &str) -> Option<&RuleReport> {
+        self.rules.iter().find(|rule| rule.id == id)
+    }
+}
