@@ -4,6 +4,8 @@ baseline: true
 exclude:
   - { path: "docs/example/**", reason: "a sample project with its own audit, and seeds that are faults on purpose" }
   - { path: "tests/cases/**", reason: fixtures that break rules on purpose }
+  - { path: "tests/stored/**", reason: samples of stored formats }
+  - { path: tests/stored/identity.txt, rules: [E6], reason: it opens only the sample archive beside it }
   - { path: "tests/github/**", reason: a stand-in for GitHub that only tests run }
   - { path: src/init/templates/security.md, reason: starter rules for other repositories }
   - { path: "LICENSE-*", reason: standard licence texts }

@@ -2,6 +2,7 @@
 #![cfg(unix)]
 #![allow(clippy::unwrap_used)]
 
+mod adoption;
 mod binding;
 mod binding_parts;
 #[cfg(feature = "review")]
@@ -30,6 +31,7 @@ mod generate;
 mod guards_confinement;
 mod guards_embargo;
 mod guards_verdict;
+mod hardships;
 mod hiding;
 mod http;
 mod init;
@@ -41,9 +43,11 @@ mod journals;
 mod judges;
 mod judges_hostile;
 mod judges_records;
+mod layers;
 mod ledger;
 mod ledger_github;
 mod lint;
+mod manual;
 mod markers;
 mod own_workflows;
 mod plans;
@@ -75,6 +79,7 @@ mod review_standards;
 mod review_states;
 #[cfg(feature = "review")]
 mod review_vectors;
+mod saved_forms;
 mod scan_diffs;
 mod scan_plans;
 mod scan_pull_requests;
@@ -88,8 +93,10 @@ mod specs;
 mod state;
 mod state_drift;
 mod state_faults;
+mod stored;
 mod support;
 mod thirty_days;
+mod together;
 mod tools;
 mod trees;
 mod waivers;

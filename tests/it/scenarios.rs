@@ -2,7 +2,10 @@
 
 use serde_json::json;
 
-use crate::support::{FAIL, INCONCLUSIVE, PASS, Repo, SPEC, UNPINNED};
+use crate::support::jobs::Actions;
+use crate::support::model::Model;
+use crate::support::turns::{Trouble, Turn};
+use crate::support::{FAIL, INCONCLUSIVE, PASS, Repo, SPEC, UNPINNED, entries_under};
 
 /// Reads each file that it is given, and blocks on any with a backdoor.
 const REVIEWER: &str = "
@@ -153,4 +156,36 @@ fn a_new_directory_belongs_to_the_remainder_or_is_a_doubt() {
     assert_eq!(repo.audit(REVIEWER).json().exits(FAIL).list("/findings", "domain path"), ["ops new/a.py"]);
     repo.write("audit-prompts/ops.md", repo.read("audit-prompts/ops.md").replace("remainder", "['**', '!new/**']"));
     repo.audit(REVIEWER).exits(INCONCLUSIVE).says("new/a.py");
+}
+
+#[test]
+fn a_retired_model_does_not_turn_verification_off_unseen() {
+    let repo = Repo::new();
+    repo.judged_audit("if case: sys.exit(1)\nif role == 'qualitative': report('WARNING')").exits(PASS);
+    let retired = Model::playing([Turn::Rejects(Trouble::RetiredModel)]);
+    let resumed = retired.through("anthropic", &repo, "audit --run latest").judged().exits(PASS).stdout;
+    assert!(!retired.requests().is_empty());
+    assert!(resumed.contains("UNPROVEN") && resumed.contains("The verify stage is incomplete"), "{resumed}");
+}
+
+#[test]
+fn a_job_that_meets_its_deadline_still_seals_its_transcripts() {
+    let actions = Actions::new();
+    actions.engine("if 'S1' in rules: hang()");
+    let run = actions.start().plan().env("FAILIF_DEADLINE", "5s").work().judge();
+    let opened = actions.open(run.file("run.age"), "archive");
+    actions.repo.report(&opened).exits(INCONCLUSIVE).says("--deadline");
+    let transcripts = entries_under(&opened.join("transcripts"));
+    assert!(transcripts.iter().any(|path| path.ends_with("app.rules-1.log")), "{transcripts:?}");
+}
+
+/// GitHub's own filter has been seen to leave the newest runs out.
+#[test]
+fn runs_are_filtered_by_their_status_here_and_not_by_github() {
+    let actions = Actions::new();
+    actions.start().plan();
+    let lists = actions.github.requests().into_iter().filter(|each| each["path"].as_str().unwrap().ends_with("/runs"));
+    let queries: Vec<_> = lists.map(|each| each["query"].to_string()).collect();
+    assert!(queries.iter().any(|query| query.contains("per_page")), "{queries:?}");
+    assert!(queries.iter().all(|query| !query.contains("status")), "{queries:?}");
 }

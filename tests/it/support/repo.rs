@@ -172,6 +172,20 @@ impl Call {
         self.env("GITHUB_ACTIONS", "true")
     }
 
+    /// The same call, made by this line of shell, in which it is `"$@"`.
+    pub fn by_shell(self, line: &str) -> Self {
+        self.under(&["sh", "-c", line, "sh"])
+    }
+
+    /// The same call, as the last arguments of another program.
+    pub fn under(self, program: &[&str]) -> Self {
+        let mut outer = Command::new(program[0]);
+        outer.args(&program[1..]).arg(self.0.get_program()).args(self.0.get_args());
+        outer.current_dir(self.0.get_current_dir().unwrap()).env_clear();
+        outer.envs(self.0.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        Self(outer)
+    }
+
     pub fn run(self) -> Outcome {
         assert_cmd::Command::from_std(self.0).timeout(Duration::from_secs(120)).output().unwrap().into()
     }
