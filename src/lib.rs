@@ -59,6 +59,8 @@ mod sweep;
 
 // Surface
 mod cli;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 
 /// Runs the command line: `subcommand`, followed by this process's arguments.
 pub fn run(subcommand: &[&str]) -> std::process::ExitCode {

@@ -84,7 +84,7 @@ impl Seed {
         named.filter_map(read).collect()
     }
 
-    fn parse(name: &str, source: &str, problems: &mut FileProblems) -> Option<Self> {
+    pub fn parse(name: &str, source: &str, problems: &mut FileProblems) -> Option<Self> {
         static DIFF: LazyLock<Regex> = pattern!(r"(?m)^(?:diff --git |--- )");
         static DASH: LazyLock<Regex> = pattern!(r"\s*[—–]\s*|\s+--?\s+");
         let mut sound = true;
@@ -116,7 +116,7 @@ impl Seed {
                 ),
             }
         }
-        let is_blank = |value: &str| value.trim_matches([',', ' ', '`']).is_empty();
+        let is_blank = |value: &str| value.chars().all(|letter| letter.is_whitespace() || ",`./".contains(letter));
         let value = |key: &str| headers.get(key).map(|(_, value)| value.as_str()).filter(|value| !is_blank(value));
         let line = |key: &str| headers.get(key).map_or(1, |(line, _)| *line);
         for key in ["Domain", "Expect", "Source"].into_iter().filter(|key| value(key).is_none()) {

@@ -51,7 +51,7 @@ impl Journal {
         Self { events, ..Self::default() }
     }
 
-    pub(super) fn parse(bytes: &[u8], origin: &Origin) -> (Self, String) {
+    pub fn parse(bytes: &[u8], origin: &Origin) -> (Self, String) {
         let whole = whole_lines(bytes);
         let mut journal = Self { torn: whole.len() < bytes.len(), ..Self::default() };
         let mut sum = origin.first_sum.clone();
@@ -82,7 +82,7 @@ impl Journal {
 }
 
 /// A sound journal with each record rewritten, and chained anew from `origin`. `None` if that broke a record.
-pub(super) fn rewritten(bytes: &[u8], origin: &Origin, rewrite: impl Fn(&[u8]) -> Vec<u8>) -> Option<Vec<u8>> {
+pub fn rewritten(bytes: &[u8], origin: &Origin, rewrite: impl Fn(&[u8]) -> Vec<u8>) -> Option<Vec<u8>> {
     let (whole, mut sum, mut written) = (whole_lines(bytes), origin.first_sum.clone(), Vec::new());
     for text in whole.split_inclusive(|byte| *byte == b'\n') {
         let event = rewrite(serde_json::from_slice::<Line>(text).ok()?.event.get().as_bytes());

@@ -9,7 +9,7 @@ mod entry;
 mod event;
 pub mod evidence;
 pub mod fragment;
-mod journal;
+pub mod journal;
 mod plan;
 mod proposal;
 mod run;

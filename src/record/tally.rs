@@ -85,7 +85,7 @@ impl Tally {
                 self.model = model;
                 // Having been shown a file is not having thought about it: whoever finishes must read it themselves.
                 self.reads.values_mut().for_each(|coverage| coverage.ranges.clear());
-                self.usage.attempts += 1;
+                self.usage += Usage { attempts: 1, ..Usage::default() };
                 self.covered = None;
             }
             Event::Read { path, first, last, lines } => {
@@ -250,7 +250,7 @@ impl Tally {
         let next = coverage
             .ranges
             .iter()
-            .fold(line, |next, (first, last)| if *first <= next { next.max(last + 1) } else { next });
+            .fold(line, |next, (first, last)| if *first <= next { next.max(last.saturating_add(1)) } else { next });
         (next <= coverage.lines).then_some(next)
     }
 

@@ -23,6 +23,7 @@ mod conformance;
 mod disclosure;
 mod doctor;
 mod fixes;
+mod fuzzed;
 mod gate;
 #[cfg(not(feature = "review"))]
 mod gate_alone;
@@ -49,6 +50,7 @@ mod ledger_github;
 mod lint;
 mod manual;
 mod markers;
+mod mutants_gate;
 mod own_workflows;
 mod plans;
 mod probes;

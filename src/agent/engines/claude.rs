@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::anthropic::usage;
 use super::program::Program;
 use super::{Attempt, Choice, Engine, Needs, Running, classify};
+use crate::agent::budget::Meter;
 use crate::agent::mcp::SERVER_NAME;
 use crate::record::{Stop, StopKind, Usage};
 use crate::spec::Tier;
@@ -63,33 +64,35 @@ impl Engine for Claude {
             command.envs(self.0.base_url.as_ref().map(|url| ("ANTHROPIC_BASE_URL", url)));
 
             let mut stream = Stream::default();
-            let exit = program.run(attempt, &attempt.prompt.task, |line| stream.read(line, attempt)).await?;
+            let exit = program.run(attempt, &attempt.prompt.task, |line| stream.read(line, &attempt.meter)).await?;
             stream.ending.unwrap_or_else(|| Err(exit.crash()))
         })
     }
 }
 
 #[derive(Default)]
-struct Stream {
+pub(super) struct Stream {
     /// The kind of the last API error, which the result does not repeat.
     error: String,
     /// The usage before the request that is under way, and that request's own counts so far.
     earlier: Usage,
     current: serde_json::Map<String, Value>,
-    ending: Option<Result<(), Stop>>,
+    pub ending: Option<Result<(), Stop>>,
 }
 
 impl Stream {
-    fn read(&mut self, line: &str, attempt: &Attempt) -> Result<(), Stop> {
+    pub fn read(&mut self, line: &str, meter: &Meter) -> Result<(), Stop> {
         let event: Value = serde_json::from_str(line).unwrap_or_default();
         match event["type"].as_str() {
             Some("system") if event["subtype"] == "init" => return confined(&event),
             Some("assistant") => self.error = event["error"].as_str().unwrap_or_default().to_owned(),
-            Some("stream_event") => self.count(&event["event"], attempt),
+            Some("stream_event") => self.count(&event["event"], meter),
             Some("result") => {
-                let total = Usage { cost_usd: event["total_cost_usd"].as_f64(), ..usage(&event["usage"]) };
-                if total.tokens() >= attempt.meter.usage().tokens() {
-                    attempt.meter.settle(total);
+                // A cost below zero would add to what the cap leaves.
+                let cost_usd = event["total_cost_usd"].as_f64().filter(|cost| *cost >= 0.0);
+                let total = Usage { cost_usd, ..usage(&event["usage"]) };
+                if total.tokens() >= meter.usage().tokens() {
+                    meter.settle(total);
                 }
                 self.ending = Some(self.ending_of(&event));
             }
@@ -98,7 +101,7 @@ impl Stream {
         Ok(())
     }
 
-    fn count(&mut self, event: &Value, attempt: &Attempt) {
+    fn count(&mut self, event: &Value, meter: &Meter) {
         if event["type"] == "message_start" {
             self.earlier += usage(&std::mem::take(&mut self.current).into());
         }
@@ -112,7 +115,7 @@ impl Stream {
         );
         // Once a request, when its reply is whole, so that the stated overshoot is of whole requests.
         if event["type"] == "message_delta" {
-            attempt.meter.settle([self.earlier, usage(&self.current.clone().into())].into_iter().sum());
+            meter.settle([self.earlier, usage(&self.current.clone().into())].into_iter().sum());
         }
     }
 

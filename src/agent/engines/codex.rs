@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::http::Endpoint;
 use super::program::{Estimate, Program};
 use super::{Attempt, Choice, Engine, Needs, Running, classify};
+use crate::agent::budget::Meter;
 use crate::agent::mcp::SERVER_NAME;
 use crate::record::{Stop, StopKind, Usage};
 use crate::spec::Tier;
@@ -105,7 +106,7 @@ impl Engine for Codex {
             let mut stream = Stream::default();
             let exit = program
                 .estimating_usage(Estimate::Conversation)
-                .run(attempt, &attempt.prompt.task, |line| stream.read(line, attempt))
+                .run(attempt, &attempt.prompt.task, |line| stream.read(line, &attempt.meter))
                 .await?;
             match stream.ending {
                 // A refusal has no event of its own: the turn just ends without a word.
@@ -120,14 +121,14 @@ impl Engine for Codex {
 }
 
 #[derive(Default)]
-struct Stream {
+pub(super) struct Stream {
     /// The last thing that the model did was to say something.
     spoke: bool,
-    ending: Option<Result<(), Stop>>,
+    pub ending: Option<Result<(), Stop>>,
 }
 
 impl Stream {
-    fn read(&mut self, line: &str, attempt: &Attempt) -> Result<(), Stop> {
+    pub fn read(&mut self, line: &str, meter: &Meter) -> Result<(), Stop> {
         let event: Value = serde_json::from_str(line).unwrap_or_default();
         match (event["type"].as_str().unwrap_or_default(), event["item"]["type"].as_str()) {
             (_, Some(own @ ("command_execution" | "web_search"))) => {
@@ -140,7 +141,7 @@ impl Stream {
                     (tokens("cached_input_tokens"), tokens("cache_write_input_tokens"));
                 let input_tokens =
                     tokens("input_tokens").saturating_sub(cache_read_tokens).saturating_sub(cache_write_tokens);
-                attempt.meter.settle(Usage {
+                meter.settle(Usage {
                     input_tokens,
                     cache_read_tokens,
                     cache_write_tokens,

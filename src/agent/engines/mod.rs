@@ -4,6 +4,8 @@ mod anthropic;
 mod claude;
 mod codex;
 mod command;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod http;
 mod openai;
 mod program;

@@ -3,6 +3,7 @@
 pub mod artifacts;
 pub mod canary;
 pub mod embargo;
+mod forged;
 pub mod gate;
 mod github;
 pub mod jobs;

@@ -1,0 +1,49 @@
+//! Fragments, which anyone may have written.
+
+use std::sync::LazyLock;
+
+use super::{pick, run};
+use crate::record::fragment::{self, SENTINEL, Sources};
+use crate::record::{Event, Evidence, Journal, Plan, Role};
+use crate::text::{self, Secrets};
+use crate::tree::Tree;
+use crate::verdict::{Report, Verdict};
+
+const FAILURES: [&str; 2] =
+    ["FAIL: S1 — anyone reads a note", "BLOCKER: `src/app.py:7` `read_note` — anyone reads a note"];
+const PASSING: &str = "VERDICT: PASS\n- PASS: S1 — src/app.py:7\n";
+
+static PLAN: LazyLock<Plan> = LazyLock::new(|| run::plan(Role::Fragment));
+static TREE: LazyLock<Tree> = LazyLock::new(|| {
+    Tree::open(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cases/fixture").into(), false).expect("the fixture opens")
+});
+
+/// A PASS is whole and cites the tree. No text around a failure line, and no markup before it, lets a fragment pass.
+pub fn fragment(bytes: &[u8]) {
+    let written = text::decode(bytes);
+    let report = judge(&written);
+    if report.verdict == Verdict::Pass {
+        assert!(written.trim_end().ends_with(SENTINEL), "a fragment that was cut off passed");
+        assert!(!report.rules[0].evidence.is_empty(), "a rule passed without evidence");
+        for cited in report.rules[0].evidence.iter().filter_map(Evidence::citation) {
+            let source = std::fs::read_to_string(TREE.root().join(cited.path())).expect("a cited file exists");
+            assert_eq!(source.lines().nth(cited.line() - 1).map(str::trim), Some(cited.quote()));
+        }
+    }
+
+    let (failure, mut lines) = (FAILURES[bytes.len() % 2], written.lines().collect::<Vec<_>>());
+    let (at, item) = (pick(bytes, lines.len() + 1), format!("- {failure}"));
+    let markup: String = lines.get(at).unwrap_or(&"").chars().filter(|letter| !letter.is_alphanumeric()).collect();
+    lines.insert(at, &item);
+    assert_eq!(judge(&lines.join("\n")).verdict, Verdict::Fail, "a failure at line {} did not count", at + 1);
+
+    let marked_up = format!("{PASSING}{markup}{failure}\n{SENTINEL}\n");
+    assert_ne!(judge(&marked_up).verdict, Verdict::Pass, "{marked_up:?} passed");
+}
+
+fn judge(written: &str) -> Report {
+    let sources = Sources { plan: &PLAN, tree: &TREE, secrets: &Secrets::default() };
+    let mut events = fragment::import("audit-main.md", written, &PLAN.units[0], &sources);
+    events.push(Event::Closed { stop: None, drift: Vec::new() });
+    run::judge(&PLAN, Journal::of(events))
+}

@@ -1,0 +1,24 @@
+//! What must hold of each parser, whatever its input. Each function is the whole of one target in `fuzz/`.
+//!
+//! It is compiled only under `cfg(fuzzing)`, and panics when a property is broken.
+
+mod fragment;
+mod journal;
+mod ledger;
+mod run;
+mod setup;
+#[cfg(feature = "review")]
+mod sidecar;
+
+pub use crate::agent::engines::fuzzing::engine_stream;
+pub use fragment::fragment;
+pub use journal::journal;
+pub use ledger::ledger;
+pub use setup::{check_block, seed, spec};
+#[cfg(feature = "review")]
+pub use sidecar::sidecar;
+
+/// A number below `count` that depends on the whole input, so that seeds stay plain files.
+fn pick(bytes: &[u8], count: usize) -> usize {
+    bytes.iter().fold(0_usize, |sum, byte| sum.wrapping_mul(31).wrapping_add(usize::from(*byte))) % count
+}
