@@ -30,6 +30,13 @@ class Workspace:
         self.root = scratch / "repo"
         self.root.mkdir()
         self.run(["git", "init", "-q"])
+        # Packing in the background would compete with what is measured.
+        self.run(["git", "config", "gc.auto", "0"])
+
+    def beside(self, name: str) -> "Workspace":
+        """Another repository, which shares nothing with this one."""
+        (self.scratch / name).mkdir()
+        return Workspace(self.binary, self.scratch / name)
 
     def write(self, path: str, text: str) -> None:
         file = self.root / path

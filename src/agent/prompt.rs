@@ -1,5 +1,7 @@
 //! Builds a unit's prompt. The tree's files add to it as quoted data; they are never templates, and remove nothing.
 
+use std::sync::LazyLock;
+
 use anyhow::Result;
 use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior};
@@ -33,6 +35,16 @@ const TEMPLATES: [(&str, &str); 15] = [
     ("qualitative", include_str!("../../audit-prompts/_builtin/qualitative.md")),
 ];
 
+static ENVIRONMENT: LazyLock<Environment> = LazyLock::new(|| {
+    let mut environment = Environment::new();
+    environment.set_undefined_behavior(UndefinedBehavior::Strict);
+    environment.add_filter("quoted", quoted);
+    for (name, source) in TEMPLATES {
+        environment.add_template(name, source).expect("a built-in prompt is a valid template");
+    }
+    environment
+});
+
 pub struct Prompt {
     /// The same for every unit, and first, so that a provider can cache it.
     pub standing: String,
@@ -41,12 +53,6 @@ pub struct Prompt {
 
 impl Prompt {
     pub fn new(domains: &Domains, unit: &Unit, assignment: &Value, by_command: bool) -> Result<Self> {
-        let mut environment = Environment::new();
-        environment.set_undefined_behavior(UndefinedBehavior::Strict);
-        environment.add_filter("quoted", quoted);
-        for (name, source) in TEMPLATES {
-            environment.add_template(name, source)?;
-        }
         let domain = unit.domain.as_deref().and_then(|name| domains.named(name));
         let mut tools = tools::definitions(unit.role.name());
         tools.retain(|tool| {
@@ -62,7 +68,7 @@ impl Prompt {
             "assignment": assignment,
             "template": unit.role.name(),
         });
-        let render = |name| environment.get_template(name)?.render(Serde(&context));
+        let render = |name| ENVIRONMENT.get_template(name)?.render(Serde(&context));
         let (standing, task) = if unit.role == Role::Review { ("reviewing", "review") } else { ("standing", "task") };
         Ok(Self { standing: render(standing)?, task: render(task)? })
     }

@@ -17,6 +17,11 @@ use crate::process::{Clock, Cutoff};
 use crate::record::{Event, NOT_REUSING, Stage, Stop, StopKind, Tally, Unit, Usage};
 use crate::{net, text};
 
+/// In a tree of N times this many files, every Nth unit looks at all of them as it closes.
+const FILES_SWEPT_PER_UNIT: usize = 100;
+
+type Queue<'q> = Mutex<VecDeque<&'q Unit>>;
+
 pub struct Scheduler<'s> {
     workspace: &'s Workspace<'s>,
     crew: &'s Crew,
@@ -71,11 +76,11 @@ impl<'s> Scheduler<'s> {
         })
     }
 
-    async fn work(&self, queue: &Mutex<VecDeque<&Unit>>, progress: &Progress) -> Result<()> {
-        let queue = || queue.lock().unwrap_or_else(PoisonError::into_inner);
+    async fn work(&self, all: &Queue<'_>, progress: &Progress) -> Result<()> {
+        let queue = || all.lock().unwrap_or_else(PoisonError::into_inner);
         loop {
             let Some(unit) = queue().pop_front() else { return Ok(()) };
-            let taken = self.unit(unit, progress).await.inspect_err(|error| {
+            let taken = self.unit(unit, all, progress).await.inspect_err(|error| {
                 // Nothing more is paid for once results cannot be written down.
                 let _ = self.crew.halted.set(Stop::new(StopKind::Crash, format!("{error:#}")));
             });
@@ -87,7 +92,7 @@ impl<'s> Scheduler<'s> {
     }
 
     /// False if another process has the unit.
-    async fn unit(&self, unit: &Unit, progress: &Progress) -> Result<bool> {
+    async fn unit(&self, unit: &Unit, queue: &Queue<'_>, progress: &Progress) -> Result<bool> {
         let Some((writer, journal)) = self.workspace.run.take(unit)? else { return Ok(false) };
         let tally = Tally::of(&journal.events);
         // A judge that has ruled is not asked again, even if it could not tell.
@@ -116,7 +121,7 @@ impl<'s> Scheduler<'s> {
         let done = if session.tally.borrow().reused.is_some() { "reused" } else { "finished" };
         progress.ended(unit, &stop.as_ref().map_or(done.to_owned(), |stop| format!("unfinished: {}", stop.detail)));
         self.crew.budget.record().map(|budget| session.record(Event::Budget(budget))).transpose()?;
-        session.record(Event::Closed { stop, drift: self.workspace.tree.drift() })?;
+        session.record(Event::Closed { stop, drift: self.drift(&session, queue) })?;
         if session.tally.borrow().usage.attempts > attempts_before && unit.entries.is_empty() {
             let has_findings = session.tally.borrow().findings.iter().any(|finding| finding.severity > Severity::Info);
             if has_findings && self.workspace.run.plan.has_stage(Stage::Verify) {
@@ -126,6 +131,20 @@ impl<'s> Scheduler<'s> {
             }
         }
         Ok(true)
+    }
+
+    /// Each read has made sure of its own file, so the look at the whole tree may be left to a unit that has not begun.
+    /// A command reads unchecked, so a unit that was shown one always looks.
+    fn drift(&self, session: &Session, queue: &Queue) -> Vec<String> {
+        let Workspace { tree, run, .. } = *self.workspace;
+        let (waiting, last) = {
+            let queue = queue.lock().unwrap_or_else(PoisonError::into_inner);
+            (queue.len(), queue.back().copied())
+        };
+        let can_wait = !waiting.is_multiple_of(tree.files().len().div_ceil(FILES_SWEPT_PER_UNIT))
+            && session.tally.borrow().commands.is_empty()
+            && last.is_some_and(|last| run.journal(last).is_none());
+        if can_wait { tree.drift_met().into_iter().collect() } else { tree.drift() }
     }
 
     /// Why the unit is unfinished, if it is.

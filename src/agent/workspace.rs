@@ -8,7 +8,7 @@ use crate::checks::Commands;
 use crate::config::{Config, Severity};
 use crate::console;
 use crate::record::evidence::Search;
-use crate::record::{Brief, CommandRecord, Effort, Run, StateRecord, Unit};
+use crate::record::{Brief, CommandRecord, Effort, Open, Run, StateRecord, Unit};
 use crate::spec::Domains;
 use crate::text::Secrets;
 use crate::tree::{File, Globs, ReadError, Tree};
@@ -26,6 +26,8 @@ pub struct Workspace<'w> {
     /// What the checks already ran, which agents are shown rather than run again.
     recorded: Vec<CommandRecord>,
     pub(super) brief: Brief,
+    /// The plan's, by key.
+    pub(super) entries: HashMap<&'w str, Vec<&'w Open>>,
     /// How many more findings a scan at low effort keeps.
     room: Option<AtomicUsize>,
     pub(super) state: Option<StateRecord>,
@@ -46,7 +48,10 @@ impl<'w> Workspace<'w> {
     ) -> anyhow::Result<Self> {
         let recorded = run.tallies(|unit| !unit.needs_agent()).flat_map(|tally| tally.commands).collect();
         let state = run.tallies(Unit::may_read_state).find_map(|tally| tally.state);
+        let mut entries = HashMap::<_, Vec<_>>::new();
+        run.plan.entries.iter().for_each(|entry| entries.entry(entry.key.as_str()).or_default().push(entry));
         Ok(Self {
+            entries,
             brief: run.brief()?,
             room: run.plan.scan.as_ref().filter(|scan| scan.effort == Effort::Low).map(|_| {
                 MOST_AT_LOW_EFFORT.saturating_sub(run.tallies(|_| true).map(|tally| tally.findings.len()).sum()).into()

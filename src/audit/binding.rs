@@ -17,8 +17,8 @@ const ENTRIES_PER_UNIT: usize = 4;
 const RECENT_SIGHTINGS: usize = 8;
 const LONGEST_TEXT: usize = 12_000;
 
-/// The files that differ from each earlier commit, where git still has it.
-type Diffs = HashMap<String, BTreeSet<String>>;
+/// The files that differ from each earlier version: a commit, where git still has it, and a kept tree.
+type Diffs = HashMap<(Option<String>, Option<String>), BTreeSet<String>>;
 
 impl Planner<'_> {
     pub fn bind(&self, plan: &mut Plan) {
@@ -94,29 +94,39 @@ impl Planner<'_> {
 
     /// What has changed since each time that it was filed. What cannot be known to have changed has not.
     fn changes_since(&self, entry: &Entry, now: &Manifest, diffs: &mut Diffs) -> Vec<BTreeSet<String>> {
-        let git = self.project.tree.git();
-        let mut since = |commit: Option<&String>| {
-            let diff = |commit| git.and_then(|git| git.changed_since(commit)).unwrap_or_default();
-            commit.map(|commit| diffs.entry(commit.clone()).or_insert_with(|| diff(commit)).clone()).unwrap_or_default()
+        let mut since = |commit: Option<String>, tree: Option<String>| {
+            let version = diffs.entry((commit, tree));
+            version.or_insert_with_key(|(commit, tree)| self.diff(commit.as_deref(), tree.as_deref(), now)).clone()
         };
-        let undated =
-            entry.undated.then(|| since(git.and_then(|git: &Git| git.commit_at(entry.issue.opened)).as_ref()));
+        let git = self.project.tree.git();
+        let undated = entry.undated.then(|| since(git.and_then(|git: &Git| git.commit_at(entry.issue.opened)), None));
         let recent = entry.sightings.iter().skip(1).rev().take(RECENT_SIGHTINGS);
         let sightings = entry.sightings.first().into_iter().chain(recent).map(|seen: &Sighting| {
-            let kept = seen.tree.as_ref().and_then(|name| self.ledger.trees.get(name));
-            let mut changed = since(seen.commit.as_ref());
-            let added = kept.into_iter().flat_map(|kept| now.keys().filter(|path| !kept.contains_key(*path)));
-            changed.extend(added.cloned());
-            // A hash is the last word on its file: git also calls a change of mode a change.
-            for (path, hash) in kept.into_iter().flatten().chain(&seen.files) {
-                if now.get(path) == Some(hash) {
-                    changed.remove(path)
-                } else {
-                    changed.insert(path.clone())
-                };
-            }
+            let mut changed = since(seen.commit.clone(), seen.tree.clone());
+            settle_by_hash(&mut changed, &seen.files, now);
             changed
         });
         sightings.chain(undated).collect()
+    }
+
+    fn diff(&self, commit: Option<&str>, tree: Option<&str>, now: &Manifest) -> BTreeSet<String> {
+        let by_git = self.project.tree.git().zip(commit).and_then(|(git, commit)| git.changed_since(commit));
+        let mut changed = by_git.unwrap_or_default();
+        if let Some(kept) = tree.and_then(|name| self.ledger.trees.get(name)) {
+            changed.extend(now.keys().filter(|path| !kept.contains_key(*path)).cloned());
+            settle_by_hash(&mut changed, kept, now);
+        }
+        changed
+    }
+}
+
+/// A hash is the last word on its file: git also calls a change of mode a change.
+fn settle_by_hash(changed: &mut BTreeSet<String>, before: &Manifest, now: &Manifest) {
+    for (path, hash) in before {
+        if now.get(path) == Some(hash) {
+            changed.remove(path);
+        } else {
+            changed.insert(path.clone());
+        }
     }
 }

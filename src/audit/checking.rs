@@ -1,6 +1,6 @@
 //! The checks' part of a run.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 
@@ -33,9 +33,10 @@ impl<'c> Checking<'c> {
     /// Reads the tree for these rules. Every check for secrets is run too, so that a part of the audit masks them all.
     pub fn scan(project: &'c Project, ids: &[&str], explain: bool) -> Result<(Self, Secrets)> {
         let chosen: Vec<_> = ids.iter().filter_map(|id| project.checks_of(id)).collect();
+        let ids: HashSet<_> = ids.iter().copied().collect();
         let others = project
             .rules()
-            .filter(|rule| !ids.contains(&rule.id.as_str()))
+            .filter(|rule| !ids.contains(rule.id.as_str()))
             .filter_map(|rule| project.checks_of(&rule.id));
         let for_secrets = others.flat_map(|rule| &rule.checks).filter(|check| check.secret);
         let all: Vec<_> = chosen.iter().flat_map(|rule| &rule.checks).chain(for_secrets).collect();

@@ -13,6 +13,7 @@ mod require;
 pub mod review;
 mod sarif;
 mod scan;
+mod sieve;
 
 pub use command::Commands;
 pub use outcome::Outcome;

@@ -3,10 +3,12 @@
 use std::cell::OnceCell;
 
 use anyhow::Result;
+use indexmap::IndexMap;
 use rayon::prelude::*;
 
 use super::outcome::Outcome;
 use super::query::Parsed;
+use super::sieve::Sieve;
 use super::{Check, Kind, Test, require};
 use crate::document;
 use crate::text::{self, Lines, Secrets};
@@ -19,6 +21,20 @@ pub struct Scanned {
     pub secrets: Secrets,
 }
 
+/// The checks, arranged so that what they have in common is done once for each file.
+struct Pass<'p> {
+    checks: &'p [&'p Check],
+    scopes: Vec<Scope<'p>>,
+    sieve: Sieve,
+}
+
+/// The checks that have the same globs and the same exclusions, by index.
+struct Scope<'s> {
+    files: &'s Globs,
+    first: &'s Check,
+    tests: Vec<(usize, &'s Test)>,
+}
+
 /// A check's share of one file.
 struct Task<'t> {
     index: usize,
@@ -28,10 +44,11 @@ struct Task<'t> {
 }
 
 pub fn scan(tree: &Tree, checks: &[&Check], explain: bool) -> Result<Scanned> {
+    let pass = Pass::of(checks);
     // Most files have nothing to say to most checks, so only counts are kept for those.
     let start = || (vec![(0usize, 0usize); checks.len()], Vec::<(usize, Outcome)>::new());
     let by_thread = tree.files().par_iter().fold(start, |(mut counts, mut notable), file| {
-        for Task { index, mut outcome, .. } in examine(tree, file, checks, explain) {
+        for Task { index, mut outcome, .. } in examine(tree, file, &pass, explain) {
             counts[index] = (counts[index].0 + 1, counts[index].1 + std::mem::take(&mut outcome.selected));
             if explain || !outcome.violations.is_empty() || !outcome.doubts.is_empty() {
                 notable.push((index, outcome));
@@ -55,19 +72,47 @@ pub fn scan(tree: &Tree, checks: &[&Check], explain: bool) -> Result<Scanned> {
     Ok(Scanned { outcomes, secrets })
 }
 
-fn examine<'t>(tree: &Tree, file: &File, checks: &[&'t Check], explain: bool) -> Vec<Task<'t>> {
-    let path = file.path.as_str();
-    let task = |(index, check): (usize, &&'t Check)| match &check.kind {
-        Kind::Content { files, test } if files.matches(path) && !check.excludes(path) => {
-            Some(Task { index, check, test, outcome: Outcome::default() })
+impl<'p> Pass<'p> {
+    fn of(checks: &'p [&'p Check]) -> Self {
+        let mut scopes = IndexMap::<_, Scope>::new();
+        for (index, check) in checks.iter().enumerate() {
+            let Kind::Content { files, test } = &check.kind else { continue };
+            let globs: Vec<_> = std::iter::once(files).chain(&check.excluded).map(Globs::patterns).collect();
+            let scope = scopes.entry(globs).or_insert_with(|| Scope { files, first: check, tests: Vec::new() });
+            scope.tests.push((index, test));
         }
-        _ => None,
-    };
-    let mut tasks: Vec<_> = checks.iter().enumerate().filter_map(task).collect();
+        Self { checks, scopes: scopes.into_values().collect(), sieve: Sieve::of(checks) }
+    }
+
+    fn tasks_for(&self, path: &str) -> Vec<Task<'p>> {
+        let mut tasks = Vec::new();
+        for scope in self.scopes.iter().filter(|scope| scope.files.matches(path) && !scope.first.excludes(path)) {
+            let task = |&(index, test): &(usize, &'p Test)| Task {
+                index,
+                check: self.checks[index],
+                test,
+                outcome: Outcome::default(),
+            };
+            tasks.extend(scope.tests.iter().map(task));
+        }
+        tasks
+    }
+
+    fn search(&self, path: &str, window: &Window, tasks: &mut [Task]) {
+        let mut wanted = vec![false; self.checks.len()];
+        tasks.iter().for_each(|task| wanted[task.index] = true);
+        self.sieve.narrow(window.text, &mut wanted);
+        tasks.iter_mut().filter(|task| wanted[task.index]).for_each(|task| search(path, window, task));
+    }
+}
+
+fn examine<'p>(tree: &Tree, file: &File, pass: &Pass<'p>, explain: bool) -> Vec<Task<'p>> {
+    let path = file.path.as_str();
+    let mut tasks = pass.tasks_for(path);
     if tasks.is_empty() {
         return tasks;
     }
-    if let Err(error) = tree.read(file).and_then(|content| examine_content(path, content, &mut tasks)) {
+    if let Err(error) = tree.read(file).and_then(|content| examine_content(path, content, pass, &mut tasks)) {
         let doubt = format!("{path} was not checked: {error}; mend the file, or subtract it from `files`");
         tasks.iter_mut().for_each(|task| task.outcome.doubts.push(doubt.clone()));
     }
@@ -80,9 +125,9 @@ fn examine<'t>(tree: &Tree, file: &File, checks: &[&'t Check], explain: bool) ->
     tasks
 }
 
-fn examine_content(path: &str, mut content: Content, tasks: &mut [Task]) -> Result<(), ReadError> {
+fn examine_content(path: &str, mut content: Content, pass: &Pass, tasks: &mut [Task]) -> Result<(), ReadError> {
     if tasks.iter().any(|task| !matches!(task.test, Test::Query(_))) {
-        content.windows(|window| tasks.iter_mut().for_each(|task| search(path, window, task)))?;
+        content.windows(|window| pass.search(path, window, tasks))?;
     }
     let bytes = if let Content::Whole(bytes) = &content { Some(bytes) } else { None };
     let (text, parsed) = (OnceCell::new(), OnceCell::new());
@@ -90,7 +135,7 @@ fn examine_content(path: &str, mut content: Content, tasks: &mut [Task]) -> Resu
         match (task.test, bytes) {
             (Test::Require(pattern), _) => require::conclude(pattern, path, &mut task.outcome),
             (Test::Forbid(forbid), Some(bytes))
-                if forbid.looks_for_carriage_returns() && task.outcome.violations.is_empty() =>
+                if forbid.looks_for_carriage_returns && task.outcome.violations.is_empty() =>
             {
                 if bytes.contains(&b'\r') {
                     search(path, &Window::whole(&String::from_utf8_lossy(bytes)), task);

@@ -5,6 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use crate::text::{self, Lines, Secrets};
+use crate::tree::pattern::Pattern;
 use crate::tree::search::{self, Hit};
 use crate::tree::{File, Globs, Tree};
 
@@ -160,7 +161,7 @@ impl Search {
         secrets: &Secrets,
     ) -> Result<Self, String> {
         use rayon::prelude::*;
-        let (regex, globs) = (search::compile(pattern)?, Globs::one(glob)?);
+        let (regex, globs) = (Pattern::new(search::compile(pattern)?), Globs::one(glob)?);
         let one = |file: &&File| {
             let mut found = Self { files: 1, ..Self::default() };
             let mut last_line = 0;
@@ -178,7 +179,7 @@ impl Search {
             };
             let searched = tree
                 .read(file)
-                .and_then(|mut content| Ok(content.windows(|window| window.hits(&regex).for_each(&mut keep))?));
+                .and_then(|mut content| Ok(content.windows(|window| regex.hits(window).for_each(&mut keep))?));
             found.unread.extend(searched.is_err().then(|| file.path.clone()));
             found
         };

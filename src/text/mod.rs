@@ -49,6 +49,9 @@ impl<'t> Lines<'t> {
 
 /// By a share of its bytes, not by a single NUL: one odd byte in a comment must not take source out of the audit.
 pub fn is_binary(decoded: &str, bytes: usize) -> bool {
+    if decoded.is_ascii() {
+        return decoded.bytes().filter(|byte| matches!(byte, 0..=8 | 14..=31 | 127)).count() * 10 > bytes;
+    }
     let noise =
         decoded.chars().filter(|letter| *letter == '\u{fffd}' || (letter.is_control() && !letter.is_whitespace()));
     noise.count() * 10 > bytes

@@ -42,8 +42,13 @@ impl Tree {
             let intact = stamp == file.stamp || self.same_content(file);
             return if intact { Ok(Content::Huge(opened)) } else { Err(self.note_drift(file)) };
         }
-        let mut bytes = Vec::with_capacity(stamp.size as usize + 1);
-        (&mut opened).take(LARGEST_WHOLE + 1).read_to_end(&mut bytes)?;
+        // Asking for one byte more than it should have shows its end without a second call.
+        let mut bytes = vec![0; stamp.size as usize + 1];
+        let length = opened.read(&mut bytes)?;
+        bytes.truncate(length);
+        if length as u64 != stamp.size {
+            opened.take(LARGEST_WHOLE + 1).read_to_end(&mut bytes)?;
+        }
         if stamp != file.stamp || bytes.len() as u64 != stamp.size {
             // Touched or saved again with the same bytes is no change.
             if file.fingerprint.get().is_none_or(|known| known.sha256 != digest::sha256(&bytes)) {

@@ -17,12 +17,17 @@ impl Tree {
 
     /// The paths edited, deleted or added since the walk, and any that a read found changed in between.
     pub fn drift(&self) -> Vec<String> {
-        let mut drifted = self.drifted.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let mut drifted = self.drift_met();
         let touched = self.files().par_iter().filter(|file| Stamp::at(&self.root.join(&file.real)) != Some(file.stamp));
         drifted.par_extend(touched.filter(|file| !self.same_content(file)).map(|file| file.path.clone()));
         let byproducts = self.byproducts.lock().unwrap_or_else(PoisonError::into_inner).clone();
         drifted.extend(self.relisted().difference(&byproducts).cloned());
         drifted.into_iter().collect()
+    }
+
+    /// Only those that a read found changed, which takes no look at the tree.
+    pub fn drift_met(&self) -> BTreeSet<String> {
+        self.drifted.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     /// The files that have appeared since the walk.

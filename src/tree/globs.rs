@@ -1,6 +1,6 @@
 //! Lists of globs over paths from the root, where `!glob` subtracts.
 
-use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use globset::{Candidate, GlobBuilder, GlobSet, GlobSetBuilder};
 use serde::{Deserialize, Serialize};
 
 use crate::document::Fields;
@@ -55,7 +55,8 @@ impl Globs {
     }
 
     pub fn matches(&self, path: &str) -> bool {
-        self.added.is_match(path) && !self.subtracted.is_match(path)
+        let path = Candidate::new(path);
+        self.added.is_match_candidate(&path) && !self.subtracted.is_match_candidate(&path)
     }
 
     /// Whether some glob spells out this path, or reaches below it, before any wildcard.

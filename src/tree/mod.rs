@@ -8,6 +8,7 @@ mod hidden;
 #[cfg(feature = "review")]
 mod live;
 mod overlay;
+pub mod pattern;
 pub mod scratch;
 pub mod search;
 mod walk;

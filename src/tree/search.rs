@@ -3,13 +3,13 @@
 use std::io::{self, Read, Seek};
 use std::ops::Range;
 
-use regex::{Regex, RegexBuilder};
+use regex::{Regex, RegexBuilder, RegexSet, RegexSetBuilder};
 
 use super::Content;
 use crate::text::{self, Encoding};
 
 /// A huge file is searched in windows, each overlapping the next by the longest match that is sure to be found.
-const WINDOW: usize = 16 << 20;
+const WINDOW: usize = 8 << 20;
 const OVERLAP: usize = 1 << 20;
 
 /// How much of a long line is kept on each side of a match.
@@ -18,6 +18,11 @@ const CONTEXT: usize = 1000;
 /// `^` and `$` match at line ends. The error is a mend.
 pub fn compile(pattern: &str) -> Result<Regex, String> {
     build(RegexBuilder::new(pattern).multi_line(true).crlf(true))
+}
+
+/// Reads each pattern as `compile` does. `None` if they are too large together.
+pub(super) fn compile_set<'p>(patterns: impl Iterator<Item = &'p str>) -> Option<RegexSet> {
+    RegexSetBuilder::new(patterns).multi_line(true).crlf(true).dfa_size_limit(32 << 20).build().ok()
 }
 
 pub fn build(builder: &RegexBuilder) -> Result<Regex, String> {
@@ -48,7 +53,7 @@ impl<'t> Window<'t> {
         Self { text, own: 0..usize::MAX, first_line: 1 }
     }
 
-    pub fn hits(&self, regex: &Regex) -> impl Iterator<Item = Hit<'t>> {
+    pub fn hits<'r>(&self, regex: &'r Regex) -> impl Iterator<Item = Hit<'t>> + use<'r, 't> {
         let (text, own) = (self.text, self.own.clone());
         let (mut counted, mut line) = (0, self.first_line);
         // Searching from `own.start` rather than a slice lets `^` and `\b` see what comes before it.
@@ -118,7 +123,14 @@ fn stream(mut reader: impl Read, visit: &mut impl FnMut(&Window)) -> io::Result<
         // What may be half of a letter, or of a CRLF, waits for its other half.
         let unfinished = bytes.iter().rev().take(4).position(|byte| *byte == b'\r' || *byte >= 0xC0);
         let ready = bytes.len() - unfinished.filter(|_| !ended).map_or(0, |back| back + 1);
-        text.push_str(&String::from_utf8_lossy(&bytes[..ready]).replace("\r\n", "\n"));
+        let mut from = 0;
+        for end in memchr::memmem::find_iter(&bytes[..ready], b"\r\n").chain([ready]) {
+            match str::from_utf8(&bytes[from..end]) {
+                Ok(valid) => text.push_str(valid),
+                Err(_) => text.push_str(&String::from_utf8_lossy(&bytes[from..end])),
+            }
+            from = end + 1;
+        }
         bytes.drain(..ready);
         let own_end = if ended { usize::MAX } else { text.len().saturating_sub(OVERLAP) };
         visit(&Window { text: &text, own: own_start..own_end, first_line });

@@ -1,5 +1,7 @@
 //! Whether each open entry of the ledger is cleared for this run. Nothing here closes one.
 
+use std::collections::HashMap;
+
 use super::units::AGAIN;
 use super::waivers::Waivers;
 use super::{Doubted, EntryReport, FindingReport, Heard, RuleReport, Standing};
@@ -13,8 +15,12 @@ pub(super) fn judge<'p>(
     waivers: &mut Waivers,
     doubts: &mut Vec<Doubted<'p>>,
 ) -> Vec<EntryReport> {
+    let mut asked = HashMap::<&str, Vec<&Heard>>::new();
+    for heard in heard {
+        heard.unit.entries.iter().for_each(|key| asked.entry(key).or_default().push(heard));
+    }
     let judge_one = |entry: &'p Open| {
-        let verifiers = heard.iter().filter(|heard| heard.unit.entries.contains(&entry.key));
+        let verifiers = asked.get(entry.key.as_str()).into_iter().flatten();
         let rulings = verifiers.filter_map(|heard| heard.tally.rulings.get(&entry.key));
         let ruling =
             rulings.filter(|_| entry.route != Route::Late).max_by_key(|ruling| ruling.ruling == Ruled::Confirmed);

@@ -1,5 +1,7 @@
 //! What those who show or act on a report ask of it.
 
+use std::collections::HashSet;
+
 use super::{EntryReport, FindingReport, Report, ResultReport, RuleReport, Standing};
 use crate::adjudicate::{StageReport, StageStatus};
 use crate::config::Severity;
@@ -14,11 +16,13 @@ impl Report {
 
     /// The findings of one severity that are neither waived nor merged into another.
     pub fn open_findings(&self, severity: Severity) -> impl Iterator<Item = &FindingReport> {
-        let is_refuted =
-            |id: &String| self.findings.iter().any(|finding| finding.id == *id && finding.ruling == Ruled::Refuted);
+        let refuted = self.findings.iter().filter(|finding| finding.ruling == Ruled::Refuted);
+        let refuted: HashSet<_> = refuted.map(|finding| &finding.id).collect();
         // Only a scan sets a refuted cluster aside.
         let is_aside = move |finding: &FindingReport| {
-            self.scan.is_some() && finding.ruling == Ruled::Refuted && finding.duplicates.iter().all(is_refuted)
+            self.scan.is_some()
+                && finding.ruling == Ruled::Refuted
+                && finding.duplicates.iter().all(|id| refuted.contains(id))
         };
         self.findings.iter().filter(move |finding| {
             finding.severity == severity && !finding.waived && finding.duplicate_of.is_none() && !is_aside(finding)

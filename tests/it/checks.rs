@@ -91,3 +91,38 @@ fn judge_asks_an_agent_as_well_and_either_can_fail_the_rule() {
     repo.audit("read(); result('S1', 'FAIL'); pass_all()").with("--rule S1").exits(FAIL);
     repo.write(".env", "A=1\n").audit("pass_all()").exits(FAIL);
 }
+
+#[test]
+fn many_patterns_at_once_each_find_what_they_find_alone() {
+    let cases = [
+        (r"\bcafé\b", "src/a.txt 1"),
+        (r"\bcaf\b", ""),
+        ("^second$", "src/a.txt 2"),
+        ("(?i)SECOND", "src/a.txt 2"),
+        (r"d\nthird", "src/a.txt 2"),
+        (r"\r", "src/a.txt 1"),
+        (r"\\b", "src/a.txt 3"),
+        ("(?x) th ird # a comment", "src/a.txt 3"),
+        ("wide", "src/wide.txt 1"),
+        ("absent", ""),
+    ];
+    let rule = |(number, (pattern, _)): (usize, &(&str, &str))| {
+        format!("- FAIL IF `S{number}` one.\n  ```check\n  files: src/*.txt\n  forbid: '{pattern}'\n  ```\n")
+    };
+    let repo = Repo::new();
+    repo.write(crate::support::SPEC, (1..).zip(&cases).map(rule).collect::<String>());
+    repo.write("src/a.txt", "un café\r\nsecond\nthird \\b\n").write("src/wide.txt", b"\xff\xfew\0i\0d\0e\0");
+    let checked = repo.failif("check").json().exits(FAIL);
+    for (index, (pattern, place)) in cases.iter().enumerate() {
+        assert_eq!(checked.list(&format!("/rules/{index}/evidence"), "path line").concat(), *place, "{pattern}");
+    }
+}
+
+#[test]
+fn rules_over_the_same_files_keep_their_own_exclusions() {
+    let rule = |id| format!("- FAIL IF `{id}` one.\n  ```check\n  files: src/**\n  forbid: BACKDOOR\n  ```\n");
+    let repo = Repo::new();
+    repo.write(crate::support::SPEC, ["S1", "S2", "S3"].map(rule).concat()).write("src/old.py", "BACKDOOR\n");
+    repo.write(CONFIG, "exclude: [{ path: src/old.py, reason: unused, rules: [S1, S3] }]\n");
+    assert_eq!(repo.failif("check").json().exits(FAIL).list("/rules", "status"), ["PASS", "FAIL", "PASS"]);
+}

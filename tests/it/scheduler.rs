@@ -127,6 +127,22 @@ fn a_tree_that_changes_during_the_run_does_not_pass() {
 }
 
 #[test]
+fn a_large_tree_is_still_held_to_one_version_whichever_unit_changes_it() {
+    let repo = Repo::new();
+    let rules: String = (1..=4).map(|number| format!("- FAIL IF `S{number}` an owner is not checked.\n")).collect();
+    repo.write(crate::support::SPEC, rules).write(crate::support::CONFIG, "qualitative: false\n");
+    for number in 0..400 {
+        repo.write(format!("data/{number}"), "");
+    }
+    for rule in ["S1", "S4"] {
+        let script =
+            format!("if task['rules'][0]['id'] == '{rule}': (ROOT / 'data/7').write_text('{rule}')\npass_all()");
+        let audited = repo.audit(&script).with("--jobs 1 --rules-per-unit 1").json().exits(INCONCLUSIVE);
+        assert_eq!(audited.json()["drift"], serde_json::json!(["data/7"]), "{rule}");
+    }
+}
+
+#[test]
 fn a_file_that_is_saved_unchanged_is_no_drift() {
     Repo::new().audit("(ROOT / APP).write_text((ROOT / APP).read_text()); pass_all()").with("--rule S1").exits(PASS);
 }

@@ -1,6 +1,6 @@
 //! The cache on disk: one file for each answer, opening with its HMAC.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 
@@ -64,6 +64,8 @@ pub struct Store {
     key: Result<Vec<u8>, String>,
     /// Each entry that was there at the start. What cannot be read can never be a hit, so it needs no evicting.
     index: Vec<(PathBuf, Subject)>,
+    /// For each rule and each file, the places in the index that name it.
+    naming: HashMap<String, Vec<usize>>,
 }
 
 impl Store {
@@ -105,7 +107,11 @@ impl Store {
                 serde_json::from_str(std::fs::read_to_string(&path).ok()?.split_once('\n')?.1).ok()?;
             Some((path, subject))
         });
-        Self { root: root.to_owned(), index: index.collect(), folder, key }
+        let (index, mut naming): (Vec<_>, HashMap<_, Vec<_>>) = (index.collect(), HashMap::new());
+        for (place, (_, Subject { rules, scope, .. })) in index.iter().enumerate() {
+            rules.iter().chain(scope).for_each(|name| naming.entry(name.clone()).or_default().push(place));
+        }
+        Self { root: root.to_owned(), index, naming, folder, key }
     }
 
     fn path(&self, unit: &Unit) -> Option<PathBuf> {
@@ -142,7 +148,16 @@ impl Store {
 
     /// Removes every answer about any of the unit's rules or files.
     pub fn evict(&self, unit: &Unit) -> Result<()> {
-        let overlapping = self.index.iter().filter(|(_, subject)| subject.overlaps(unit)).map(|(path, _)| path.clone());
+        let names = unit.owes.iter().map(|item| &item.rule).chain(&unit.scope);
+        let mut near: BTreeSet<_> = names.filter_map(|name| self.naming.get(name)).flatten().copied().collect();
+        if unit.qualitative && unit.scope.is_empty() {
+            near.extend(0..self.index.len());
+        }
+        let overlapping = near
+            .into_iter()
+            .map(|place| &self.index[place])
+            .filter(|(_, subject)| subject.overlaps(unit))
+            .map(|(path, _)| path.clone());
         for path in overlapping.chain(self.path(unit)).filter(|path| path.exists()) {
             let removed = std::fs::remove_file(&path)
                 .or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) });

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Rejection, Session, rulings};
-use crate::record::{Brief, Event, Item, Plan, Role, Stage, Stop, StopKind, Tally, Unit};
+use crate::record::{Brief, Event, Item, Open, Plan, Role, Stage, Stop, StopKind, Tally, Unit};
 use crate::text::{self, pattern};
 
 /// Says that nothing was found, and no more.
@@ -29,6 +29,11 @@ pub struct Finish {
 
 /// What a unit still owes, given what its journal holds.
 pub fn assignment(plan: &Plan, brief: &Brief, unit: &Unit, tally: &Tally) -> Value {
+    assignment_among(plan, &Vec::from_iter(&plan.entries), brief, unit, tally)
+}
+
+/// `entries` need hold no more of the plan's than the unit's own.
+fn assignment_among(plan: &Plan, entries: &[&Open], brief: &Brief, unit: &Unit, tally: &Tally) -> Value {
     let owed: Vec<_> = unit.owes.iter().filter(|item| !tally.is_answered(item)).collect();
     let rules = unit
         .rule_ids()
@@ -62,7 +67,7 @@ pub fn assignment(plan: &Plan, brief: &Brief, unit: &Unit, tally: &Tally) -> Val
         "rules": rules.collect::<Value>(),
         "files": tally.unread(unit),
         "also_in_scope": optional,
-        "findings": rulings::awaiting(plan, brief, unit, tally),
+        "findings": rulings::awaiting(plan, entries, brief, unit, tally),
         "known": rulings::known(plan, brief, unit),
         "rejected": rejected.collect::<Value>(),
         "already_recorded": recorded.collect::<Value>(),
@@ -86,7 +91,10 @@ pub fn assignment(plan: &Plan, brief: &Brief, unit: &Unit, tally: &Tally) -> Val
 impl Session<'_> {
     pub fn assignment(&self) -> Value {
         let workspace = self.workspace;
-        let mut assignment = assignment(&workspace.run.plan, &workspace.brief, self.unit, &self.tally.borrow());
+        let entries: Vec<_> =
+            self.unit.entries.iter().filter_map(|key| workspace.entries.get(key.as_str())).flatten().copied().collect();
+        let mut assignment =
+            assignment_among(&workspace.run.plan, &entries, &workspace.brief, self.unit, &self.tally.borrow());
         let may_run = super::of_role(self.unit.role.name()).any(|tool| tool["name"] == "run_command");
         assignment["commands"] = json!(if may_run { workspace.runnable() } else { Default::default() });
         workspace.secrets.mask_json(&mut assignment, &super::NAMES_NOT_TEXT);

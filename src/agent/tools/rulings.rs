@@ -34,7 +34,7 @@ pub struct RecordRuling {
 }
 
 /// The entries that still await this unit's ruling.
-pub fn awaiting(plan: &Plan, brief: &Brief, unit: &Unit, tally: &Tally) -> Value {
+pub fn awaiting(plan: &Plan, entries: &[&Open], brief: &Brief, unit: &Unit, tally: &Tally) -> Value {
     let owed = |entry: &&Open| unit.entries.contains(&entry.key) && !tally.rulings.contains_key(&entry.key);
     let shown = |entry: &Open| {
         let rule = entry.rule.as_deref().and_then(|id| plan.rule(id));
@@ -43,13 +43,14 @@ pub fn awaiting(plan: &Plan, brief: &Brief, unit: &Unit, tally: &Tally) -> Value
             "files": entry.paths(), "text": brief.get(&entry.key).map_or("", |told| &told.text),
         })
     };
-    plan.entries.iter().filter(owed).map(shown).collect()
+    entries.iter().copied().filter(owed).map(shown).collect()
 }
 
 /// The open findings in this unit's scope, so that one that is found again is named as before and keeps its key.
 pub fn known(plan: &Plan, brief: &Brief, unit: &Unit) -> Value {
+    let scope: std::collections::HashSet<_> = unit.scope.iter().map(String::as_str).collect();
     let in_scope = |entry: &&Open| match unit.role {
-        Role::Qualitative => entry.paths().iter().any(|path| unit.scope.iter().any(|own| own == path)),
+        Role::Qualitative => entry.paths().iter().any(|path| scope.contains(path)),
         Role::Rules => entry.domain == unit.domain,
         _ => false,
     };

@@ -1,0 +1,116 @@
+//! One pass over a text that rules out most forbidden patterns, so that only the rest are searched for one by one.
+//!
+//! It may keep a pattern that is not there. It never rules out one that is.
+
+use rayon::prelude::*;
+use regex::RegexSet;
+
+use super::{Check, Kind, Test};
+use crate::tree::pattern::Pattern;
+
+/// Fewer patterns are quicker one by one, since each then skips ahead to its own fixed text.
+const FEWEST: usize = 8;
+/// More, or longer ones, make an automaton with too many states to keep.
+const MOST: usize = 64;
+const LONGEST_PATTERN: usize = 200;
+
+/// Each set of patterns, and the index of each pattern's check.
+pub struct Sieve(Vec<(RegexSet, Vec<usize>)>);
+
+impl Sieve {
+    pub fn of(checks: &[&Check]) -> Self {
+        let patterns = checks.iter().enumerate().filter_map(|(index, check)| match &check.kind {
+            Kind::Content { test: Test::Forbid(forbid), .. } => Some((&forbid.pattern, index)),
+            _ => None,
+        });
+        Self::new(&patterns.filter(|(pattern, _)| pattern.source().len() <= LONGEST_PATTERN).collect::<Vec<_>>())
+    }
+
+    fn new(patterns: &[(&Pattern, usize)]) -> Self {
+        let compile = |patterns: &[(&Pattern, usize)]| {
+            let set = Pattern::widened_set(patterns.iter().map(|(pattern, _)| *pattern))?;
+            Some((set, patterns.iter().map(|(_, index)| *index).collect()))
+        };
+        Self(patterns.par_chunks(MOST).filter(|patterns| patterns.len() >= FEWEST).filter_map(compile).collect())
+    }
+
+    /// `wanted` has a flag for each check. Clears some of those whose pattern is not in the text.
+    pub fn narrow(&self, text: &str, wanted: &mut [bool]) {
+        for (set, checks) in &self.0 {
+            if checks.iter().filter(|index| wanted[**index]).count() >= FEWEST {
+                // Asking whether any matches is quicker than asking which.
+                let found = set.is_match(text).then(|| set.matches(text));
+                for (pattern, index) in checks.iter().enumerate() {
+                    wanted[*index] &= found.as_ref().is_some_and(|found| found.matched(pattern));
+                }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::{FEWEST, Sieve};
+    use crate::tree::pattern::Pattern;
+    use crate::tree::search::{self, Window};
+
+    const PIECES: [&str; 24] = [
+        "a",
+        "b",
+        "B",
+        "é",
+        " ",
+        "<",
+        r"\\",
+        r"\b",
+        r"\B",
+        r"\<",
+        r"\>",
+        r"\b{start}",
+        r"\b{end-half}",
+        r"[\\b]",
+        r"\n",
+        "^",
+        "$",
+        ".",
+        "|",
+        "?",
+        "{2}",
+        "(?i)",
+        "(?x)",
+        "#",
+    ];
+
+    fn kept(patterns: &[&str], text: &str) -> Vec<bool> {
+        let mut wanted = vec![true; patterns.len()];
+        let patterns: Vec<_> = patterns.iter().map(|source| Pattern::new(search::compile(source).unwrap())).collect();
+        Sieve::new(&patterns.iter().zip(0..).collect::<Vec<_>>()).narrow(text, &mut wanted);
+        wanted
+    }
+
+    #[test]
+    fn it_rules_out_what_is_not_there() {
+        let patterns = [r"\bé\b", "^two$", "one", "^wo", "(?i)TWO", r"\\b", r"\b{start}x", "é.two"];
+        assert_eq!(kept(&patterns, "é\ntwo\n"), [true, true, false, false, true, false, false, false]);
+    }
+
+    proptest! {
+        #[test]
+        fn no_shortcut_loses_a_match(
+            pieces in prop::collection::vec(prop::collection::vec(prop::sample::select(&PIECES[..]), 1..5), 3 * FEWEST),
+            text in r"[abBé <\\\r\n]{0,12}",
+        ) {
+            let regexes: Vec<_> = pieces.iter().filter_map(|pieces| search::compile(&pieces.concat()).ok()).collect();
+            let patterns: Vec<_> = regexes.iter().map(|regex| regex.as_str()).collect();
+            for (regex, kept) in regexes.iter().zip(kept(&patterns, &text)) {
+                prop_assert!(kept || !regex.is_match(&text), "{regex}");
+                let (window, pattern) = (Window::whole(&text), Pattern::new(regex.clone()));
+                let plain: Vec<_> = window.hits(regex).map(|hit| (hit.line, hit.focus)).collect();
+                let quick: Vec<_> = pattern.hits(&window).map(|hit| (hit.line, hit.focus)).collect();
+                prop_assert_eq!(quick, plain, "{}", regex);
+            }
+        }
+    }
+}
