@@ -130,18 +130,8 @@ impl Outcome {
             })
         };
         let finding = |severity, cause: &str, summary: &str, at| {
-            let (cause, summary, rule) =
-                (secrets.mask(cause).into_owned(), secrets.mask(summary).into_owned(), Some(rule.to_owned()));
-            Event::Finding(Finding {
-                severity,
-                at,
-                cause,
-                summary,
-                trace: String::new(),
-                reproduction: String::new(),
-                rule,
-                about: None,
-            })
+            let bare = Finding::bare(severity, &secrets.mask(cause), &secrets.mask(summary));
+            Event::Finding(Finding { at, rule: Some(rule.to_owned()), ..bare })
         };
         let violated = |violation: &Violation| {
             let evidence = violation.evidence(check.secret, secrets);

@@ -121,17 +121,7 @@ fn rule_named<'f>(finding: &'f Finding, plan: &Plan) -> Option<&'f str> {
 /// A rejected BLOCKER still counts. A rejected WARNING is a doubt instead. Neither is ever judged.
 fn report_rejected(claim: &Rejected, plan: &Plan, heard: &Heard) -> Option<FindingReport> {
     let Alleged::Finding { severity, path, line, cause } = &claim.of else { return None };
-    let (cause, summary) = (cause.clone(), claim.summary.clone());
-    let bare = Finding {
-        severity: *severity,
-        at: None,
-        cause,
-        summary,
-        trace: String::new(),
-        reproduction: String::new(),
-        rule: None,
-        about: None,
-    };
+    let bare = Finding::bare(*severity, cause, &claim.summary);
     claim.is_failing().then(|| FindingReport {
         key: Finding::key(path, &bare.cause, rule_named(&bare, plan)),
         key_of_words: Finding::key_of_words(path, &bare.cause),

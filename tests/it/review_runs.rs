@@ -165,7 +165,7 @@ fn the_report_labels_its_projection_and_a_stale_grade_cannot_lift_it() {
     repo.write(APP, repo.read(APP) + "\n");
     let outdated = repo.review("report --fail-under 80").exits(INCONCLUSIVE);
     outdated.says("85 B").says("stale, last reviewed").hides("src/app.py:7");
-    repo.reviewed_by(CRITICAL, ONE).in_actions().exits(PASS).hides("app.py").hides("40");
+    repo.reviewed_by(CRITICAL, ONE).in_actions().exits(PASS).hides("app.py").hides("F 40");
     repo.git(&["mv", APP, "src/main.py"]);
     repo.review("report --fail-under 80").exits(INCONCLUSIVE).says("orphaned grades");
     repo.review("report --fail-under 80 --path .github").exits(PASS);

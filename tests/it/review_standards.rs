@@ -49,7 +49,7 @@ fn standards_are_replaced_whole_then_filtered_then_ordered() {
     let prompt = repo.notes("review")[0].as_str().unwrap().to_owned();
     let places =
         ["First text.", "Global text.", "Project text, with {{ braces }}."].map(|text| prompt.find(text).unwrap());
-    assert!(places.is_sorted() && !prompt.contains("Replaced text.") && !prompt.contains("BLOCKER"), "{prompt}");
+    assert!(places.is_sorted() && !prompt.contains("Replaced text.") && !prompt.contains("record_finding"), "{prompt}");
     let stored = repo.statement("file")["reviewInputs"]["standards"].as_array().unwrap().clone();
     assert_eq!(stored.iter().map(|each| each["id"].as_str().unwrap()).collect::<Vec<_>>(), ["zz", "aa", "shared"]);
 }

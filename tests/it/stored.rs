@@ -82,3 +82,16 @@ fn a_canarys_record_is_counted_and_its_scorecard_is_read() {
     // Only a scorecard that was read can be told to be of another commit.
     repo.canary("").with("--paired").args([sample("canary-scorecard.json")]).exits(ERROR).says("of another canary");
 }
+
+#[cfg(feature = "review")]
+#[test]
+fn statements_are_fresh_for_their_code_and_their_findings_still_hold_the_gate() {
+    let repo = Repo::new();
+    artifacts::copy(&sample("data-root"), &repo.scratch.join("data"));
+    let report = repo.review("report --kind security").json().exits(PASS);
+    assert_keeps(&report.json(), &json_of("review-report.json"), "");
+    assert_eq!(report.list("/statements", "state"), ["fresh"; 4]);
+    let gated = Repo::with_check("review: security\nfiles: src/**\nfail_on: high");
+    let checked = gated.failif("check --data-root").args([repo.scratch.join("data")]).exits(FAIL);
+    checked.says("Anyone reads a note").says("It is never logged");
+}

@@ -251,15 +251,5 @@ impl Importer<'_> {
 }
 
 fn info(at: Option<Citation>, cause: &str, summary: &str) -> Event {
-    let (cause, summary) = (cause.to_owned(), summary.to_owned());
-    Event::Finding(Finding {
-        severity: Severity::Info,
-        at,
-        cause,
-        summary,
-        trace: String::new(),
-        reproduction: String::new(),
-        rule: None,
-        about: None,
-    })
+    Event::Finding(Finding { at, ..Finding::bare(Severity::Info, cause, summary) })
 }
