@@ -40,6 +40,11 @@ fn mend_for(source: &str) -> &'static str {
     }
 }
 
+/// YAML takes these as part of the text, and a pattern or a name holding them would quietly match nothing.
+fn is_in_curly_quotes(text: &str) -> bool {
+    text.starts_with(['‘', '’', '“', '”']) && text.ends_with(['‘', '’', '“', '”', '\'', '"'])
+}
+
 /// A mapping whose keys are all known.
 pub struct Fields<'n> {
     node: &'n Node,
@@ -48,7 +53,7 @@ pub struct Fields<'n> {
 impl<'n> Fields<'n> {
     pub fn of(node: &'n Node, what: &str, known: &[&str], problems: &mut FileProblems) -> Self {
         for (key, value) in node.entries(what, problems).into_iter().flatten() {
-            if !known.contains(&key.as_str()) {
+            if !known.contains(&key.as_str()) && !is_in_curly_quotes(key) {
                 let mend = if key.contains('\u{a0}') { NO_BREAK_SPACE.into() } else { text::suggest(key, known) };
                 problems.malformed(value.key_line, format!("{what} has no key `{key}`"), mend);
             }
@@ -110,7 +115,12 @@ impl Node {
     /// The entries of a mapping; null has none.
     pub fn entries(&self, what: &str, problems: &mut FileProblems) -> Option<&IndexMap<String, Node>> {
         match &self.data {
-            Data::Map(entries) => return Some(entries),
+            Data::Map(entries) => {
+                for (name, value) in entries.iter().filter(|(name, _)| is_in_curly_quotes(name)) {
+                    problems.malformed(value.key_line, format!("{name} is in curly quotes"), "use straight quotes");
+                }
+                return Some(entries);
+            }
             _ if self.is_null() => {}
             _ => {
                 let is_pasted = self.text().is_some_and(|text| text.contains(":\u{a0}"));
@@ -123,9 +133,7 @@ impl Node {
 
     pub fn string(&self, key: &str, problems: &mut FileProblems) -> Option<String> {
         match self.text().filter(|text| !text.is_empty()) {
-            // YAML takes these as part of the value, and a pattern holding them would quietly match nothing.
-            Some(text) if text.starts_with(['‘', '’', '“', '”']) && text.ends_with(['‘', '’', '“', '”', '\'', '"']) =>
-            {
+            Some(text) if is_in_curly_quotes(text) => {
                 let mend = "use straight quotes; to mean the curly ones in a regex, put them in (parentheses)";
                 problems.malformed(self.line, format!("`{key}` is in curly quotes"), mend);
             }
