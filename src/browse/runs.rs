@@ -170,9 +170,17 @@ impl Opened {
         Self { id: id.to_owned(), report: audit::judge(&run, &[]), run, coverage, copies, agents }
     }
 
+    /// A copy is named by its hash, and one that no longer has that hash is not what was audited.
     pub fn kept(&self, path: &str) -> Option<String> {
-        let bytes = std::fs::read(self.run.path.join("files").join(self.copies.get(path)?)).ok()?;
-        Some(String::from_utf8_lossy(&bytes).into_owned())
+        let name = self.copies.get(path)?;
+        let bytes = std::fs::read(self.own_file(&format!("files/{name}"))?).ok()?;
+        (digest::sha256(&bytes) == *name).then(|| String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    /// A run's directory may come from anyone, and a link in it may lead anywhere.
+    fn own_file(&self, name: &str) -> Option<PathBuf> {
+        let path = self.run.path.join(name);
+        (path.is_file() && path.canonicalize().is_ok_and(|real| real == path)).then_some(path)
     }
 
     /// `report.json`, with what the terminal adds to it: sentences, and the waiver that would cover each thing.
@@ -207,7 +215,7 @@ impl Opened {
             let waiver = report::suggested(&Waived::Doubt { doubt: each.doubt.key.clone() });
             add(format!("/doubts/{index}"), "waiver", json!((!each.waived).then_some(waiver)));
         }
-        let transcripts: Vec<_> = self.agents.iter().filter(|agent| self.transcript_path(agent).is_file()).collect();
+        let transcripts: Vec<_> = self.agents.iter().filter(|agent| self.transcript_path(agent).is_some()).collect();
         json!({
             "summary": summary(&self.id, &self.run, report, None),
             "notes": report::notes(report),
@@ -216,13 +224,13 @@ impl Opened {
         })
     }
 
-    fn transcript_path(&self, agent: &str) -> PathBuf {
-        self.run.path.join(format!("transcripts/{agent}.log"))
+    fn transcript_path(&self, agent: &str) -> Option<PathBuf> {
+        self.own_file(&format!("transcripts/{agent}.log"))
     }
 
     pub fn transcript(&self, agent: &str, offset: usize) -> Result<Value> {
         ensure!(self.agents.iter().any(|known| known == agent), "that run has no such unit; pick one from its list");
-        let file = std::fs::File::open(self.transcript_path(agent)).context("that unit left no transcript")?;
+        let file = std::fs::File::open(self.transcript_path(agent).context("that unit left no transcript")?)?;
         let lines = std::io::BufReader::new(file).split(b'\n').map_while(Result::ok);
         let mut entries: Vec<_> = lines.skip(offset).take(TRANSCRIPT_PAGE + 1).map(|line| entry(&line)).collect();
         let has_more = entries.len() > TRANSCRIPT_PAGE;

@@ -95,7 +95,7 @@ fn open(workspace: &Workspace, run: Option<&Opened>, path: &str) -> Result<Arc<D
     let part = listing.now(path);
     let now = part.file(path).and_then(|file| part.fingerprint(file).ok()).map(|known| &known.sha256);
     if now.is_none() || now != run.run.plan.files.get(path) {
-        bail!("the run kept no copy of this file, and the work tree no longer has that version; check out its commit");
+        bail!("the run kept no copy of this file that is intact, and the work tree has another; check out its commit");
     }
     Document::read(&listing, &part, path, false).map(Arc::new)
 }

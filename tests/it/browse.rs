@@ -191,6 +191,26 @@ fn a_run_serves_only_its_own_files_and_transcripts() {
 }
 
 #[test]
+fn a_run_serves_no_copy_that_was_altered_and_follows_no_link() {
+    let repo = Repo::new();
+    let run = repo.audit("pass_all()").json().exits(PASS).run_dir();
+    repo.write(APP, "edited\n").write("../outside.txt", "PRIVATE\n");
+    let server = Server::start(repo.failif(BROWSE));
+    let id = server.first_run();
+    let copy = || server.get(&format!("file?run={id}&path={APP}"));
+    assert!(copy().body.contains("read_note"));
+    for kept in entries_under(&run.join("files")) {
+        fs::write(kept, "forged\n").unwrap();
+    }
+    assert_eq!(copy().status, 422);
+
+    let transcript = run.join("transcripts/main.rules-1.log");
+    fs::remove_file(&transcript).unwrap();
+    symlink(repo.scratch.join("outside.txt"), &transcript).unwrap();
+    assert_eq!(server.get(&format!("transcript?run={id}&agent=main.rules-1")).status, 422);
+}
+
+#[test]
 fn secrets_are_masked_in_every_file_from_the_moment_they_are_written() {
     let repo = Repo::with_check("files: '*.cfg'\nforbid: 'key-[0-9]{8}'\nsecret: true");
     repo.write("a.cfg", "key-11112222\n").write("copy.txt", "key-11112222 made-up-model-key\n");
