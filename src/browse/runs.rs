@@ -1,6 +1,7 @@
 //! The runs that can be shown: those of this repository, and any that was opened by hand. Each is judged afresh.
 
 use std::collections::{BTreeMap, HashMap};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::BufRead;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -45,6 +46,7 @@ type Progress = (u64, jiff::civil::Date);
 pub struct Opened {
     id: String,
     pub run: Run,
+    source: Option<String>,
     report: Report,
     pub coverage: Coverage,
     /// The names of the copies of cited files, by path.
@@ -78,48 +80,71 @@ impl Runs {
         locked(&self.known).clear();
     }
 
-    fn discover(&self) {
+    /// Returns the ID of the run that `latest` means, unless that one cannot be opened.
+    fn discover(&self) -> Option<String> {
         let latest = runs::open(Path::new("latest"), &self.root).ok().map(|run| run.path);
         let mut known = locked(&self.known);
-        for path in runs::stored().into_iter().filter_map(|path| path.canonicalize().ok()).chain(latest) {
+        for path in runs::stored().into_iter().filter_map(|path| path.canonicalize().ok()).chain(latest.clone()) {
             known.entry(id_of(&path)).or_insert(Known { path, source: None, _scratch: None, summary: None });
         }
         known.retain(|_, known| known.path.is_dir());
+        latest.as_deref().map(id_of)
     }
 
     /// Newest first.
     pub fn list(&self) -> Value {
-        self.discover();
+        let latest = self.discover();
         let mut listed = Vec::new();
         for (id, known) in locked(&self.known).iter_mut() {
             let progress = progress(&known.path);
             let is_current = |(at, summary): &(Progress, Value)| *at == progress && summary["running"] != true;
-            let summary = known.summary.take().filter(is_current).map(|(_, summary)| summary).unwrap_or_else(|| {
-                let is_wanted = |run: &Run| known.source.is_some() || Path::new(&run.plan.root) == self.root;
-                let run = runs::open(&known.path, &self.root).ok().filter(is_wanted);
-                run.map_or(Value::Null, |run| summary(id, &run, &audit::judge(&run, &[]), known.source.as_deref()))
-            });
+            let summary = match known.summary.take().filter(is_current) {
+                Some((_, summary)) => summary,
+                None => self.summarize(id, known),
+            };
             listed.extend(Some(summary.clone()).filter(Value::is_object));
             known.summary = Some((progress, summary));
         }
         listed.sort_by_key(|run| {
             std::cmp::Reverse(run["created"].as_str().and_then(|at| at.parse::<jiff::Timestamp>().ok()))
         });
-        json!({ "runs": listed })
+        json!({ "runs": listed, "latest": latest })
+    }
+
+    /// A run that cannot be opened is listed, since nothing says that it is not this repository's.
+    fn summarize(&self, id: &str, known: &Known) -> Value {
+        let source = known.source.as_deref();
+        match runs::open(&known.path, &self.root) {
+            Ok(run) if source.is_none() && Path::new(&run.plan.root) != self.root => Value::Null,
+            Ok(run) => summary(id, &run, &audit::judge(&run, &[]), source),
+            Err(error) => {
+                let modified = known.path.metadata().and_then(|metadata| metadata.modified()).ok();
+                let created = modified.and_then(|time| jiff::Timestamp::try_from(time).ok());
+                json!({
+                    "id": id,
+                    "job": "run",
+                    "outcome": "DAMAGED",
+                    "headline": format!("{error:#}"),
+                    "created": created.unwrap_or_else(jiff::Timestamp::now),
+                    "source": source,
+                })
+            }
+        }
     }
 
     pub fn get(&self, id: &str) -> Result<Arc<Opened>> {
-        let path_of = || locked(&self.known).get(id).map(|known| known.path.clone());
-        let path = path_of().or_else(|| {
+        let look = || locked(&self.known).get(id).map(|known| (known.path.clone(), known.source.clone()));
+        let found = look().or_else(|| {
             self.discover();
-            path_of()
+            look()
         });
-        let path = path.context("that run is gone, or was opened in another launch; pick one from the list")?;
+        let (path, source) =
+            found.context("that run is gone, or was opened in another launch; pick one from the list")?;
         let progress = progress(&path);
         if let Some((_, opened)) = locked(&self.last).as_ref().filter(|(at, last)| *at == progress && last.id == id) {
             return Ok(Arc::clone(opened));
         }
-        let opened = Arc::new(Opened::new(id, runs::open(&path, &self.root)?));
+        let opened = Arc::new(Opened::new(id, runs::open(&path, &self.root)?, source));
         *locked(&self.last) = Some((progress, Arc::clone(&opened)));
         Ok(opened)
     }
@@ -131,8 +156,12 @@ pub fn id_of(run: &Path) -> String {
 
 fn progress(run: &Path) -> Progress {
     let entries = ["", "journals", "judges"].into_iter().flat_map(|folder| std::fs::read_dir(run.join(folder)));
-    let sizes = entries.flatten().filter_map(|entry| Some(entry.ok()?.metadata().ok()?.len()));
-    (sizes.fold(0, u64::saturating_add), crate::config::today())
+    let mut stamps = DefaultHasher::new();
+    for entry in entries.flatten().flatten() {
+        let stamp = entry.metadata().ok().map(|metadata| (metadata.len(), metadata.modified().ok()));
+        (entry.file_name(), stamp).hash(&mut stamps);
+    }
+    (stamps.finish(), crate::config::today())
 }
 
 fn summary(id: &str, run: &Run, report: &Report, source: Option<&str>) -> Value {
@@ -146,6 +175,9 @@ fn summary(id: &str, run: &Run, report: &Report, source: Option<&str>) -> Value 
         "job": report.job,
         "outcome": outcome,
         "headline": report::counts(report),
+        "part": report.part,
+        "baseline_only": report.baseline_only,
+        "left_out": report.left_out,
         "created": run.plan.created,
         "commit": report.commit,
         "target": report.scan.as_ref().map(|scan| &scan.target),
@@ -156,7 +188,7 @@ fn summary(id: &str, run: &Run, report: &Report, source: Option<&str>) -> Value 
 }
 
 impl Opened {
-    fn new(id: &str, run: Run) -> Self {
+    fn new(id: &str, run: Run, source: Option<String>) -> Self {
         let planned = run.plan.units.iter().filter_map(|unit| Some((unit.id.clone(), run.journal(unit)?)));
         let (agents, journals): (Vec<_>, Vec<Journal>) = planned.chain(run.judges()).unzip();
         let copies = journals.iter().flat_map(|journal| &journal.events).filter_map(|event| match event {
@@ -167,7 +199,7 @@ impl Opened {
             _ => None,
         });
         let (copies, coverage) = (copies.collect(), Coverage::of(&run.plan, &journals));
-        Self { id: id.to_owned(), report: audit::judge(&run, &[]), run, coverage, copies, agents }
+        Self { id: id.to_owned(), report: audit::judge(&run, &[]), run, source, coverage, copies, agents }
     }
 
     /// A copy is named by its hash, and one that no longer has that hash is not what was audited.
@@ -217,7 +249,7 @@ impl Opened {
         }
         let transcripts: Vec<_> = self.agents.iter().filter(|agent| self.transcript_path(agent).is_some()).collect();
         json!({
-            "summary": summary(&self.id, &self.run, report, None),
+            "summary": summary(&self.id, &self.run, report, self.source.as_deref()),
             "notes": report::notes(report),
             "transcripts": transcripts,
             "report": document,

@@ -211,6 +211,41 @@ fn a_run_serves_no_copy_that_was_altered_and_follows_no_link() {
 }
 
 #[test]
+fn a_run_that_is_edited_or_damaged_loses_its_pass_and_no_older_one_takes_its_place() {
+    let repo = Repo::new();
+    repo.audit("pass_all()").exits(PASS);
+    let run = repo.audit("pass_all()").json().exits(PASS).run_dir();
+    let server = Server::start(repo.failif(BROWSE));
+    let id = server.first_run();
+    let outcomes = || {
+        let (listed, opened) = (server.get("runs").json(), server.get(&format!("run?run={id}")).json());
+        [listed["runs"][0]["outcome"].clone(), opened["summary"]["outcome"].clone()]
+    };
+    assert_eq!(outcomes(), ["PASS", "PASS"]);
+    assert_eq!(server.get("runs").json()["latest"], id);
+
+    // It keeps its size.
+    let journal = run.join("journals/main.rules-1.jsonl");
+    fs::write(&journal, repo.read(&journal).replace("PASS", "FAIL")).unwrap();
+    assert!(outcomes().iter().all(|outcome| *outcome != "PASS"));
+
+    fs::write(run.join("plan.json"), "{").unwrap();
+    let listed = server.get("runs").json();
+    assert!(listed["runs"].as_array().unwrap().iter().any(|run| run["id"] == id && run["outcome"] == "DAMAGED"));
+    assert!(listed["latest"].is_null());
+}
+
+#[test]
+fn a_summary_says_that_a_run_is_a_part_and_where_it_was_opened_from() {
+    let repo = Repo::new();
+    let run = repo.audit("pass_all()").with("--rule S1").json().exits(PASS).run_dir();
+    let server = Server::start(repo.failif(BROWSE).with("--run").args([&run]));
+    let summary = server.get(&format!("run?run={}", server.first_run())).json()["summary"].clone();
+    assert_eq!(summary["part"], "--rule S1");
+    assert_eq!(summary["source"], run.display().to_string());
+}
+
+#[test]
 fn secrets_are_masked_in_every_file_from_the_moment_they_are_written() {
     let repo = Repo::with_check("files: '*.cfg'\nforbid: 'key-[0-9]{8}'\nsecret: true");
     repo.write("a.cfg", "key-11112222\n").write("copy.txt", "key-11112222 made-up-model-key\n");
