@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
+use super::listing::Listing;
 use super::workspace::{Phase, Workspace};
 use crate::tree::Git;
 
@@ -22,6 +23,8 @@ struct Lookout {
     events: Receiver<notify::Result<Event>>,
     root: PathBuf,
     git: Option<PathBuf>,
+    /// The folders that have been given to the watcher.
+    folders: BTreeSet<PathBuf>,
     /// Where the reviews and their standards are kept.
     stores: BTreeSet<PathBuf>,
 }
@@ -43,8 +46,9 @@ pub fn start(workspace: Arc<Workspace>) {
             let started = Instant::now();
             workspace.refresh(burst.touches_reviews || burst.is_rescan);
             let stores = workspace.reviews().map(|reviews| reviews.stores()).unwrap_or_default();
-            // A review that was written before its store was watched would go unseen.
-            if lookout.watch_stores(stores) {
+            // What was written before its folder was watched would go unseen.
+            let has_new_folders = lookout.watch_listed(&workspace.listing());
+            if lookout.watch_stores(stores) || has_new_folders {
                 workspace.refresh(true);
             }
             workspace.enter(if lookout.watcher.is_some() { Phase::Live } else { Phase::Polling });
@@ -66,14 +70,33 @@ impl Lookout {
         let (root, listing) = (workspace.root.clone(), workspace.listing());
         let git = listing.tree().git().and_then(Git::own_folder);
         let watcher = RecommendedWatcher::new(sender, config).ok();
-        let mut lookout = Self { watcher, events, root: root.clone(), git: git.clone(), stores: BTreeSet::new() };
+        let (folders, stores) = (BTreeSet::new(), BTreeSet::new());
+        let mut lookout = Self { watcher, events, root: root.clone(), git: git.clone(), folders, stores };
         lookout.watch_folders(&root);
-        // A tracked file counts even where its folder is ignored.
-        let tracked: BTreeSet<_> = listing.paths.all().iter().filter_map(|path| Path::new(path).parent()).collect();
-        for folder in tracked.into_iter().map(|folder| root.join(folder)).chain(git) {
-            lookout.watch(&folder, RecursiveMode::NonRecursive);
+        lookout.watch_listed(&listing);
+        if let Some(git) = git {
+            lookout.watch(&git, RecursiveMode::NonRecursive);
         }
         lookout
+    }
+
+    /// A tracked file counts even where its folder is ignored. Returns whether any folder is new.
+    fn watch_listed(&mut self, listing: &Listing) -> bool {
+        let listed: BTreeSet<_> = listing.paths.all().iter().filter_map(|path| Path::new(path).parent()).collect();
+        let listed = listed.into_iter().map(|folder| self.root.join(folder));
+        let new: Vec<_> = listed.filter(|folder| !self.folders.contains(folder)).collect();
+        new.iter().for_each(|folder| self.watch(folder, RecursiveMode::NonRecursive));
+        !new.is_empty()
+    }
+
+    /// A folder that is deleted or moved takes its watch with it, and those of the folders under it.
+    fn forget(&mut self, path: &Path) {
+        let under = self.folders.range(path.to_owned()..).take_while(|folder| folder.starts_with(path));
+        let gone: Vec<PathBuf> = under.cloned().collect();
+        for folder in &gone {
+            self.folders.remove(folder);
+        }
+        self.stores.remove(path);
     }
 
     /// This folder, and those under it, as far as git does not ignore them.
@@ -97,6 +120,7 @@ impl Lookout {
     }
 
     fn watch(&mut self, folder: &Path, mode: RecursiveMode) {
+        self.folders.insert(folder.to_owned());
         let refused = self.watcher.as_mut().is_some_and(|watcher| watcher.watch(folder, mode).is_err());
         if refused && folder.is_dir() {
             self.watcher = None;
@@ -119,6 +143,18 @@ impl Lookout {
         burst
     }
 
+    fn follow(&mut self, path: &Path, burst: &mut Burst) {
+        let is_stored = self.stores.iter().any(|store| path.starts_with(store));
+        self.forget(path);
+        // New ignore rules may let in any folder beside them.
+        let folder = path.parent().filter(|_| path.ends_with(".gitignore")).unwrap_or(path);
+        if is_stored {
+            burst.touches_reviews = true;
+        } else if folder.is_dir() && folder.starts_with(&self.root) {
+            self.watch_folders(folder);
+        }
+    }
+
     fn note(&mut self, event: notify::Result<Event>, burst: &mut Burst) {
         let Some(event) = event.ok().filter(|event| !event.need_rescan()) else {
             (burst.matters, burst.is_rescan) = (true, true);
@@ -129,9 +165,7 @@ impl Lookout {
                 Some(Some("HEAD")) => burst.is_rescan = true,
                 Some(Some("index" | "ORIG_HEAD")) => {}
                 Some(_) => continue,
-                None if self.stores.iter().any(|store| path.starts_with(store)) => burst.touches_reviews = true,
-                None if path.is_dir() && path.starts_with(&self.root) => self.watch_folders(path),
-                None => {}
+                None => self.follow(path, burst),
             }
             burst.matters = true;
         }

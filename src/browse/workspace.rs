@@ -132,7 +132,10 @@ impl Workspace {
                 }
                 self.ask_git();
             }
-            Err(error) => self.publish(|current| current.trouble = Some(format!("{error:#}"))),
+            // The old reviews could call a changed file fresh.
+            Err(error) => {
+                self.publish(|current| (current.reviews, current.trouble) = (None, Some(format!("{error:#}"))))
+            }
         }
     }
 

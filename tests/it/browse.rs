@@ -63,6 +63,11 @@ impl Server {
         self.get("runs").json()["runs"][0]["id"].as_str().unwrap().to_owned()
     }
 
+    /// Of the file's security review. It is null while there are no reviews to ask.
+    fn chip(&self, path: &str) -> Value {
+        self.get(&format!("subject?path={path}")).json()["reviews"][1]["chip"].clone()
+    }
+
     fn job(&self) -> Value {
         self.get("state").json()["jobs"][0].clone()
     }
@@ -78,6 +83,12 @@ impl Reply {
     fn json(&self) -> Value {
         serde_json::from_str(&self.body).unwrap_or_else(|_| panic!("{}\n{}", self.head, self.body))
     }
+}
+
+fn over_reviews(repo: &Repo) -> Server {
+    let server = Server::start(repo.failif(BROWSE).env("FAILIF_DATA_ROOT", repo.scratch.join("data")));
+    wait_until("the tree is watched", || server.get("state").json()["phase"] != "scanning");
+    server
 }
 
 fn scan_order(path: &str) -> Value {
@@ -243,6 +254,40 @@ fn a_summary_says_that_a_run_is_a_part_and_where_it_was_opened_from() {
     let summary = server.get(&format!("run?run={}", server.first_run())).json()["summary"].clone();
     assert_eq!(summary["part"], "--rule S1");
     assert_eq!(summary["source"], run.display().to_string());
+}
+
+#[test]
+fn a_folder_that_git_stops_ignoring_is_watched() {
+    let repo = Repo::new();
+    repo.write("made/new.py", "x = 1\n").write(".gitignore", "made/\n");
+    let server = over_reviews(&repo);
+    repo.write(".gitignore", "");
+    repo.reviewed_by("look(); grade()", "--unit made/new.py --kind security").exits(PASS);
+    wait_until("it is fresh", || server.chip("made/new.py")["state"] == "fresh");
+    repo.write("made/new.py", "x = 22\n");
+    wait_until("it is stale", || server.chip("made/new.py")["state"] == "stale");
+}
+
+#[test]
+fn a_data_root_that_is_deleted_is_watched_again() {
+    let repo = Repo::new();
+    let server = over_reviews(repo.review_app("look(); grade()"));
+    fs::remove_dir_all(repo.scratch.join("data")).unwrap();
+    wait_until("it is missing", || server.chip(APP)["state"] == "missing");
+    repo.review_app("look(); grade()");
+    wait_until("it is fresh", || server.chip(APP)["state"] == "fresh");
+}
+
+#[test]
+fn nothing_is_fresh_while_the_tree_cannot_be_listed() {
+    let repo = Repo::new();
+    let server = over_reviews(repo.review_app("look(); grade()"));
+    assert_eq!(server.chip(APP)["state"], "fresh");
+    let index = fs::read(repo.root.join(".git/index")).unwrap();
+    repo.write(".git/index", "damaged");
+    wait_until("the reviews are withdrawn", || server.chip(APP).is_null());
+    repo.write(APP, "edited = True\n").write(".git/index", index);
+    wait_until("it is stale", || server.chip(APP)["state"] == "stale");
 }
 
 #[test]
