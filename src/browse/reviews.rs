@@ -37,6 +37,8 @@ pub struct Chip {
     band: Option<Band>,
     score: Option<u8>,
     findings: usize,
+    inputs_stale: bool,
+    inputs_incomplete: bool,
 }
 
 impl Reviews {
@@ -64,6 +66,10 @@ impl Reviews {
 
     pub fn strays(&self) -> usize {
         self.strays.len()
+    }
+
+    pub fn has_broken_standards(&self) -> bool {
+        self.survey.broken_standards().is_some()
     }
 
     /// Whether the reviews were weighed against this very version of the file.
@@ -241,7 +247,8 @@ impl Chip {
     fn of(kind: Kind, status: &Status) -> Self {
         let (grade, findings) = (status.statement.map(|said| &said.grade), status.statement.map(|said| &said.findings));
         let (band, score) = (grade.map(|grade| grade.band), grade.map(|grade| grade.score));
-        Self { kind, state: status.state, band, score, findings: findings.map_or(0, Vec::len) }
+        let Status { state, inputs_stale, inputs_incomplete, .. } = *status;
+        Self { kind, state, band, score, findings: findings.map_or(0, Vec::len), inputs_stale, inputs_incomplete }
     }
 }
 

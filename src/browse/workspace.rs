@@ -101,6 +101,7 @@ impl Workspace {
             "phase": phase,
             "trouble": trouble,
             "surveyed": reviews.is_some(),
+            "broken_standards": reviews.as_ref().is_some_and(|reviews| reviews.has_broken_standards()),
             "strays": reviews.map_or(0, |reviews| reviews.strays()),
             "engine": self.launcher.engine,
             "handover": self.launcher.handover,

@@ -291,6 +291,20 @@ fn nothing_is_fresh_while_the_tree_cannot_be_listed() {
 }
 
 #[test]
+fn a_chip_says_that_the_standards_have_changed_and_the_state_that_they_cannot_be_read() {
+    let repo = Repo::new();
+    let server = over_reviews(repo.review_app("look(); grade()"));
+    assert_eq!(server.chip(APP)["inputs_stale"], false);
+    let head = "schemaVersion: 1\nid: own.rule\nversion: '1'\ntitle: Own\nenabled: true\npriority: 800";
+    let applies = "appliesTo: { kinds: [security], levels: [file], technologies: [any], paths: ['src/**'] }";
+    repo.write(".quality/inputs/own.md", format!("---\n{head}\n{applies}\n---\nName the owner.\n"));
+    wait_until("the inputs are stale", || server.chip(APP)["inputs_stale"] == true);
+    assert_eq!(server.get("state").json()["broken_standards"], false);
+    repo.write(".quality/inputs/own.md", "---\nid: own.rule\n---\n");
+    wait_until("the standards are broken", || server.get("state").json()["broken_standards"] == true);
+}
+
+#[test]
 fn secrets_are_masked_in_every_file_from_the_moment_they_are_written() {
     let repo = Repo::with_check("files: '*.cfg'\nforbid: 'key-[0-9]{8}'\nsecret: true");
     repo.write("a.cfg", "key-11112222\n").write("copy.txt", "key-11112222 made-up-model-key\n");
