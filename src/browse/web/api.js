@@ -54,6 +54,7 @@ export const server = {
   trouble: null,
   surveyed: false,
   strays: 0,
+  broken_standards: false,
   engine: null,
   handover: null,
   jobs: [],

@@ -10,12 +10,14 @@ const SIGNS = {
   pass: ["good", "check"],
   fresh: ["good", "check"],
   // A scan that is complete has not passed.
-  complete: ["info", "check"],
+  complete: ["info", "search"],
+  "partial-pass": ["info", "half"],
   done: ["good", "check"],
   cleared: ["good", "check"],
   fail: ["bad", "cross"],
   failed: ["bad", "cross"],
   invalid: ["bad", "cross"],
+  damaged: ["bad", "cross"],
   rejected: ["bad", "cross"],
   blocker: ["bad", "stop"],
   critical: ["bad", "stop"],
@@ -27,6 +29,7 @@ const SIGNS = {
   medium: ["warn", "warning"],
   inconclusive: ["warn", "question"],
   incomplete: ["warn", "question"],
+  undecided: ["warn", "question"],
   unverifiable: ["warn", "question"],
   uncleared: ["warn", "question"],
   doubt: ["warn", "question"],
@@ -52,6 +55,25 @@ export function signOf(word) {
 export function badge(word, label = word.replace("-", " ")) {
   const [tone, sign] = signOf(word);
   return h("span", `badge ${tone}`, icon(sign), label);
+}
+
+/**
+ * A verdict stands only once the run has ended, and a PASS of some of the rules is no PASS of the audit.
+ * @param {RunSummary} run
+ */
+export function outcomeOf({ outcome, running, part, left_out }) {
+  if (running) return "RUNNING";
+  return outcome === "PASS" && (part || left_out?.length) ? "PARTIAL-PASS" : outcome;
+}
+
+/** @param {Extent} run */
+export function extentWords({ part, baseline_only, left_out }) {
+  const limits = [
+    part && `only a part (${part})`,
+    baseline_only && "only the built-in baseline",
+    left_out?.length && `${count(left_out.length, "rule")} left out`,
+  ];
+  return limits.filter(Boolean).join(", ");
 }
 
 /** @param {Chip} chip */

@@ -66,6 +66,12 @@ export class Code {
     this.onLoad();
   }
 
+  close() {
+    this.#turn();
+    this.#source = null;
+    this.#clear("");
+  }
+
   /** @param {string} path */
   #clear(path) {
     [this.file, this.#notes, this.#line] = [null, [], 0];

@@ -1,11 +1,14 @@
 // The middle pane for a folder: what its files' reviews add up to, which is a projection and never a grade.
 
 import { propose } from "./actions.js";
-import { get, server } from "./api.js";
+import { get, server, turns } from "./api.js";
 import { KINDS, badge, bar, chip, totalOf } from "./badges.js";
 import { button, command, count, empty, fill, h, table } from "./dom.js";
 import { runRow } from "./pages.js";
 import { hrefOfRow } from "./route.js";
+
+/** The most files that the server grades in one list. */
+const MOST_LOWEST = 25;
 
 /**
  * @param {string} path
@@ -14,7 +17,7 @@ import { hrefOfRow } from "./route.js";
 export function folderPage(path, subject) {
   const scan = button("Scan this subtree…", () => propose({ action: "scan", path }));
   const head = h("div", "pane-head", h("h1", "crumbs", path || server.name), scan);
-  const body = [path === "" && latestRun(), subject && [projections(subject), lowest(subject), units(subject)]];
+  const body = [path === "" && latest, subject && [projections(subject), lowest(subject), units(subject)]];
   return [
     head,
     h("div", { class: "scroller", tabindex: 0, role: "region", "aria-label": "Folder" }, h("div", "page", body)),
@@ -22,18 +25,19 @@ export function folderPage(path, subject) {
 }
 
 /** It is kept, so that drawing the page again does not make it blink. */
-const latest = h("div", { class: "runs latest", hidden: true });
+const latest = h("div", { class: "latest", hidden: true });
+const turn = turns();
 
-function latestRun() {
+/** It is the run that `latest` means in a terminal: never an archive, nor an older one in place of a damaged one. */
+export async function refreshLatestRun() {
+  const isLatest = turn();
   // The list of runs has its own page, which says what went wrong.
-  get("runs").then(
-    ({ runs }) => {
-      latest.hidden = runs.length === 0;
-      fill(latest, runs.slice(0, 1).map(runRow));
-    },
-    () => (latest.hidden = true),
-  );
-  return latest;
+  const listed = await get("runs").catch(() => null);
+  if (!isLatest()) return;
+  const run = listed?.runs.find(({ id }) => id === listed.latest);
+  const caveat = h("p", "faint", "It judged the code as it was then, and knows of no edit since.");
+  latest.hidden = !run;
+  fill(latest, run && [h("h2", {}, "Latest run"), caveat, h("div", "runs", runRow(run))]);
 }
 
 /** @param {Subject} subject */
@@ -73,12 +77,20 @@ function lowest({ lowest }) {
       "A review stays attached to a piece of code, and says when that code has moved on. Pick a file to review it, or see what they would all cost:";
     return empty("No file here has been reviewed", how, command("failif review run --engine claude --dry-run"));
   }
-  return [h("h2", {}, "Lowest grades"), graded("File", lowest, (row) => row.path)];
+  const cut = `The ${MOST_LOWEST} lowest. A file that is not listed may have findings too.`;
+  return [
+    h("h2", {}, "Lowest grades"),
+    lowest.length >= MOST_LOWEST && h("p", "faint", cut),
+    graded("File", lowest, (row) => row.path),
+  ];
 }
 
 /** @param {Subject} subject */
 function units({ units }) {
-  const name = (/** @type {Row} */ row) => [row.name, h("span", "faint", ` ${row.type}`)];
+  const name = (/** @type {Row} */ row) => [
+    row.name === "." ? "top level" : row.name,
+    h("span", "faint", ` ${row.type}`),
+  ];
   return units.length > 0 && [h("h2", {}, "Units at this folder"), graded("Unit", units, name)];
 }
 

@@ -68,13 +68,14 @@ function showJobs() {
   window.addEventListener("hashchange", close, { once: true });
 }
 
-function showRoute() {
+function showRoute(again = false) {
   const route = current();
   if (route.view === "review") return void followBacklink(route.params);
   const view = views.get(route.view);
   if (!view) return location.replace(href("code"));
-  if (view.element.parentNode !== stage) stage.replaceChildren(view.element);
-  view.show(route);
+  const isEntered = view.element.parentNode !== stage;
+  if (isEntered) stage.replaceChildren(view.element);
+  view.show(route, again || isEntered);
   drawFrame();
 }
 
@@ -135,9 +136,9 @@ document.body.append(
   h("main", {}, trouble, stage, toast),
 );
 document.addEventListener("keydown", press);
-window.addEventListener("hashchange", showRoute);
+window.addEventListener("hashchange", () => showRoute());
 // Runs are made in a terminal, and are not watched.
-window.addEventListener("focus", () => current().view === "runs" && showRoute());
+window.addEventListener("focus", () => ["code", "runs", "run"].includes(current().view) && showRoute(true));
 
 onState((before) => {
   if (server.phase !== before.phase || before.version < 0)
@@ -153,7 +154,7 @@ onState((before) => {
   ended.forEach(({ work, state }) => announce(`${titleOf(work)}: ${state}.`));
   // The ledger may be on GitHub, and no change to the tree can alter it.
   const followsTree = before.version < 0 || current().view !== "ledger";
-  if ((server.generation !== before.generation && followsTree) || ended.length > 0) showRoute();
+  if ((server.generation !== before.generation && followsTree) || ended.length > 0) showRoute(ended.length > 0);
   else drawFrame();
 });
 void followState();

@@ -1,7 +1,7 @@
 // The views that are one page each: the runs, the ledger, recall and diagnostics.
 
 import { get, post, server, turns } from "./api.js";
-import { badge, dollars } from "./badges.js";
+import { badge, dollars, extentWords, outcomeOf } from "./badges.js";
 import { field, form, openDialog } from "./dialog.js";
 import { banner, batched, button, command, count, empty, failure, fill, h, prose, table, when } from "./dom.js";
 import { go, href } from "./route.js";
@@ -39,19 +39,21 @@ export async function runs() {
 
 /** @param {RunSummary} run */
 export function runRow(run) {
+  const title =
+    { scan: `Scan of ${run.target || "everything"}`, run: "A run that cannot be opened" }[run.job] ?? "Audit";
+  const remarks = [extentWords(run), run.source && `opened from ${run.source}`, run.headline];
   return h(
     "a",
     { class: "run", href: href("run", { run: run.id }) },
-    h("span", {}, badge(run.running ? "RUNNING" : run.outcome)),
+    h("span", "outcome", badge(outcomeOf(run))),
+    h("span", "about", h("strong", {}, title), h("span", "faint", remarks.filter(Boolean).join(" · "))),
     h(
       "span",
-      "name",
-      h("strong", {}, run.job === "scan" ? `Scan of ${run.target || "everything"}` : "Audit"),
-      h("span", "faint", run.headline, run.source && ` · opened from ${run.source}`),
+      "buttons faint",
+      typeof run.cost_usd === "number" && h("span", {}, dollars(run.cost_usd)),
+      h("code", {}, run.commit?.slice(0, 10) ?? "no commit"),
+      when(run.created),
     ),
-    h("span", "faint", run.cost_usd !== null && dollars(run.cost_usd)),
-    h("code", {}, run.commit?.slice(0, 10) ?? "no commit"),
-    h("span", "faint", when(run.created)),
   );
 }
 
@@ -105,7 +107,7 @@ export async function ledger() {
         ),
       h("details", {}, h("summary", {}, "The whole entry"), h("pre", "log", text)),
     );
-  return [h("p", "faint", `${entries.length} open in the ${name}  ledger.`), batched(entries, card)];
+  return [h("p", "faint", `${entries.length} open in the ${name} ledger.`), batched(entries, card)];
 }
 
 export async function recall() {
@@ -140,7 +142,7 @@ export async function diagnostics() {
           h(
             "p",
             "faint",
-            "These count for nothing, and failif never removes one. Mend or delete them in  ",
+            "These count for nothing, and failif never removes one. Mend or delete them in ",
             h("code", {}, data_root),
             ".",
           ),

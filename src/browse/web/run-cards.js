@@ -78,7 +78,7 @@ export function ruleCard(rule) {
     h(
       "h3",
       "card-title",
-      badge(rule.status),
+      badge(rule.status === "MISSING" ? "undecided" : rule.status, rule.status),
       h("span", {}, `${rule.id} `, h("span", "plain-text", "FAIL IF ", prose(text))),
     ),
     h(
@@ -138,13 +138,18 @@ export function findingCard(finding) {
   );
 }
 
-/** @param {Doubt} doubt */
-export function doubtCard({ code, message, mend, waived, waiver }) {
+/**
+ * @param {Doubt} doubt
+ * @param {Run} run
+ */
+export function doubtCard({ code, message, mend, waived, waiver }, { summary, report }) {
+  // An archive's directory lasts no longer than the server.
+  const how = summary.source ? mend : mend.replace("--run RUN", () => `--run ${report.run}`);
   return h(
     "article",
     "card",
     h("h3", "card-title", badge(waived ? "waived" : "doubt", code), h("span", "plain-text prose", prose(message))),
-    facts([["Mend", mend]]),
+    facts([["Mend", how]]),
     waiverButton(waiver),
   );
 }
@@ -168,6 +173,22 @@ export function entryCard({ key, number, severity, standing, summary, ruling, wa
 }
 
 /**
+ * The findings that count. Only a scan sets a refuted one aside, and only with all that were merged into it.
+ * A merged one counts by itself where the one that it was merged into is waived, or is refuted and it is not.
+ * @param {Report} report
+ */
+export function standingFindings({ rules, findings }) {
+  const byId = new Map(findings.map((finding) => [finding.id, finding]));
+  /** @param {string} id */
+  const isRefuted = (id) => byId.get(id)?.ruling === "REFUTED";
+  return findings.filter(({ id, waived, survivor, duplicates }) => {
+    if (waived) return false;
+    if (survivor) return byId.get(survivor)?.waived || (isRefuted(survivor) && !isRefuted(id));
+    return rules !== undefined || ![id, ...duplicates].every(isRefuted);
+  });
+}
+
+/**
  * @typedef {object} Item
  * @property {string} id
  * @property {() => Child} card
@@ -179,7 +200,9 @@ export function entryCard({ key, number, severity, standing, summary, ruling, wa
  * @param {Report} report
  * @returns {Item[]}
  */
-export function itemsOf({ rules = [], unplaced = [], findings, ledger = [] }) {
+export function itemsOf(report) {
+  const { rules = [], unplaced = [], findings, ledger = [] } = report;
+  const standing = new Set(standingFindings(report));
   /** @param {Result} result */
   const ofResult = ({ rule, clause, status, waived, summary, evidence }) => {
     const title = `${rule}${clause ? `.${clause}` : ""}: ${summary}`;
@@ -191,12 +214,10 @@ export function itemsOf({ rules = [], unplaced = [], findings, ledger = [] }) {
   /** @param {RunFinding} finding */
   const ofFinding = (finding) => {
     const { path, line, quote, judgement } = finding;
-    if (finding.duplicate_of) return [];
+    if (finding.duplicate_of && !standing.has(finding)) return [];
     const judged = [judgement?.verifier, ...(judgement?.votes ?? [])].flatMap(ofRuling);
     const elsewhere = judged.filter((cite) => cite.path !== path || cite.line !== line);
-    // Only a scan, which has no rules, sets a refuted finding aside.
-    const isAside = rules.length === 0 && finding.ruling === "REFUTED";
-    const severity = finding.waived ? "WAIVED" : isAside ? "REFUTED" : finding.effective_severity;
+    const severity = standing.has(finding) ? finding.effective_severity : finding.waived ? "WAIVED" : "REFUTED";
     return [{ path, line, quote, severity, title: finding.summary }, ...elsewhere];
   };
   return [

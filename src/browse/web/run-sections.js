@@ -1,30 +1,26 @@
 // The pages of a run that its report fills.
 
 import { get } from "./api.js";
-import { READ, badge, bar, dollars, signOf, stats, tokensOf } from "./badges.js";
+import { READ, badge, bar, dollars, extentWords, outcomeOf, signOf, stats, tokensOf } from "./badges.js";
 import { banner, batched, command, count, empty, h, icon, prose, table, when } from "./dom.js";
-import { doubtCard, entryCard, findingCard, inRun, resultBlock, ruleCard } from "./run-cards.js";
+import { doubtCard, entryCard, findingCard, inRun, resultBlock, ruleCard, standingFindings } from "./run-cards.js";
 
 const WORST_FIRST = ["FAIL", "BLOCKER", "MISSING", "UNVERIFIABLE", "WARNING", "INFO", "WAIVED", "PASS"];
 
-/** @param {RunFinding} finding */
-export function isOpen({ waived, duplicate_of }) {
-  return !waived && !duplicate_of;
-}
-
 /** @param {Run} run */
-export function verdict({ summary, report, notes }) {
-  const [tone, sign] = signOf(summary.outcome);
-  const isScan = summary.job === "scan";
-  const blockers = report.findings.filter((finding) => isOpen(finding) && finding.effective_severity === "BLOCKER");
+export function verdict(run) {
+  const { summary, report, notes } = run;
+  const [outcome, extent, isScan] = [outcomeOf(summary), extentWords(summary), summary.job === "scan"];
+  const blockers = standingFindings(report).filter((finding) => finding.effective_severity === "BLOCKER");
+  const [tone, sign] = signOf(outcome === "COMPLETE" && blockers.length > 0 ? "blocker" : outcome);
   const failures = [
     batched(report.rules?.filter((rule) => rule.status === "FAIL") ?? [], ruleCard),
     report.unplaced?.map((result) => h("div", "card", h("h3", "card-title", result.rule), resultBlock(result))),
-    batched(isScan ? blockers.filter(({ ruling }) => ruling !== "REFUTED") : blockers, findingCard),
+    batched(blockers, findingCard),
     report.ledger?.filter(({ standing, ruling }) => standing === "CONFIRMED" && ruling).map(entryCard),
   ];
   const doubts = report.doubts.filter((doubt) => !doubt.waived);
-  const hasFailures = isScan ? blockers.some(({ ruling }) => ruling !== "REFUTED") : summary.outcome === "FAIL";
+  const hasFailures = isScan ? blockers.length > 0 : summary.outcome === "FAIL";
   return [
     h(
       "div",
@@ -33,26 +29,28 @@ export function verdict({ summary, report, notes }) {
       h(
         "div",
         {},
-        h("p", "verdict-word", isScan ? `Scan ${summary.outcome.toLowerCase()}` : summary.outcome),
+        h("p", "verdict-word", isScan ? `Scan ${outcome.toLowerCase()}` : outcome.replace("-", " ")),
         summary.headline,
+        extent && ` · ${extent}`,
       ),
     ),
+    summary.source && provenance(run),
     summary.running && banner("info", "This run is still going. What follows is how it stands so far."),
     stats([
       ["Started", when(summary.created)],
       ["Commit", summary.commit?.slice(0, 10) ?? "none"],
-      isScan
-        ? ["Scanned", summary.target || "everything"]
-        : ["Can gate a release", report.gate_eligible ? "yes" : "no"],
+      isScan ? ["Scanned", summary.target || "everything"] : ["For a release", forRelease(run)],
       spent(report.usage),
     ]),
     hasFailures && [h("h2", {}, isScan ? "Blockers" : "What failed"), failures],
-    doubts.length > 0 && [h("h2", {}, "What is in doubt"), batched(doubts, doubtCard)],
-    summary.outcome === "PASS" &&
+    doubts.length > 0 && [h("h2", {}, "What is in doubt"), batched(doubts, (doubt) => doubtCard(doubt, run))],
+    outcome === "PASS" &&
       h(
         "p",
         {},
-        "Nothing failed, and nothing is in doubt. ",
+        hasWaivers(report)
+          ? "It passes with the waivers that are listed below. "
+          : "Nothing failed, and nothing is in doubt. ",
         h("a", { href: inRun({ section: "rules" }) }, "See each rule's evidence"),
         ".",
       ),
@@ -66,6 +64,28 @@ export function verdict({ summary, report, notes }) {
       report.stages.map(({ name, status, reason }) => [name, badge(status), reason]),
     ),
   ];
+}
+
+/** @param {Run} run */
+function provenance({ summary, report }) {
+  return banner(
+    "warn",
+    h("strong", {}, "Opened by hand. "),
+    ["It is from ", h("code", {}, summary.source), ", and says that it is about ", h("code", {}, report.root), ". "],
+    "Anyone can write or seal a run, so trust it only as far as where you got it.",
+  );
+}
+
+/** @param {Run} run */
+function forRelease({ summary, report }) {
+  if (!report.gate_eligible) return "does not count";
+  return { PASS: "allows it", RUNNING: "not decided" }[outcomeOf(summary)] ?? "blocks it";
+}
+
+/** @param {Report} report */
+function hasWaivers({ rules = [], ledger = [], findings, doubts }) {
+  const words = [...rules.map(({ status }) => status), ...ledger.map(({ standing }) => standing)];
+  return words.includes("WAIVED") || [...findings, ...doubts].some(({ waived }) => waived);
 }
 
 /**
@@ -89,14 +109,14 @@ export function rules({ report }) {
 }
 
 /** @param {Run} run */
-export function findings({ report }) {
-  if (report.findings.length === 0) {
-    return empty("No findings", "For a deeper look than an audit gives:", command("failif scan --engine claude"));
-  }
+export function findings(run) {
+  const { report } = run;
+  if (report.findings.length === 0) return withoutFindings(run);
   /** @param {RunFinding} finding */
   const rank = (finding) => WORST_FIRST.indexOf(finding.effective_severity);
+  const standing = new Set(standingFindings(report));
   /** @param {RunFinding} finding */
-  const stands = (finding) => isOpen(finding) && finding.ruling !== "REFUTED";
+  const stands = (finding) => standing.has(finding);
   const sorted = report.findings.toSorted((a, b) => rank(a) - rank(b));
   const [open, aside] = [sorted.filter(stands), sorted.filter((finding) => !stands(finding))];
   return [
@@ -105,17 +125,38 @@ export function findings({ report }) {
   ];
 }
 
+/**
+ * An empty list means that the code is clean only as far as anything looked at it.
+ * @param {Run} run
+ */
+function withoutFindings({ summary, report }) {
+  const more = h("a", { href: inRun({ section: "verdict" }) }, "See the summary");
+  const [title, extent] = ["No finding was recorded", extentWords(summary)];
+  if (summary.outcome === "FAIL")
+    return empty(title, "The audit failed all the same, on its rules or its ledger.", more);
+  if (summary.running || !["PASS", "COMPLETE"].includes(summary.outcome))
+    return empty(title, "This run has not done all of its work, so that says little about the code.", more);
+  if (summary.job === "scan") return empty("No findings", `The scan of ${summary.target || "everything"} is complete.`);
+  const deeper = command("failif scan --engine claude");
+  if (extent) return empty(title, `This was not a full audit: ${extent}. For a deeper look:`, deeper);
+  if (report.units.every(({ role }) => role === "checks"))
+    return empty(title, "Only checks ran. For a deeper look:", deeper);
+  return empty("No findings", "For a deeper look than an audit gives:", deeper);
+}
+
 /** @param {Run} run */
-export function doubts({ report }) {
-  if (report.doubts.length === 0) return empty("No doubts", "Nothing was missing, cut off, refused or left unread.");
-  return [h("h2", "hidden", "Each with its mend"), batched(report.doubts, doubtCard)];
+export function doubts(run) {
+  const { doubts } = run.report;
+  const map = h("a", { href: inRun({ section: "coverage" }) }, "See what was read");
+  if (doubts.length === 0) return empty("No doubts", "A file that no agent read is not always a doubt.", map);
+  return [h("h2", "hidden", "Each with its mend"), batched(doubts, (doubt) => doubtCard(doubt, run))];
 }
 
 /** @param {Run} run */
 export function entries({ report }) {
   if (report.ledger?.length) return [h("h2", "hidden", "Open when it ran"), batched(report.ledger, entryCard)];
-  const how = "The ledger had no open entry when this run was planned. To hold later audits to what it found:";
-  return empty("No open entries", how, command("failif ledger file latest"));
+  const how = "It read no ledger, or one with nothing open. To hold later audits to what it found:";
+  return empty("This run was held to no entry", how, command("failif ledger file latest"));
 }
 
 /**

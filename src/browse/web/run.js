@@ -1,13 +1,13 @@
 // The view of one run: its pages, and the code as it was audited.
 
 import { get, turns } from "./api.js";
-import { READ, badge, bar, signOf, totalOf } from "./badges.js";
+import { READ, badge, bar, outcomeOf, signOf, totalOf } from "./badges.js";
 import { Code } from "./code.js";
 import { banner, batched, count, empty, failure, fill, h, icon, prose, when } from "./dom.js";
 import { current, go, href } from "./route.js";
 import { agents } from "./run-agents.js";
-import { inRun, itemsOf } from "./run-cards.js";
-import { coverage, doubts, entries, findings, isOpen, rules, verdict } from "./run-sections.js";
+import { inRun, itemsOf, standingFindings } from "./run-cards.js";
+import { coverage, doubts, entries, findings, rules, verdict } from "./run-sections.js";
 import { keysTo } from "./tree-model.js";
 import { Tree } from "./tree.js";
 
@@ -24,7 +24,7 @@ const WHILE_RUNNING = 2000;
 const SECTIONS = {
   verdict: { title: "Summary", draw: verdict },
   rules: { title: "Rules", draw: rules, size: (report) => report.rules?.length },
-  findings: { title: "Findings", draw: findings, size: (report) => report.findings.filter(isOpen).length },
+  findings: { title: "Findings", draw: findings, size: (report) => standingFindings(report).length },
   doubts: { title: "Doubts", draw: doubts, size: (report) => report.doubts.length },
   entries: { title: "Ledger entries", draw: entries, size: (report) => report.ledger?.length },
   coverage: { title: "What was read", draw: coverage },
@@ -36,6 +36,7 @@ export class RunView {
   #open = null;
   #turn = turns();
   #drawn = "";
+  #isDue = false;
   #timer = 0;
   code = new Code(() => this.#annotate());
   #outline = h("div");
@@ -59,7 +60,10 @@ export class RunView {
     this.#right,
   );
 
-  /** @param {Route} route */
+  /**
+   * @param {Route} route
+   * @param {boolean} again whether to judge the run again, which may have changed while it was out of sight
+   */
   async show(route, again = false) {
     const [{ params }, isLatest] = [route, this.#turn()];
     const section = Object.hasOwn(SECTIONS, params.section ?? "") ? (params.section ?? "") : "verdict";
@@ -67,17 +71,20 @@ export class RunView {
     this.#page.hidden = Boolean(params.path);
     fill(this.#title, SECTIONS[section].title);
     try {
-      if (again || !this.#open || this.#open.run.summary.id !== params.run) {
+      if (this.#open?.run.summary.id !== params.run) this.#close();
+      this.#isDue ||= again;
+      if (this.#isDue || !this.#open) {
         const run = await get("run", { run: params.run });
         if (!isLatest()) return;
-        this.#take(run);
+        this.#isDue = false;
+        if (JSON.stringify(run) !== JSON.stringify(this.#open?.run)) this.#take(run);
       }
       if (!this.#open) return;
       const { run, tree } = this.#open;
       this.#followIfRunning(run);
       if (params.path) void this.code.open({ run: params.run, path: params.path });
       void tree.select(keysTo(params.path ?? params.folder ?? ""));
-      const drawn = JSON.stringify([params, run.summary]);
+      const drawn = JSON.stringify(params);
       if (drawn === this.#drawn) return;
       fill(this.#outline, outline(run, params.path ? "" : section));
       const page = params.path ? null : await SECTIONS[section].draw(run, params);
@@ -88,13 +95,21 @@ export class RunView {
       this.#annotate();
     } catch (error) {
       if (!isLatest()) return;
-      [this.code.element.hidden, this.#right.hidden, this.#page.hidden, this.#drawn] = [true, true, false, ""];
+      this.#close();
+      [this.code.element.hidden, this.#right.hidden, this.#page.hidden] = [true, true, false];
       fill(
         this.#body,
         failure(error, () => this.show(route, true)),
         h("p", {}, h("a", { href: href("runs") }, "All runs")),
       );
     }
+  }
+
+  /** So that one run's verdict never stands beside another's name, or beside an error. */
+  #close() {
+    [this.#open, this.#drawn] = [null, ""];
+    [this.#outline, this.#files, this.#body, this.#cited].forEach((part) => fill(part));
+    this.code.close();
   }
 
   /** @param {Run} run */
@@ -107,6 +122,7 @@ export class RunView {
   /** @param {Run} run */
   #take(run) {
     const items = itemsOf(run.report);
+    this.#drawn = "";
     // While a run goes on, its tree stays as the user has opened it.
     if (run.summary.running && this.#open?.run.summary.id === run.summary.id) {
       this.#open = { ...this.#open, run, items };
@@ -182,7 +198,7 @@ function outline({ summary, report }, chosen) {
       ),
     );
   return [
-    h("div", "pane-head", badge(summary.outcome), h("span", "crumbs", `${summary.job} · `, when(summary.created))),
+    h("div", "pane-head", badge(outcomeOf(summary)), h("span", "crumbs", `${summary.job} · `, when(summary.created))),
     h("div", "list outline", links),
   ];
 }

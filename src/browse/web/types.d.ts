@@ -13,8 +13,8 @@ interface Route {
 
 interface View {
   element: HTMLElement;
-  /** Called for each route, and again whenever the tree has changed. */
-  show(route: Route): void;
+  /** Called for each route, and whenever the tree has changed. `again` is for a view that has been out of sight. */
+  show(route: Route, again?: boolean): void;
 }
 
 interface ServerState {
@@ -26,6 +26,7 @@ interface ServerState {
   trouble: string | null;
   surveyed: boolean;
   strays: number;
+  broken_standards: boolean;
   engine: string | null;
   handover: string | null;
   jobs: Job[];
@@ -68,6 +69,8 @@ interface Chip {
   band: string | null;
   score: number | null;
   findings: number;
+  inputs_stale?: boolean;
+  inputs_incomplete?: boolean;
 }
 
 type Counts = Partial<Record<State, number>>;
@@ -172,16 +175,24 @@ interface Briefing {
   inputs: { prompt: { id: string } };
 }
 
-interface RunSummary {
+/** How much of the audit a run was. */
+interface Extent {
+  part?: string | null;
+  baseline_only?: boolean;
+  left_out?: string[];
+}
+
+/** That of a damaged run has no more than its ID, outcome, headline, time and source. */
+interface RunSummary extends Extent {
   id: string;
   job: string;
   outcome: string;
   headline: string;
   created: string;
-  commit: string | null;
-  target: string | null;
-  cost_usd: number | null;
-  running: boolean;
+  commit?: string | null;
+  target?: string | null;
+  cost_usd?: number | null;
+  running?: boolean;
   source: string | null;
 }
 
@@ -239,6 +250,8 @@ interface RunFinding {
   ruling: string;
   judgement: { reason: string; verifier: Ruling | null; votes: Ruling[]; assessment: { fix: string | null } } | null;
   duplicate_of: string | null;
+  survivor: string | null;
+  duplicates: string[];
   unit: string;
   rejected: string | null;
   waived: boolean;
@@ -276,6 +289,8 @@ interface Agent {
 
 /** A scan's report has no rules and no ledger. */
 interface Report {
+  root: string;
+  run: string;
   gate_eligible?: boolean;
   rules?: Rule[];
   unplaced?: Result[];
@@ -354,7 +369,7 @@ interface Answers {
     notes: Some<{ path: string; message: string }>;
     left_out: Some<{ path: string; reason: string }>;
   };
-  runs: { runs: RunSummary[] };
+  runs: { runs: RunSummary[]; latest: string | null };
   run: Run;
   coverage: CoverageMap;
   transcript: { entries: Said[]; more: boolean };

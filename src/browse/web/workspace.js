@@ -5,7 +5,7 @@ import { get, onState, server, turns } from "./api.js";
 import { Code } from "./code.js";
 import { banner, empty, failure, fill, h } from "./dom.js";
 import { Explorer, chosenReview } from "./explorer.js";
-import { folderPage } from "./folder.js";
+import { folderPage, refreshLatestRun } from "./folder.js";
 import { hrefOfFinding, reviewBody, reviewHead, shownFindings } from "./review.js";
 import { current } from "./route.js";
 import { keysTo } from "./tree-model.js";
@@ -50,11 +50,12 @@ export class Workspace {
   }
 
   /** @param {Route} route */
-  show({ params }) {
+  show({ params }, again = false) {
     const { path, folder = "", unit } = params;
     [this.code.element.hidden, this.#folder.hidden] = [!path, Boolean(path)];
     if (path) void this.code.open({ path });
     const about = JSON.stringify([path ?? folder, unit]);
+    if (!path && !folder && (again || about !== this.#asked.about)) void refreshLatestRun();
     if (about !== this.#asked.about || server.generation !== this.#asked.generation) {
       // The same unit's reviews stay up while one of its findings is followed into another file.
       const isSameUnit = about === this.#asked.about || (path && unit && unit === this.#subject?.unit?.unit);

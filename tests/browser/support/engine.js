@@ -1,5 +1,5 @@
 // A scripted auditor, judge and reviewer. It knows where the seeds are, so it proves nothing about recall.
-// orders.json may hold `crash`, `hang`, or `words` to say in place of every sentence.
+// orders.json may hold `crash`, `hang`, `refute` for judges, or `words` to say in place of every sentence.
 
 import { spawnSync } from "node:child_process";
 import fs from "node:fs";
@@ -100,6 +100,7 @@ for (const { id, clauses } of task.rules)
   (clauses.length ? clauses : [undefined]).forEach((clause) => answer(id, clause));
 for (const { id } of task.findings) {
   const ruling = { finding: id, ruling: "CONFIRMED", reason: "The condition is missing, as reported." };
+  if (orders.refute) Object.assign(ruling, { ruling: "REFUTED", reason: "Nothing reaches it." });
   tool("record_ruling", { ...ruling, evidence: [cite(EXPIRY)] });
 }
 if (task.role === "review") review(task.review);

@@ -60,6 +60,11 @@ class Session {
     return within.getByRole(role, { name }).first().click();
   }
 
+  /** As when the user comes back from a terminal. */
+  refocus() {
+    return this.page.evaluate(() => window.dispatchEvent(new Event("focus")));
+  }
+
   row(name) {
     return this.page.getByRole("treeitem", { name });
   }
