@@ -31,7 +31,7 @@ test("a PASS of one rule is shown as partial wherever it stands", async () => {
   }
   await openNewest();
   assert.equal(await verdict().innerText(), "PARTIAL PASS");
-  await it.see("does not count");
+  await it.see(/Good for a release\s*no$/);
   await absent(/^PASS$|Nothing failed/);
   await it.check("run-partial");
   await it.click("link", /^Findings/);
@@ -90,7 +90,7 @@ test("no findings are claimed of a run that failed or did not finish", async () 
   it.repo.instruct({ crash: true });
   audit(3);
   await openNewest();
-  await it.see("blocks it");
+  await it.see(/Good for a release\s*no$/);
   await it.click("link", /^Findings/);
   await it.see("has not done all of its work");
   await absent("No findings");

@@ -39,7 +39,9 @@ export function verdict(run) {
     stats([
       ["Started", when(summary.created)],
       ["Commit", summary.commit?.slice(0, 10) ?? "none"],
-      isScan ? ["Scanned", summary.target || "everything"] : ["For a release", forRelease(run)],
+      isScan
+        ? ["Scanned", summary.target || "everything"]
+        : ["Good for a release", report.gate_eligible && outcome === "PASS" ? "yes" : "no"],
       spent(report.usage),
     ]),
     hasFailures && [h("h2", {}, isScan ? "Blockers" : "What failed"), failures],
@@ -74,12 +76,6 @@ function provenance({ summary, report }) {
     ["It is from ", h("code", {}, summary.source), ", and says that it is about ", h("code", {}, report.root), ". "],
     "Anyone can write or seal a run, so trust it only as far as where you got it.",
   );
-}
-
-/** @param {Run} run */
-function forRelease({ summary, report }) {
-  if (!report.gate_eligible) return "does not count";
-  return { PASS: "allows it", RUNNING: "not decided" }[outcomeOf(summary)] ?? "blocks it";
 }
 
 /** @param {Report} report */
