@@ -88,7 +88,7 @@ export function explainInputs(unit, kind) {
     const rows = standards.map(({ id, scope, version, title, included, why }) => [
       included ? badge("pass", "given") : badge("left-out"),
       [h("strong", {}, title), h("div", "faint", `${id}, version ${version}`)],
-      scope,
+      h("span", "unbroken", scope),
       why,
     ]);
     const size = `${count(characters, "character")} of standards, in a budget of ${budget.toLocaleString("en")}`;
