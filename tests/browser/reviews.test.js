@@ -68,6 +68,9 @@ test("a finding is drawn on its range, and switching kind or aspect does not rel
   await it.click("link", /^Data retention/);
   await it.see("Why Data retention has this grade");
   assert.equal(await it.page.locator(".marker a").count(), 1);
+  await it.click("link", /^Injection/);
+  await it.see("0 of 2 findings");
+  await it.page.goBack();
   await it.click("link", /^code\s*code: fresh/);
   await it.see("0 findings");
   assert.equal(await it.page.locator(".marker a").count(), 0);

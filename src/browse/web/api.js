@@ -74,7 +74,7 @@ export async function followState() {
     const before = { ...server };
     const isKnown = server.version >= 0 && server.phase !== "offline";
     const state = await get("state", { after: isKnown ? server.version : null }).catch(() => null);
-    Object.assign(server, state ?? { phase: "offline", trouble: GONE });
+    Object.assign(server, state ?? { phase: "offline", trouble: `${GONE} What is shown here may be out of date.` });
     listeners.forEach((listener) => listener(before));
     if (!state) await new Promise((resolve) => setTimeout(resolve, 2000));
     if (document.hidden)

@@ -10,7 +10,7 @@ const SIGNS = {
   pass: ["good", "check"],
   fresh: ["good", "check"],
   // A scan that is complete has not passed.
-  complete: ["info", "search"],
+  complete: ["info", "check"],
   "partial-pass": ["info", "half"],
   done: ["good", "check"],
   cleared: ["good", "check"],
@@ -39,6 +39,7 @@ const SIGNS = {
   unsupported: ["plain", "barred"],
   low: ["info", "info"],
   info: ["info", "info"],
+  checking: ["info", "spinner"],
   running: ["info", "spinner"],
   cancelling: ["info", "spinner"],
 };
@@ -77,16 +78,24 @@ export function extentWords({ part, baseline_only, left_out }) {
 }
 
 /** @param {Chip} chip */
-export function chipWords({ kind, state, band, findings }) {
-  const grade = band ? `, grade ${band}, ${count(findings, "finding")}` : "";
-  return `${kind}: ${state === "missing" ? "not reviewed" : state.replace("-", " ")}${grade}`;
+export function chipWords(chip) {
+  const { kind, state, band, findings } = chip;
+  const grade = band && `grade ${band}, ${count(findings, "finding")}`;
+  const words = [state === "missing" ? "not reviewed" : state.replace("-", " "), inputsWords(chip), grade];
+  return `${kind}: ${words.filter(Boolean).join(", ")}`;
+}
+
+/** @param {Chip} chip */
+export function inputsWords({ inputs_stale, inputs_incomplete }) {
+  return [inputs_stale && "inputs stale", inputs_incomplete && "inputs incomplete"].filter(Boolean).join(", ");
 }
 
 /** @param {Chip} it */
 export function chip(it) {
   const words = chipWords(it);
   const attributes = { class: `chip ${it.state} band-${it.band}`, role: "img", "aria-label": words, title: words };
-  return h("span", attributes, it.band, it.state !== "fresh" && icon(signOf(it.state)[1]));
+  const sign = it.state === "fresh" ? inputsWords(it) !== "" && icon("warning") : icon(signOf(it.state)[1]);
+  return h("span", attributes, it.band, sign);
 }
 
 /** @param {Record<string, number | undefined>} counts */

@@ -54,7 +54,11 @@ function legend() {
     ["stale", "stale"],
   ];
   const keys = states.map(([state, words]) => [chip({ kind: "code", state, band: "A", score: 0, findings: 0 }), words]);
-  keys.push([projection("code", { fresh: 2, missing: 3 }), "fresh files: a projection, not a review"]);
+  keys.push([
+    chip({ kind: "code", state: "fresh", band: "A", score: 0, findings: 0, inputs_stale: true }),
+    "inputs stale",
+  ]);
+  keys.push([projection("code", { fresh: 2, missing: 3 }), "fresh files: a projection"]);
   return h("div", { class: "legend", "aria-hidden": true }, ...keys.map((key) => h("span", {}, key)));
 }
 

@@ -1,7 +1,8 @@
 // The right pane of the code view: one unit's review of one kind.
 
 import { explainInputs, handOver, propose } from "./actions.js";
-import { badge, chip } from "./badges.js";
+import { server } from "./api.js";
+import { badge, chip, inputsWords } from "./badges.js";
 import { banner, batched, button, command, copy, count, empty, facts, h, iconButton, prose, when } from "./dom.js";
 import { amended, current, href } from "./route.js";
 
@@ -46,12 +47,7 @@ export function reviewBody(unit, review, isAnchored) {
       return empty(`This ${unit.type} cannot be reviewed`, `${status.reason}. ${mend}`);
     }
     if (status.reason) {
-      const mend = h(
-        "p",
-        {},
-        "Mend or delete that file. ",
-        h("a", { href: href("diagnostics") }, "See the diagnostics"),
-      );
+      const mend = h("p", {}, "Mend or delete that file. ", diagnosticsLink());
       return banner("warn", h("p", {}, h("strong", {}, "The stored review is invalid. "), status.reason), mend);
     }
     const run = command(`failif review run --engine claude --kind ${chip.kind} --dry-run`);
@@ -76,7 +72,13 @@ export function reviewBody(unit, review, isAnchored) {
       h(
         "div",
         {},
-        h("div", "card-head", h("strong", {}, `${grade.score} of 100`), badge(chip.state)),
+        h(
+          "div",
+          "buttons",
+          h("strong", {}, `${grade.score} of 100`),
+          badge(chip.state),
+          inputsWords(chip) !== "" && badge("warning", inputsWords(chip)),
+        ),
         h(
           "div",
           "faint",
@@ -92,15 +94,31 @@ export function reviewBody(unit, review, isAnchored) {
     facts([["Why this grade", grade.rationale]]),
     buttons,
     aspects(statement, chip.state),
-    h("h3", "label", count(findings.length, "finding")),
+    findingsHead(findings.length, statement.findings.length, chip.state),
     batched(findings, (finding) => findingCard(finding, unit, isAnchored)),
   ];
+}
+
+/**
+ * @param {number} shown
+ * @param {number} total
+ * @param {State} state
+ */
+function findingsHead(shown, total, state) {
+  const all = count(total, "finding") + (state === "fresh" ? "" : " when it was reviewed");
+  if (shown === total) return h("h3", "label", all);
+  const undo = h("a", { href: amended({ aspect: null }) }, "Show every aspect");
+  return [h("h3", "label", `${shown} of ${all}`), h("p", {}, undo)];
 }
 
 /** @param {Statement} statement */
 export function shownFindings({ findings, aspects }) {
   const aspect = aspects.find(({ id }) => id === current().params.aspect);
   return findings.filter((finding) => !aspect || finding.aspect === aspect.id);
+}
+
+function diagnosticsLink() {
+  return h("a", { href: href("diagnostics") }, "See the diagnostics");
 }
 
 /** @param {Review} review */
@@ -112,6 +130,7 @@ function whatMoved({ status, unlisted_changes }) {
   const more = changes.length + unlisted_changes - listed.length;
   const parts = [
     reason && h("p", {}, reason),
+    server.broken_standards && h("p", {}, "The standards cannot be read, so none is compared. ", diagnosticsLink()),
     inputs_stale && h("p", {}, "The standards or the prompt have changed since this review."),
     inputs_incomplete && h("p", {}, "Some standards were left out of this review, to fit the budget."),
     listed.length > 0 && [

@@ -21,6 +21,8 @@ export class TreeNode {
   error = null;
   /** @type {Mark | null} */
   mark = null;
+  /** The number of the request that its mark came from. */
+  markedBy = 0;
   /** The generation of the tree that its children are of. */
   generation = -Infinity;
   /** @type {Set<number>} the pages of its children's marks that have been asked for */
@@ -41,6 +43,7 @@ export class TreeModel {
   root = new TreeNode({ key: "", name: "", path: "", type: "folder", expandable: true }, null);
   /** @type {TreeNode[]} every row that is under open branches, in order */
   flat = [];
+  #requests = 0;
 
   /**
    * @param {Params} source which tree to ask the server for
@@ -127,11 +130,13 @@ export class TreeModel {
     const offset = node.place - (node.place % MARKS_PAGE);
     if (parent.marked.has(offset)) return;
     parent.marked.add(offset);
+    const request = ++this.#requests;
     get("marks", { ...this.#about(parent), offset, limit: MARKS_PAGE }).then(
       ({ marks }) => {
         const byKey = new Map(marks.map((mark) => [mark.key, mark]));
         for (const child of parent.children.slice(offset, offset + MARKS_PAGE)) {
-          child.mark = byKey.get(child.row.key) ?? null;
+          // A late answer from before an edit would call the file fresh again.
+          if (child.markedBy < request) [child.mark, child.markedBy] = [byKey.get(child.row.key) ?? null, request];
         }
         this.onChange();
       },

@@ -1,7 +1,8 @@
 // What the server sends. Only the type checker reads this file.
 
 type Kind = "code" | "security" | "performance";
-type State = "fresh" | "partially-stale" | "stale" | "missing" | "unsupported" | "orphaned" | "invalid";
+/** "checking" is the page's own: the review was fresh, and the file has changed since that was worked out. */
+type State = "checking" | "fresh" | "partially-stale" | "stale" | "missing" | "unsupported" | "orphaned" | "invalid";
 type Read = "whole" | "part" | "never" | "outside";
 type Params = Record<string, string | number | boolean | null | undefined>;
 type Child = Node | string | number | false | null | undefined | Child[];

@@ -12,7 +12,7 @@ import { keysTo } from "./tree-model.js";
 
 export class Workspace {
   #explorer = new Explorer();
-  code = new Code(() => this.#render());
+  code = new Code(() => this.#takeFile());
   /** @type {Subject | null} */
   #subject = null;
   /** @type {unknown} */
@@ -20,6 +20,9 @@ export class Workspace {
   /** What the subject was last asked for, and at which generation; and what the panes were last drawn from. */
   #asked = { about: "", generation: -1 };
   #drawn = "";
+  /** The file as it last arrived, and whether it has changed since the subject was asked for. */
+  #file = { path: "", seen: "" };
+  #isBehind = false;
   #turn = turns();
   #folder = h("div", "code-frame");
   #head = h("div");
@@ -66,6 +69,17 @@ export class Workspace {
     this.#render();
   }
 
+  /** The text and the reviews are two answers. Reviews that were asked for before an edit say nothing of its lines. */
+  #takeFile() {
+    const [before, { file }] = [this.#file, this.code];
+    this.#file = { path: current().params.path ?? "", seen: JSON.stringify([file?.version, file?.surveyed]) };
+    if (before.path === this.#file.path && before.seen !== this.#file.seen) {
+      this.#isBehind = true;
+      void this.#load();
+    }
+    this.#render();
+  }
+
   async #load() {
     const [isLatest, { owner, path, folder, unit }] = [this.#turn(), current().params];
     this.#error = null;
@@ -75,28 +89,39 @@ export class Workspace {
     } catch (error) {
       if (isLatest()) [this.#subject, this.#error] = [null, error];
     }
-    if (isLatest()) this.#render();
+    if (!isLatest()) return;
+    this.#isBehind = false;
+    this.#render();
   }
 
   #render() {
     const { view, params } = current();
     if (view !== "code") return;
-    const [subject, place] = [this.#subject, params.path ?? params.folder ?? ""];
+    const place = params.path ?? params.folder ?? "";
+    // The text may be newer than the reviews that were weighed against it.
+    const isUnweighed = Boolean(params.path) && (this.#isBehind || this.code.file?.surveyed === false);
+    const subject = isUnweighed && this.#subject ? inDoubt(this.#subject) : this.#subject;
     const [unit, review] = [subject?.unit, chosenReview(subject)];
     const inFile = unit?.type === "function" && unit.path === place ? [unit.key] : [];
     const keys = params.tree === "units" ? subject?.trail : [...keysTo(place), ...inFile];
     const tree = this.#explorer.show(params.tree === "units");
     if (keys && (subject || !params.unit)) void tree?.select(keys);
 
-    // The text may be newer than the reviews that were weighed against it.
-    const isAnchored = Boolean(review?.anchored) && !(params.path && this.code.file?.surveyed === false);
+    const isAnchored = Boolean(review?.anchored);
     const notes = unit && review?.statement && isAnchored ? notesOf(review.statement, unit, params) : [];
     this.code.annotate(notes, Number(params.line) || 0);
     fill(this.code.banners, review?.statement && !isAnchored && staleBanner(review));
     const jobs = server.jobs.filter(({ work }) => work.path === place || ("unit" in work && work.unit === unit?.unit));
     fill(this.#jobs, jobs.map(jobCard));
 
-    const drawn = JSON.stringify([params, subject, isAnchored, String(this.#error), server.surveyed, server.name]);
+    const drawn = JSON.stringify([
+      params,
+      subject,
+      String(this.#error),
+      server.surveyed,
+      server.name,
+      server.broken_standards,
+    ]);
     if (drawn === this.#drawn) return;
     this.#drawn = drawn;
     fill(this.#folder, !params.path && folderPage(place, subject));
@@ -139,8 +164,23 @@ function notesOf(statement, unit, params) {
   );
 }
 
+/**
+ * @param {Subject} subject
+ * @returns {Subject}
+ */
+function inDoubt(subject) {
+  /** @type {(review: Review) => Review} */
+  const doubt = (review) =>
+    review.chip.state === "fresh"
+      ? { ...review, anchored: false, chip: { ...review.chip, state: "checking" } }
+      : review;
+  return { ...subject, reviews: subject.reviews?.map(doubt) ?? null };
+}
+
 /** @param {Review} review */
 function staleBanner({ chip }) {
+  if (chip.state === "checking")
+    return banner("info", "The file has changed, and its reviews are being checked against it.");
   const what = chip.state === "fresh" ? "The file has changed around" : "The code has changed since";
   return banner(
     "warn",
