@@ -10,6 +10,7 @@ mod folders;
 mod guard;
 mod launch;
 mod listing;
+mod other_findings;
 mod records;
 mod reviews;
 mod rows;

@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use super::api::Asked;
 use super::folders::prefix_of;
 use super::listing::{ListedTree, Listing};
+use super::other_findings;
 use crate::review::hierarchy::Unit;
 use crate::review::staleness::{State, Status};
 use crate::review::statement::{Band, Statement};
@@ -27,6 +28,7 @@ pub struct Reviews {
     /// Each file unit's index and chips, sorted by path.
     files: Vec<(usize, [Chip; 3])>,
     strays: Vec<Value>,
+    loose: Vec<Value>,
     stores: Vec<PathBuf>,
 }
 
@@ -42,21 +44,26 @@ pub struct Chip {
 }
 
 impl Reviews {
-    pub fn survey(listing: Arc<Listing>, settings: &Settings) -> Result<Self> {
+    pub fn weigh(listing: Arc<Listing>, settings: &Settings) -> Result<Self> {
         let cache = Cache::of(listing.tree().root());
         let survey = Survey::open(ListedTree(listing), settings, cache)?;
         let units = &survey.hierarchy.units;
         let files = units.par_iter().enumerate().filter(|(_, unit)| unit.level() == Level::File);
         let mut files: Vec<_> = files.map(|(index, unit)| (index, chips(&survey, unit))).collect();
         files.par_sort_by_key(|(index, _)| &units[*index].path);
-        let strays = survey.strays().iter().map(|stray| json!(stray)).collect();
+        let (loose, damaged) = other_findings::loose(&survey)?;
+        let strays = survey.strays().iter().map(|stray| json!(stray)).chain(damaged).collect();
         survey.sources.save_cache();
         // It can be watched for the first review only if it is there.
         let _ = state_dir::create_dir(survey.data_root());
         let usual = || Some(state_dir::xdg("XDG_CONFIG_HOME", ".config")?.join("inputs"));
         let standards = settings.global_inputs.clone().or_else(usual).and_then(|folder| folder.canonicalize().ok());
         let stores = standards.into_iter().chain([survey.data_root().to_owned()]).collect();
-        Ok(Self { survey, files, strays, stores })
+        Ok(Self { survey, files, strays, loose, stores })
+    }
+
+    pub(super) fn survey(&self) -> &Survey<'static> {
+        &self.survey
     }
 
     /// The folders outside the tree that the reviews depend on.
@@ -65,7 +72,7 @@ impl Reviews {
     }
 
     pub fn strays(&self) -> usize {
-        self.strays.len()
+        self.strays.len() + self.loose.len()
     }
 
     pub fn has_broken_standards(&self) -> bool {
@@ -118,7 +125,7 @@ impl Reviews {
     }
 
     /// The path spares a function's lookup the parsing of every file.
-    fn unit(&self, id: &str, path: &str) -> Result<&Unit> {
+    pub(super) fn unit(&self, id: &str, path: &str) -> Result<&Unit> {
         let id: UnitId = id.parse().map_err(anyhow::Error::msg)?;
         let functions = || self.units_of(path).into_iter().flat_map(|file| &self.survey.functions(file).units);
         let unit = self.survey.index_of(id).map(|index| self.at(index));
@@ -174,6 +181,7 @@ impl Reviews {
             "unit": unit.map(Self::row),
             "trail": unit.map(|unit| self.trail(unit)),
             "reviews": reviews,
+            "others": self.others_in(path, unit),
             "units": there.iter().map(|unit| json!({ "row": Self::row(unit), "chips": self.chips(unit) })).collect::<Vec<_>>(),
             "left_out": hierarchy.left_out.iter().find(|exclusion| exclusion.path == path).map(|exclusion| &exclusion.reason),
             "projection": self.projection(path),
@@ -237,6 +245,7 @@ impl Reviews {
             "data_root": self.survey.data_root().to_string_lossy(),
             "standards": self.survey.broken_standards(),
             "strays": some(&self.strays),
+            "loose": some(&self.loose),
             "notes": some(&self.survey.hierarchy.diagnostics),
             "left_out": some(&self.survey.hierarchy.left_out),
         })

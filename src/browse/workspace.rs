@@ -149,7 +149,7 @@ impl Workspace {
 
     /// One that fails takes the old reviews with it, which could call a changed file fresh.
     fn survey(&self) {
-        let surveyed = Reviews::survey(self.listing(), &self.settings).map(Arc::new);
+        let surveyed = Reviews::weigh(self.listing(), &self.settings).map(Arc::new);
         let trouble = surveyed.as_ref().err().map(|error| format!("{error:#}"));
         self.publish(|current| (current.reviews, current.trouble) = (surveyed.ok(), trouble));
     }

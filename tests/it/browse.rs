@@ -1,95 +1,13 @@
 //! The guards of `failif browse`, over plain HTTP. The pages themselves are tested in `tests/browser`.
 
 use std::fs;
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpStream;
 use std::os::unix::fs::symlink;
-use std::process::Child;
 
 use serde_json::{Value, json};
 
+use crate::support::browser::{BROWSE, Server, over_reviews};
+use crate::support::reviews::APP;
 use crate::support::*;
-
-const APP: &str = "src/app.py";
-const BROWSE: &str = "browse --port 0 --no-open";
-
-struct Server {
-    child: Child,
-    host: String,
-    token: String,
-}
-
-struct Reply {
-    status: u16,
-    head: String,
-    body: String,
-}
-
-impl Server {
-    fn start(call: Call) -> Self {
-        let (mut child, mut url) = (call.spawn(), String::new());
-        BufReader::new(child.stdout.take().unwrap()).read_line(&mut url).unwrap();
-        let (host, token) = url.trim().strip_prefix("http://").unwrap().split_once("/?token=").unwrap();
-        Self { child, host: host.to_owned(), token: token.split('#').next().unwrap().to_owned() }
-    }
-
-    /// Sends these headers and no others.
-    fn send(&self, line: &str, headers: &[(&str, &str)], body: &str) -> Reply {
-        let mut stream = TcpStream::connect(&self.host).unwrap();
-        let headers: String = headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
-        let framing = format!("Content-Type: application/json\r\nContent-Length: {}\r\nConnection: close", body.len());
-        stream.write_all(format!("{line} HTTP/1.1\r\n{headers}{framing}\r\n\r\n{body}").as_bytes()).unwrap();
-        let mut reply = String::new();
-        stream.read_to_string(&mut reply).unwrap();
-        let (head, body) = reply.split_once("\r\n\r\n").unwrap();
-        Reply { status: head[9..12].parse().unwrap(), head: head.to_owned(), body: body.to_owned() }
-    }
-
-    fn bearer(&self) -> String {
-        format!("Bearer {}", self.token)
-    }
-
-    fn get(&self, path: &str) -> Reply {
-        self.send(&format!("GET /api/{path}"), &[("Host", &self.host), ("Authorization", &self.bearer())], "")
-    }
-
-    fn post(&self, action: &str, body: Value) -> Reply {
-        let origin = format!("http://{}", self.host);
-        let headers = [("Host", self.host.as_str()), ("Origin", &origin), ("Authorization", &self.bearer())];
-        self.send(&format!("POST /api/do/{action}"), &headers, &body.to_string())
-    }
-
-    fn first_run(&self) -> String {
-        self.get("runs").json()["runs"][0]["id"].as_str().unwrap().to_owned()
-    }
-
-    /// Of the file's security review. It is null while there are no reviews to ask.
-    fn chip(&self, path: &str) -> Value {
-        self.get(&format!("subject?path={path}")).json()["reviews"][1]["chip"].clone()
-    }
-
-    fn job(&self) -> Value {
-        self.get("state").json()["jobs"][0].clone()
-    }
-}
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        let _ = self.child.kill().and_then(|()| self.child.wait());
-    }
-}
-
-impl Reply {
-    fn json(&self) -> Value {
-        serde_json::from_str(&self.body).unwrap_or_else(|_| panic!("{}\n{}", self.head, self.body))
-    }
-}
-
-fn over_reviews(repo: &Repo) -> Server {
-    let server = Server::start(repo.failif(BROWSE).env("FAILIF_DATA_ROOT", repo.scratch.join("data")));
-    wait_until("the tree is watched", || server.get("state").json()["phase"] != "scanning");
-    server
-}
 
 fn scan_order(path: &str) -> Value {
     json!({ "work": { "action": "scan", "path": path }, "max_tokens": 1_000_000_000 })

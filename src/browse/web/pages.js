@@ -127,7 +127,7 @@ export async function recall() {
 
 export async function diagnostics() {
   if (!server.surveyed) return h("p", "hint", server.trouble ? "The reviews cannot be read." : "Scanning…");
-  const { data_root, standards, strays, notes, left_out } = await get("diagnostics");
+  const { data_root, standards, strays, loose, notes, left_out } = await get("diagnostics");
   /** @param {Some<unknown>} list */
   const rest = ({ total, some }) =>
     total > some.length &&
@@ -135,6 +135,21 @@ export async function diagnostics() {
   const file = (/** @type {string} */ path) => h("a", { href: href("code", { path }) }, path);
   return [
     standards && banner("bad", h("strong", {}, "The standards cannot be read."), h("pre", "log", standards)),
+    loose.total > 0 && [
+      h("h2", {}, "Grave findings that no review shows"),
+      h("p", "faint", "They can still fail a review check. Mend the code, and review it again."),
+      loose.some.map(({ place, origin, finding }) =>
+        h(
+          "article",
+          "card",
+          h("h3", "card-title", badge(finding.severity), h("span", "plain-text", prose(finding.title))),
+          h("p", "prose", prose(finding.description)),
+          h("p", "faint", finding.locations[0] && [file(finding.locations[0].path), " · "], `From ${origin}`),
+          h("code", {}, place),
+        ),
+      ),
+      rest(loose),
+    ],
     h("h2", {}, "Orphaned and invalid reviews"),
     strays.total === 0
       ? h("p", {}, badge("pass", "none"), " Every stored review is valid, and belongs to a unit.")
@@ -142,7 +157,7 @@ export async function diagnostics() {
           h(
             "p",
             "faint",
-            "These count for nothing, and failif never removes one. Mend or delete them in ",
+            "Their grades count for nothing, and failif never removes one. Mend or delete them in ",
             h("code", {}, data_root),
             ".",
           ),

@@ -222,3 +222,33 @@ function findingCard(finding, unit, isAnchored) {
     ],
   );
 }
+
+/** @param {OtherFinding} other */
+export function hrefOfOther({ row, kind, id, range }) {
+  const owner = row.type === "function" && row.path !== current().params.path ? row.path : null;
+  return amended({ owner, unit: row.unit, kind, aspect: null, finding: id, line: range?.start.line });
+}
+
+/** @param {OtherFinding[]} others */
+export function otherFindings(others) {
+  /** @param {OtherFinding} other */
+  const card = (other) =>
+    h(
+      "article",
+      "card",
+      h(
+        "h4",
+        "card-title",
+        h("a", { href: hrefOfOther(other) }, badge(other.severity), h("span", {}, prose(other.title))),
+      ),
+      h(
+        "p",
+        "faint",
+        `The ${other.kind} review of ${other.row.type} `,
+        h("code", {}, other.row.name),
+        " ",
+        badge(other.state),
+      ),
+    );
+  return others.length > 0 && [h("h3", "label", "In this file, from other reviews"), batched(others, card)];
+}

@@ -159,7 +159,19 @@ interface Graded {
   chips: Chip[];
 }
 
+/** A finding in a file, from the review of another unit. It has a range only while that is exact. */
+interface OtherFinding {
+  row: Row;
+  kind: Kind;
+  state: State;
+  id: string;
+  severity: string;
+  title: string;
+  range: { start: Position; end: Position } | null;
+}
+
 interface Subject {
+  others: OtherFinding[];
   unit: Row | null;
   trail: string[] | null;
   reviews: Review[] | null;
@@ -367,6 +379,7 @@ interface Answers {
     data_root: string;
     standards: string | null;
     strays: Some<{ path: string; state: State; cause: string }>;
+    loose: Some<{ place: string; origin: string; finding: Finding }>;
     notes: Some<{ path: string; message: string }>;
     left_out: Some<{ path: string; reason: string }>;
   };

@@ -6,7 +6,7 @@ import { Code } from "./code.js";
 import { banner, empty, failure, fill, h } from "./dom.js";
 import { Explorer, chosenReview } from "./explorer.js";
 import { folderPage, refreshLatestRun } from "./folder.js";
-import { hrefOfFinding, reviewBody, reviewHead, shownFindings } from "./review.js";
+import { hrefOfFinding, hrefOfOther, otherFindings, reviewBody, reviewHead, shownFindings } from "./review.js";
 import { current } from "./route.js";
 import { keysTo } from "./tree-model.js";
 
@@ -109,6 +109,8 @@ export class Workspace {
 
     const isAnchored = Boolean(review?.anchored);
     const notes = unit && review?.statement && isAnchored ? notesOf(review.statement, unit, params) : [];
+    const others = params.path && !params.owner ? (subject?.others ?? []) : [];
+    if (!params.aspect) notes.push(...others.filter(({ kind }) => kind === review?.chip.kind).flatMap(noteOfOther));
     this.code.annotate(notes, Number(params.line) || 0);
     fill(this.code.banners, review?.statement && !isAnchored && staleBanner(review));
     const jobs = server.jobs.filter(({ work }) => work.path === place || ("unit" in work && work.unit === unit?.unit));
@@ -126,7 +128,8 @@ export class Workspace {
     this.#drawn = drawn;
     fill(this.#folder, !params.path && folderPage(place, subject));
     fill(this.#head, unit && review && reviewHead(unit, subject?.reviews ?? [], review));
-    fill(this.#detail, unit && review ? reviewBody(unit, review, isAnchored) : this.#withoutReview(params));
+    const own = unit && review ? reviewBody(unit, review, isAnchored) : this.#withoutReview(params);
+    fill(this.#detail, own, otherFindings(others));
     this.#detail.querySelector(".open")?.scrollIntoView({ block: "nearest" });
   }
 
@@ -165,6 +168,15 @@ function notesOf(statement, unit, params) {
 }
 
 /**
+ * @param {OtherFinding} other
+ * @returns {Note[]}
+ */
+function noteOfOther(other) {
+  const { range, severity, title } = other;
+  return range ? [{ ...range, severity, title, href: hrefOfOther(other), selected: false }] : [];
+}
+
+/**
  * @param {Subject} subject
  * @returns {Subject}
  */
@@ -174,7 +186,9 @@ function inDoubt(subject) {
     review.chip.state === "fresh"
       ? { ...review, anchored: false, chip: { ...review.chip, state: "checking" } }
       : review;
-  return { ...subject, reviews: subject.reviews?.map(doubt) ?? null };
+  /** @type {OtherFinding[]} */
+  const others = subject.others.map((other) => ({ ...other, state: "checking", range: null }));
+  return { ...subject, others, reviews: subject.reviews?.map(doubt) ?? null };
 }
 
 /** @param {Review} review */

@@ -24,6 +24,7 @@ function cite({ path, quote }) {
 const EXPIRY = {
   path: "notes/shares.py",
   quote: '"SELECT name, content FROM attachments JOIN shares USING (note) WHERE id = ? AND token_hash = ?"',
+  within: "shared_attachment",
   title: "An expired link still serves attachments",
   description:
     "`shared_note` tests the link's expiry, and `shared_attachment` does not. Whoever kept a link can download the note's files for ever.",
@@ -51,13 +52,13 @@ const ROWS_KEPT = {
 };
 const TOKEN = { path: "notes/tokens.py", quote: "return secrets.token_urlsafe(32)" };
 
-function review({ path, kind, level }) {
+function review({ path, name, kind, level }) {
   if (level !== "file") cite(TOKEN);
   const found = [EXPIRY, PRECEDENCE, ROWS_KEPT].filter(
-    (each) => kind === "security" && level === "file" && each.path === path,
+    (each) => kind === "security" && each.path === path && (level === "file" || name === each.within),
   );
   for (const { path, quote, ...finding } of found) {
-    tool("record_review_finding", { ...finding, locations: [cite({ path, quote })] });
+    tool("record_review_finding", { ...finding, within: undefined, locations: [cite({ path, quote })] });
   }
   const usual = 78 + ((path.length * 7 + kind.length * 3) % 20);
   const scoreOf = (aspect) =>

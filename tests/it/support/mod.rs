@@ -1,6 +1,8 @@
 //! A scratch repository, a scripted engine, and what failif answered.
 
 pub mod artifacts;
+#[cfg(feature = "review")]
+pub mod browser;
 pub mod canary;
 pub mod embargo;
 mod forged;
