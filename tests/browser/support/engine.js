@@ -53,7 +53,7 @@ const ROWS_KEPT = {
 const TOKEN = { path: "notes/tokens.py", quote: "return secrets.token_urlsafe(32)" };
 
 function review({ path, name, kind, level }) {
-  if (level !== "file") cite(TOKEN);
+  if (level !== "file") cite(level === "function" ? { path } : TOKEN);
   const found = [EXPIRY, PRECEDENCE, ROWS_KEPT].filter(
     (each) => kind === "security" && each.path === path && (level === "file" || name === each.within),
   );
