@@ -63,8 +63,10 @@ pub fn annotate_on_stderr(annotations: &str) {
 }
 
 fn write<S: anstream::stream::RawStream + anstream::stream::AsLockedWrite>(stream: S, text: &str) -> io::Result<()> {
-    let plain = AutoStream::choice(&stream) == ColorChoice::Never;
-    let text = if plain { escape::log(&anstream::adapter::strip_str(text).to_string()) } else { escape::log(text) };
+    // Stripping is slow, and most long output has nothing to strip.
+    let has_controls = text.bytes().fold(false, |seen, byte| seen | !matches!(byte, b' '..=b'~' | b'\n'));
+    let strips = has_controls && AutoStream::choice(&stream) == ColorChoice::Never;
+    let text = if strips { escape::log(&anstream::adapter::strip_str(text).to_string()) } else { escape::log(text) };
     let mut stream = AutoStream::always(stream);
     stream.write_all(text.as_bytes()).and_then(|()| stream.flush())
 }

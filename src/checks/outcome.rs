@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::Check;
 use crate::config::Severity;
+use crate::digest;
 use crate::record::{Answer, Citation, Event, Evidence, Finding, Item, Status};
 use crate::text::{self, Secrets};
 use crate::tree::search::Hit;
@@ -31,6 +32,8 @@ pub struct Violation {
     place: Option<(String, usize)>,
     context: String,
     focus: Range<usize>,
+    /// A hash of all that is objected to, if `context` holds only a part of it.
+    whole: Option<String>,
     message: String,
     /// A SARIF result brings its own weight and its own name.
     lesser: Option<(Severity, String)>,
@@ -38,8 +41,8 @@ pub struct Violation {
 
 impl Violation {
     pub(super) fn at(path: &str, line: usize, context: &str, message: String) -> Self {
-        let context = context[..context.floor_char_boundary(4000)].to_owned();
-        Self { place: Some((path.to_owned(), line)), context, focus: 0..0, message, lesser: None }
+        let kept = &context[..context.floor_char_boundary(4000)];
+        Self { place: Some((path.to_owned(), line)), ..Self::nowhere(kept, message) }.about(context)
     }
 
     pub(super) fn of_hit(path: &str, hit: &Hit, message: &str) -> Self {
@@ -49,17 +52,28 @@ impl Violation {
             place,
             focus: hit.focus.start..hit.focus.end.min(context.len()),
             context,
+            whole: None,
             message: message.to_owned(),
             lesser: None,
         }
+        .about(hit.lines())
     }
 
     pub(super) fn nowhere(seen: &str, message: String) -> Self {
-        Self { place: None, context: seen.to_owned(), focus: 0..0, message, lesser: None }
+        Self { place: None, context: seen.to_owned(), focus: 0..0, whole: None, message, lesser: None }
+    }
+
+    /// A waiver then names all of this text, even where the quote cannot show it.
+    pub(super) fn about(self, text: &str) -> Self {
+        if self.context.contains(text) { self } else { Self { whole: Some(hash_of(text)), ..self } }
     }
 
     pub(super) fn lessened_to(self, severity: Severity, cause: &str) -> Self {
         Self { lesser: Some((severity, cause.to_owned())), ..self }
+    }
+
+    pub(super) fn stand_for_file(&mut self, sha256: &str) {
+        self.whole = Some(hash_of(sha256));
     }
 
     pub(super) fn is_error(&self) -> bool {
@@ -68,7 +82,7 @@ impl Violation {
 
     /// Narrows the quote to one value of a line that holds several, so that a waiver can tell them apart.
     pub(super) fn narrowed_to(self, value: &str) -> Self {
-        Self { context: value.to_owned(), focus: 0..value.len(), ..self }
+        Self { context: value.to_owned(), focus: 0..value.len(), whole: None, ..self }
     }
 
     pub(super) fn focused_on(self, value: &str) -> Self {
@@ -76,15 +90,18 @@ impl Violation {
     }
 
     fn evidence(&self, is_secret: bool, secrets: &Secrets) -> Evidence {
-        match &self.place {
-            Some((path, line)) => Evidence::Quote(Citation::seen_by_code(
-                path,
-                *line,
-                secrets.excerpt(path, &self.context, self.focus.clone(), is_secret),
-            )),
-            None => Evidence::Seen { quote: secrets.mask(&self.context).into_owned() },
-        }
+        let Some((path, line)) = &self.place else {
+            return Evidence::Seen { quote: secrets.mask(&self.context).into_owned() };
+        };
+        let quote = secrets.excerpt(path, &self.context, self.focus.clone(), is_secret);
+        let is_cut = Secrets::excerpted(&self.context, &self.focus).len() < self.context.len();
+        let whole = self.whole.clone().or_else(|| is_cut.then(|| hash_of(&self.context)));
+        Evidence::Quote(Citation::seen_by_code(path, *line, quote).part_of(whole))
     }
+}
+
+fn hash_of(text: &str) -> String {
+    digest::key(&["violation", text.trim()])
 }
 
 impl Outcome {
@@ -110,6 +127,11 @@ impl Outcome {
             }
             _ => {}
         }
+    }
+
+    /// The violation that stands for those that are not listed, if the file has so many.
+    pub(super) fn overflow(&mut self) -> Option<&mut Violation> {
+        self.violations.get_mut(MOST_PER_FILE)
     }
 
     pub(super) fn absorb(&mut self, mut other: Self) {

@@ -128,7 +128,8 @@ impl Query {
             outcome.add(file.path, line, || match node.text() {
                 _ if on_line[&node.line] > 1 => violation.narrowed_to(&value),
                 Some(text) if !is_secret && !file.lines.get(line).contains(text) => violation.narrowed_to(text),
-                _ => violation.focused_on(&value),
+                Some(_) => violation.focused_on(&value),
+                None => violation.focused_on(&value).about(&value),
             });
             if is_secret {
                 scalars(node)

@@ -112,7 +112,8 @@ fn examine<'p>(tree: &Tree, file: &File, pass: &Pass<'p>, explain: bool) -> Vec<
     if tasks.is_empty() {
         return tasks;
     }
-    if let Err(error) = tree.read(file).and_then(|content| examine_content(path, content, pass, &mut tasks)) {
+    let examined = tree.read(file).and_then(|content| examine_content(path, content, pass, &mut tasks));
+    if let Err(error) = examined.and_then(|()| pin_overflows(tree, file, &mut tasks)) {
         let doubt = format!("{path} was not checked: {error}; mend the file, or subtract it from `files`");
         tasks.iter_mut().for_each(|task| task.outcome.doubts.push(doubt.clone()));
     }
@@ -125,23 +126,24 @@ fn examine<'p>(tree: &Tree, file: &File, pass: &Pass<'p>, explain: bool) -> Vec<
     tasks
 }
 
+/// Nothing tells the unlisted violations apart, so their waiver lasts only while the file is as it was.
+fn pin_overflows(tree: &Tree, file: &File, tasks: &mut [Task]) -> Result<(), ReadError> {
+    for overflow in tasks.iter_mut().filter_map(|task| task.outcome.overflow()) {
+        overflow.stand_for_file(&tree.fingerprint(file)?.sha256);
+    }
+    Ok(())
+}
+
 fn examine_content(path: &str, mut content: Content, pass: &Pass, tasks: &mut [Task]) -> Result<(), ReadError> {
     if tasks.iter().any(|task| !matches!(task.test, Test::Query(_))) {
         content.windows(|window| pass.search(path, window, tasks))?;
     }
-    let bytes = if let Content::Whole(bytes) = &content { Some(bytes) } else { None };
+    let bytes = if let Content::Whole(bytes) = &content { Some(bytes.as_slice()) } else { None };
     let (text, parsed) = (OnceCell::new(), OnceCell::new());
     for task in tasks {
         match (task.test, bytes) {
             (Test::Require(pattern), _) => require::conclude(pattern, path, &mut task.outcome),
-            (Test::Forbid(forbid), Some(bytes))
-                if forbid.looks_for_carriage_returns && task.outcome.violations.is_empty() =>
-            {
-                if bytes.contains(&b'\r') {
-                    search(path, &Window::whole(&String::from_utf8_lossy(bytes)), task);
-                }
-            }
-            (Test::Forbid(_), _) => {}
+            (Test::Forbid(forbid), _) => forbid.search_line_ends(path, bytes, task.check.secret, &mut task.outcome),
             (Test::Query(_), None) => {
                 task.outcome.doubts.push(format!("{path} was not parsed: {}", ReadError::TooLarge))
             }
@@ -188,9 +190,15 @@ fn conclude(check: &Check, files: usize, tree: &Tree, outcome: &mut Outcome) {
     };
     outcome.summary = match (nothing, test) {
         (Some(nothing), _) if !check.optional && outcome.doubts.is_empty() => {
-            outcome
-                .doubts
-                .push(format!("{nothing}; mend it, or add `optional: true` if there may be nothing to check"));
+            let ignored = tree.git().filter(|_| files == 0).and_then(|git| git.ignored().ok()).unwrap_or_default();
+            let mend = match ignored
+                .iter()
+                .find(|path| globs.matches(path) || globs.names_outright(path.trim_end_matches('/')))
+            {
+                Some(path) => format!("git ignores {path}, so commit it with `git add --force`, or mend the glob"),
+                None => "mend it, or add `optional: true` if there may be nothing to check".to_owned(),
+            };
+            outcome.doubts.push(format!("{nothing}; {mend}"));
             nothing
         }
         (Some(_), _) => "does not apply: there is nothing to look at".into(),

@@ -49,8 +49,8 @@ pub struct Args {
     /// Why it cannot be mended now
     #[arg(long, value_name = "TEXT", required_unless_present = "all")]
     reason: Option<String>,
-    /// Its last day, or a span such as 14d [default: in 30 days, or 7 for a doubt]
-    #[arg(long, value_name = "YYYY-MM-DD", value_parser = last_day)]
+    /// Its last day as YYYY-MM-DD, or a span such as 14d [default: in 30 days, or 7 for a doubt]
+    #[arg(long, value_name = "DAY|SPAN", value_parser = last_day)]
     expires: Option<Date>,
     #[command(flatten)]
     consent: Consent,
@@ -141,6 +141,11 @@ fn choose(args: &Args, report: &Report) -> Result<Vec<Waived>> {
         (Some(rule), []) => {
             let others: Vec<_> =
                 report.failures().map(|(_, failure)| failure).filter(|failure| is_of(rule, failure)).collect();
+            let is_waived = report.rule(rule).is_some_and(|rule| rule.results.iter().any(|result| result.waived));
+            ensure!(
+                !others.is_empty() || !is_waived,
+                "each violation of {rule} is waived already; to renew a waiver, change its `expires` in {CONFIG_PATH}"
+            );
             ensure!(!others.is_empty(), "{rule} has no such violation to waive; {elsewhere}");
             bail!("{rule} has no such violation to waive; --path and --match choose among:{}", places(args, &others));
         }

@@ -39,6 +39,9 @@ pub struct Citation {
     path: String,
     line: usize,
     quote: String,
+    /// A hash of all that a check objects to, when the quote shows only a part of it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    whole: Option<String>,
 }
 
 /// A search that covered at least one file, all of each, and found nothing.
@@ -52,7 +55,15 @@ pub struct Absence {
 impl Citation {
     /// For checks, which read the file themselves.
     pub fn seen_by_code(path: &str, line: usize, quote: String) -> Self {
-        Self { path: path.to_owned(), line, quote }
+        Self { path: path.to_owned(), line, quote, whole: None }
+    }
+
+    pub fn part_of(self, whole: Option<String>) -> Self {
+        Self { whole, ..self }
+    }
+
+    pub fn whole(&self) -> Option<&str> {
+        self.whole.as_deref()
     }
 
     /// A whole line, if the file has it.
@@ -249,7 +260,7 @@ impl Evidence {
 impl std::fmt::Display for Evidence {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
-            Self::Quote(Citation { path, line, quote }) => write!(formatter, "{path}:{line}: {quote}"),
+            Self::Quote(Citation { path, line, quote, .. }) => write!(formatter, "{path}:{line}: {quote}"),
             Self::Absence(Absence { pattern, glob, files }) => {
                 write!(formatter, "no match for {pattern} in {glob} ({})", text::count(*files, "file"))
             }

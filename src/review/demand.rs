@@ -10,6 +10,7 @@ use super::staleness::State;
 use super::statement::{Anchor, Finding, is_repo_path};
 use super::{Cache, Kind, Level, Settings, Survey, TOO_LONG, UnitId};
 use crate::checks::review::{Breach, Demand, Looked};
+use crate::record::Citation;
 use crate::tree::Tree;
 
 struct Lookup<'l> {
@@ -156,8 +157,8 @@ impl<'l> Lookup<'l> {
                 let located = finding.locations.iter().filter(|_| orphaned_at.is_none() || finding.anchors.is_empty());
                 let mut located = located
                     .filter_map(|at| Some((*self.files.get(&at.path)?, at.range.map_or(1, |range| range.start.line))));
-                let quoted = || finding.anchors.iter().find_map(|anchor| self.now_in(anchor));
-                let Some((path, line)) = located.next().or_else(|| Some((quoted().or(by_unit.copied())?, 1))) else {
+                let quoted = || finding.anchors.iter().find_map(|anchor| self.now_in(anchor, orphaned_at.is_some()));
+                let Some((path, line)) = located.next().or_else(quoted).or(by_unit.map(|path| (*path, 1))) else {
                     continue;
                 };
                 let (Finding { id, title, severity, .. }, level) = (finding, unit.level);
@@ -178,13 +179,15 @@ impl<'l> Lookup<'l> {
         Ok(())
     }
 
-    /// The file that has the quoted code today: its own, or any if that has been renamed.
-    fn now_in(&self, anchor: &Anchor) -> Option<&'l str> {
-        let sources = &self.survey.sources;
+    /// The file and the line that have the quoted code today: its own file, or any if the code may have moved.
+    fn now_in(&self, anchor: &Anchor, is_orphan: bool) -> Option<(&'l str, usize)> {
+        let (sources, excerpt) = (&self.survey.sources, &anchor.captured_excerpt);
         let is_gone = sources.tree().file(&anchor.path).is_none_or(|file| file.target() != file.path);
-        let candidates = self.files.iter().filter(|(real, _)| is_gone || **real == anchor.path);
-        let mut holding =
-            candidates.filter(|(real, _)| sources.text_at(real).is_ok_and(|text| anchor.captured_excerpt.is_in(&text)));
-        holding.next().map(|(_, path)| *path)
+        let own = self.files.get_key_value(&anchor.path);
+        own.into_iter().chain(self.files.iter().filter(|_| is_gone || is_orphan)).find_map(|(real, path)| {
+            let text = sources.text_at(real).ok().filter(|text| excerpt.is_in(text))?;
+            let cited = Citation::of_quote(real, &text, Some(anchor.range.start.line), &excerpt.text);
+            Some((*path, cited.map_or(1, |at| at.line())))
+        })
     }
 }

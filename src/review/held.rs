@@ -1,16 +1,19 @@
 //! Grave findings that no current statement shows. Neither asking again nor moving the code may be a way to lose one.
 
 use std::io::ErrorKind;
+use std::path::Path;
 
 use anyhow::{Context, Result};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::hierarchy::Unit;
 use super::staleness::Stray;
 use super::statement::{Anchor, Finding};
 use super::store::{self, Store};
 use super::{Hash, Kind, Survey, UnitId};
 use crate::record::Gravity;
-use crate::tree;
+use crate::tree::{self, File};
 
 const LANE: &str = "held";
 
@@ -23,11 +26,22 @@ pub struct Held {
     pub subject: Hash,
     /// From a review that was cut short.
     pub open: Vec<Finding>,
-    /// These come back if their code does.
-    pub resolved: Vec<Finding>,
+    pub resolved: Vec<Resolved>,
 }
 
-/// The findings of a review that was cut short, or of an orphaned statement.
+/// A grave finding that a reviewer let go. It comes back if its code does.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Resolved {
+    pub finding: Finding,
+    /// Of the subject that it was last open in.
+    pub subject: Hash,
+    /// It was mended in a file that it quotes, not beside it.
+    pub in_quoted_file: bool,
+    /// The mend took the quoted code away.
+    pub quote_removed: bool,
+}
+
+/// The findings of an orphaned statement or of a review that was cut short, and those whose code has come back.
 #[derive(Serialize)]
 pub struct Loose {
     /// The file that holds them, from the data root.
@@ -35,6 +49,7 @@ pub struct Loose {
     pub unit: UnitId,
     pub kind: Kind,
     pub is_orphan: bool,
+    pub was_resolved: bool,
     pub findings: Vec<Finding>,
 }
 
@@ -75,20 +90,65 @@ impl Survey<'_> {
             unit: said.unit.id,
             kind: said.kind,
             is_orphan: true,
+            was_resolved: false,
             findings: said.findings.clone(),
         };
         let (mut loose, mut damaged) = (orphans.map(of_orphan).collect::<Vec<_>>(), Vec::new());
         for kind in kinds {
             let (held, more) = self.store.held(*kind)?;
             damaged.extend(more);
-            for Held { unit, kind, open, .. } in held.into_iter().filter(|held| !held.open.is_empty()) {
-                let is_orphan = self.find(&unit.to_string()).is_err();
-                loose.push(Loose { place: place(unit, kind), unit, kind, is_orphan, findings: open });
+            for Held { unit, kind, open, resolved, .. } in held {
+                let (place, now) = (place(unit, kind), self.find(&unit.to_string()).ok());
+                let is_back = |each: &Resolved| match now {
+                    Some(unit) => self.has_returned(each, unit),
+                    None => each.quote_removed && self.is_quoted_anywhere(&each.finding),
+                };
+                let back = resolved.into_iter().filter(is_back).map(|each| each.finding).collect();
+                let is_orphan = now.is_none();
+                loose.push(Loose { place: place.clone(), unit, kind, is_orphan, was_resolved: false, findings: open });
+                loose.push(Loose { place, unit, kind, is_orphan, was_resolved: true, findings: back });
             }
         }
         loose.iter_mut().for_each(|each| each.findings.retain(|finding| finding.severity >= least));
         loose.retain(|each| kinds.contains(&each.kind) && !each.findings.is_empty());
         Ok((loose, damaged))
+    }
+
+    /// `None` if nothing has changed since it was open, as when a rejected claim is given up.
+    pub fn resolve(&self, finding: &Finding, then: Hash, now: Hash) -> Option<Resolved> {
+        let in_quoted_file = !finding.anchors.iter().all(|anchor| self.is_as_quoted(anchor));
+        let quote_removed = finding.anchors.first().is_some_and(|anchor| !self.has_quote(anchor));
+        (in_quoted_file || then != now).then(|| Resolved {
+            finding: finding.clone(),
+            subject: then,
+            in_quoted_file,
+            quote_removed,
+        })
+    }
+
+    /// Whether what it was found in is back to the letter, so that no reviewer may let it go.
+    pub fn is_as_found(&self, resolved: &Resolved, unit: &Unit) -> bool {
+        match resolved.in_quoted_file {
+            true => resolved.finding.anchors.iter().all(|anchor| self.is_as_quoted(anchor)),
+            false => self.subject(unit).is_ok_and(|subject| subject.hash == resolved.subject),
+        }
+    }
+
+    pub fn has_returned(&self, resolved: &Resolved, unit: &Unit) -> bool {
+        let is_quoted_again = || resolved.finding.anchors.first().is_some_and(|anchor| self.has_quote(anchor));
+        self.is_as_found(resolved, unit) || (resolved.quote_removed && is_quoted_again())
+    }
+
+    /// In a file of the same extension, since the unit may have been renamed.
+    fn is_quoted_anywhere(&self, finding: &Finding) -> bool {
+        let Some(anchor) = finding.anchors.first() else { return false };
+        let is_alike = |file: &&File| Path::new(&file.path).extension() == Path::new(&anchor.path).extension();
+        let holds = |file| self.sources.text(file).is_ok_and(|text| anchor.captured_excerpt.is_in(&text));
+        self.sources.tree().files().par_iter().filter(is_alike).any(holds)
+    }
+
+    fn has_quote(&self, anchor: &Anchor) -> bool {
+        self.sources.text_at(&anchor.path).is_ok_and(|text| anchor.captured_excerpt.is_in(&text))
     }
 
     /// Whether the anchor's file is, to the letter, the one that was quoted.
@@ -99,6 +159,10 @@ impl Survey<'_> {
 
 impl Loose {
     pub fn origin(&self) -> &'static str {
-        if self.is_orphan { "a unit that is gone" } else { "a review that was cut short" }
+        match (self.is_orphan, self.was_resolved) {
+            (true, _) => "a unit that is gone",
+            (false, true) => "code that has come back",
+            (false, false) => "a review that was cut short",
+        }
     }
 }

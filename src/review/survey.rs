@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, anyhow, bail};
 use rayon::prelude::*;
@@ -45,6 +46,8 @@ pub struct Survey<'t> {
     index: OnceLock<HashMap<UnitId, usize>>,
     /// One for each unit of the hierarchy.
     functions: Vec<OnceLock<Box<Functions>>>,
+    /// For each unit, whether it is known to have no obstacle. Every level above a file asks again.
+    unobstructed: Vec<AtomicBool>,
 }
 
 impl<'t> Survey<'t> {
@@ -55,7 +58,9 @@ impl<'t> Survey<'t> {
         let (hierarchy, store) = rayon::join(|| Hierarchy::derive(&sources), || Store::read(root));
         let (hierarchy, store) = (hierarchy?, store?);
         let functions = hierarchy.units.iter().map(|_| OnceLock::new()).collect();
-        Ok(Self { sources, hierarchy, store, standards, budget: settings.budget, index: OnceLock::new(), functions })
+        let unobstructed = hierarchy.units.iter().map(|_| AtomicBool::new(false)).collect();
+        let (budget, index) = (settings.budget, OnceLock::new());
+        Ok(Self { sources, hierarchy, store, standards, budget, index, functions, unobstructed })
     }
 
     pub fn data_root(&self) -> &Path {
@@ -174,6 +179,16 @@ impl<'t> Survey<'t> {
 
     /// Why `subject` would fail, found without hashing any manifest.
     pub(super) fn obstacle(&self, unit: &Unit) -> Option<String> {
+        let known = self.hierarchy.units.element_offset(unit).map(|index| &self.unobstructed[index]);
+        if known.is_some_and(|known| known.load(Ordering::Relaxed)) {
+            return None;
+        }
+        let obstacle = self.find_obstacle(unit);
+        known.inspect(|known| known.store(obstacle.is_none(), Ordering::Relaxed));
+        obstacle
+    }
+
+    fn find_obstacle(&self, unit: &Unit) -> Option<String> {
         if !unit.level().is_aggregate() {
             return self.content(&unit.path).err();
         }

@@ -49,9 +49,9 @@ impl<'a> Author<'a> {
                     Ok(()) => {
                         let is_open = |id: &String| held.open.iter().any(|finding| finding.id == *id);
                         let gone = review.earlier.iter().filter(|old| old.is_binding() && !is_open(&old.finding.id));
-                        let gone = gone
-                            .filter(|old| !old.finding.anchors.iter().all(|anchor| self.survey.is_as_quoted(anchor)));
-                        held.resolved.extend(gone.map(|old| old.finding.clone()));
+                        held.resolved.extend(
+                            gone.filter_map(|old| self.survey.resolve(&old.finding, old.subject, subject.hash)),
+                        );
                         return store.hold(&Held { open: Vec::new(), ..held }).map(|()| Ok(statement));
                     }
                     Err(error) => format!("{error:#}"),

@@ -13,12 +13,12 @@ use serde::Serialize;
 use crate::agent::Crew;
 use crate::agent::budget::History;
 use crate::record::{self, Gravity, Role, Usage};
-use crate::review::held::{self, Held};
+use crate::review::held::{self, Held, Resolved};
 use crate::review::hierarchy::Unit;
 use crate::review::manifest::Subject;
 use crate::review::staleness::{Part, State, Status};
 use crate::review::statement::Finding;
-use crate::review::{Budget, Kind, Level, Survey, UnitId, store};
+use crate::review::{Budget, Hash, Kind, Level, Survey, UnitId, store};
 use crate::spec::Tier;
 
 /// The aspect of a grave claim whose quote was rejected, and that its reviewer never came back to.
@@ -50,7 +50,7 @@ struct Review<'s> {
     subject: Subject,
     earlier: Vec<Earlier>,
     /// Grave findings that were resolved, and whose code has not come back.
-    resolved: Vec<Finding>,
+    resolved: Vec<Resolved>,
 }
 
 /// A finding of the last review, or of one that was cut short.
@@ -58,6 +58,8 @@ struct Earlier {
     finding: Finding,
     /// The code has changed since, so that a reviewer may let it go.
     is_resolvable: bool,
+    /// Of the subject that it was open in.
+    subject: Hash,
 }
 
 /// A review that is to be done, was done or could not be.
@@ -117,6 +119,11 @@ impl<'s> Sweep<'s> {
                 }
                 let why = match status.state {
                     State::Fresh if held.as_ref().is_some_and(|held| !held.open.is_empty()) => "unfinished",
+                    State::Fresh
+                        if held.iter().flat_map(|held| &held.resolved).any(|each| survey.has_returned(each, unit)) =>
+                    {
+                        "returned"
+                    }
                     State::Fresh if status.inputs_stale && !choices.ignore_inputs => "inputs-stale",
                     State::Fresh
                         if status.inputs_incomplete && !choices.ignore_inputs && !choices.budget.allow_omission =>
@@ -187,22 +194,31 @@ impl Review<'_> {
         };
         let mut known = Vec::new();
         if let Some(Held { subject, open, resolved, .. }) = held {
-            known.extend(
-                open.into_iter().map(|finding| (is_resolvable(&finding, subject != self.subject.hash), finding)),
-            );
-            let back;
-            (self.resolved, back) = resolved.into_iter().partition(|finding| is_resolvable(finding, true));
-            known.extend(Vec::into_iter(back).map(|finding| (false, finding)));
+            for finding in open {
+                let is_resolvable = is_resolvable(&finding, subject != self.subject.hash);
+                known.push(Earlier { finding, is_resolvable, subject });
+            }
+            let back: Vec<_>;
+            (back, self.resolved) = resolved.into_iter().partition(|each| survey.has_returned(each, self.unit));
+            for each in back {
+                let is_resolvable = !survey.is_as_found(&each, self.unit);
+                known.push(Earlier { finding: each.finding, is_resolvable, subject: each.subject });
+            }
         }
         // A component may be mended in its template.
         let companion_changed =
             status.changes.iter().any(|change| change.what == Part::Source && change.name != self.unit.path);
-        let stated = status.statement.iter().flat_map(|statement| &statement.findings);
-        known.extend(stated.map(|finding| (companion_changed || is_resolvable(finding, has_changed), finding.clone())));
-        for (is_resolvable, finding) in known {
-            match self.earlier.iter_mut().find(|earlier| earlier.finding.id == finding.id) {
-                Some(earlier) => earlier.is_resolvable &= is_resolvable,
-                None => self.earlier.push(Earlier { finding, is_resolvable }),
+        if let Some(statement) = status.statement {
+            known.extend(statement.findings.iter().map(|finding| Earlier {
+                finding: finding.clone(),
+                is_resolvable: companion_changed || is_resolvable(finding, has_changed),
+                subject: statement.reviewed_hash.value,
+            }));
+        }
+        for each in known {
+            match self.earlier.iter_mut().find(|earlier| earlier.finding.id == each.finding.id) {
+                Some(earlier) => earlier.is_resolvable &= each.is_resolvable,
+                None => self.earlier.push(each),
             }
         }
     }

@@ -68,6 +68,17 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     if memchr::memchr(b'\r', text.as_bytes()).is_some() { text.replace("\r\n", "\n").into() } else { text }
 }
 
+/// The text of bytes that open with the BOM of UTF-32, which no file of failif's own may be in.
+pub fn as_utf32(bytes: &[u8]) -> Option<String> {
+    let (units, unit): (_, fn([u8; 4]) -> u32) = match bytes {
+        [0xFF, 0xFE, 0, 0, rest @ ..] => (rest, u32::from_le_bytes),
+        [0, 0, 0xFE, 0xFF, rest @ ..] => (rest, u32::from_be_bytes),
+        _ => return None,
+    };
+    let letter = |bytes: &[u8; 4]| char::from_u32(unit(*bytes)).unwrap_or(char::REPLACEMENT_CHARACTER);
+    Some(units.as_chunks().0.iter().map(letter).collect::<String>().replace("\r\n", "\n"))
+}
+
 /// A file that the user named, decoded.
 pub fn read(path: &Path) -> Result<String> {
     Ok(decode(&std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?).into_owned())

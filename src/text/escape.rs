@@ -28,6 +28,9 @@ pub fn lines(text: &str) -> String {
 
 /// Defuses the Actions runner's commands: `::name::` opening a line, and `##[name]` anywhere.
 pub fn log(text: &str) -> String {
+    if !text.contains("##[") && !text.contains("::") {
+        return text.to_owned();
+    }
     let defuse = |line: &str| {
         let line = line.replace("##[", "##\\[");
         if line.trim_start().starts_with("::") { line.replacen("::", "\\::", 1) } else { line }

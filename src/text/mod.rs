@@ -6,7 +6,7 @@ mod marked;
 mod patch;
 mod secrets;
 
-pub use encoding::{Editable, Encoding, decode, decoding_reader, read};
+pub use encoding::{Editable, Encoding, as_utf32, decode, decoding_reader, read};
 pub use marked::{Marked, plain};
 pub use patch::patch;
 pub use secrets::Secrets;

@@ -137,14 +137,18 @@ impl Secrets {
 
     /// The part of a line around `focus`, masked before it is cut so that no half of a secret is left.
     pub fn excerpt(&self, path: &str, line: &str, focus: Range<usize>, focus_is_secret: bool) -> String {
-        const AROUND: usize = 160;
         let mut spans = self.spans(path, line);
         if focus_is_secret && !focus.is_empty() {
             spans.push((focus.clone(), Self::mask_of(line[focus.clone()].trim())));
         }
+        render(line, Self::excerpted(line, &focus), spans).trim().to_owned()
+    }
+
+    /// How much of the line an excerpt shows.
+    pub fn excerpted(line: &str, focus: &Range<usize>) -> Range<usize> {
+        const AROUND: usize = 160;
         let start = line.floor_char_boundary(focus.start.saturating_sub(AROUND));
-        let end = line.ceil_char_boundary(focus.end.min(focus.start + AROUND) + AROUND);
-        render(line, start..end, spans).trim().to_owned()
+        start..line.ceil_char_boundary(focus.end.min(focus.start + AROUND) + AROUND)
     }
 
     fn spans(&self, path: &str, text: &str) -> Vec<(Range<usize>, String)> {

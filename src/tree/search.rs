@@ -14,6 +14,8 @@ const OVERLAP: usize = 1 << 20;
 
 /// How much of a long line is kept on each side of a match.
 const CONTEXT: usize = 1000;
+/// A minified file is one line, and may have a thousand matches.
+const FARTHEST_LINE_END: usize = 32 << 10;
 
 /// `^` and `$` match at line ends. The error is a mend.
 pub fn compile(pattern: &str) -> Result<Regex, String> {
@@ -46,6 +48,20 @@ pub struct Hit<'t> {
     /// The line that the match starts on, or that line's nearest part, and where the match lies in it.
     pub context: &'t str,
     pub focus: Range<usize>,
+    /// The window's text, and where the match lies in that.
+    within: (&'t str, Range<usize>),
+}
+
+impl<'t> Hit<'t> {
+    /// All of each line that the match touches.
+    pub fn lines(&self) -> &'t str {
+        let (text, span) = &self.within;
+        let floor = text.floor_char_boundary(span.start.saturating_sub(FARTHEST_LINE_END));
+        let ceiling = text.ceil_char_boundary(span.end + FARTHEST_LINE_END);
+        let end = span.start + text[span.clone()].trim_end().len();
+        let from = text[floor..span.start].rfind('\n').map_or(floor, |at| floor + at + 1);
+        &text[from..text[end..ceiling].find('\n').map_or(ceiling, |at| end + at)]
+    }
 }
 
 impl<'t> Window<'t> {
@@ -81,6 +97,7 @@ impl<'t> Window<'t> {
                 matched: found.as_str(),
                 context: &text[from..to],
                 focus: start - from..found.end().min(to) - from,
+                within: (text, start..found.end()),
             }
         })
     }
@@ -99,6 +116,7 @@ impl Content {
                 if Encoding::disguises_ascii(bytes) {
                     visit(&Window::whole(&String::from_utf8_lossy(bytes)));
                 }
+                text::as_utf32(bytes).inspect(|text| visit(&Window::whole(text)));
                 Ok(())
             }
             Self::Huge(file) => {

@@ -22,6 +22,8 @@ struct Violation<'v> {
     quote: &'v str,
     /// What the check said of it.
     summary: &'v str,
+    /// A hash of all that the quote is a part of.
+    whole: Option<&'v str>,
 }
 
 impl<'w> Waivers<'w> {
@@ -47,11 +49,18 @@ impl<'w> Waivers<'w> {
         let cited = failure.evidence.iter().filter_map(|evidence| evidence.citation());
         let summary = if failure.by == Role::Checks { failure.summary.as_str() } else { "" };
         let mut violations: Vec<_> = cited
-            .map(|at: &Citation| Violation { rule, clause, path: Some(at.path()), quote: at.quote(), summary })
+            .map(|at: &Citation| Violation {
+                rule,
+                clause,
+                path: Some(at.path()),
+                quote: at.quote(),
+                summary,
+                whole: at.whole(),
+            })
             .collect();
         if violations.is_empty() {
             let quote = failure.evidence.first().map_or("", |evidence| evidence.quote());
-            violations.push(Violation { rule, clause, path: None, quote, summary });
+            violations.push(Violation { rule, clause, path: None, quote, summary, whole: None });
         }
         violations.retain(|violation| !self.cover(|waived| violation.is_covered_by(waived)));
         // An agent may quote another line next time, so its waiver names only the file.
@@ -69,6 +78,7 @@ impl<'w> Waivers<'w> {
             path,
             quote: &finding.quote,
             summary: &finding.summary,
+            whole: None,
         });
         finding.waived = self.cover(|waived| match waived {
             Waived::Finding { finding: key, severity } => {
@@ -135,7 +145,7 @@ impl<'c> Covered<'c> {
     pub fn new(key: &'c str, severity: Severity, rule: Option<&'c str>, places: &'c [Place]) -> Self {
         let violation = |place: &'c Place| {
             let (clause, path) = (place.clause.as_deref(), place.path.as_deref());
-            Some(Violation { rule: rule?, clause, path, quote: &place.quote, summary: "" })
+            Some(Violation { rule: rule?, clause, path, quote: &place.quote, summary: "", whole: None })
         };
         Self { key, severity, violations: places.iter().filter_map(violation).collect() }
     }
@@ -172,17 +182,20 @@ impl Violation<'_> {
         if self.path.is_some() && !self.quote.is_empty() { self.quote } else { self.summary }
     }
 
+    fn full_name(&self) -> String {
+        self.whole.map_or_else(|| self.name().to_owned(), |whole| format!("{} [whole:{whole}]", self.name()))
+    }
+
     fn is_covered_by(&self, waived: &Waived) -> bool {
         let Waived::Rule { rule, clause, paths, holding, exactly } = waived else { return false };
         let within = || match (paths, self.path) {
             (Some(paths), Some(path)) => paths.matches(path),
             (paths, path) => paths.is_none() && path.is_none(),
         };
+        let is_named = |text: &str| self.name() == text || (self.whole.is_some() && self.full_name() == text);
         rule == self.rule
             && clause.as_deref().is_none_or(|clause| Some(clause) == self.clause)
-            && holding
-                .as_ref()
-                .is_none_or(|text| self.name() == text || (exactly.is_none() && self.quote.contains(text)))
+            && holding.as_ref().is_none_or(|text| is_named(text) || (exactly.is_none() && self.quote.contains(text)))
             && within()
     }
 
@@ -191,7 +204,7 @@ impl Violation<'_> {
             rule: self.rule.to_owned(),
             clause: self.clause.map(str::to_owned),
             paths: self.path.and_then(|path| Globs::one(&Globs::literal(path)).ok()),
-            holding: Some(self.name().to_owned()).filter(|name| exact && !name.is_empty()),
+            holding: Some(self.full_name()).filter(|name| exact && !name.is_empty()),
             exactly: None,
         }
     }

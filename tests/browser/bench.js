@@ -21,7 +21,8 @@ function arm(effect) {
     text: () =>
       document.querySelector(".code").ariaLabel?.endsWith(before) && document.querySelector(".line .text")?.textContent,
   }[effect];
-  window.took = new Promise((resolve) => {
+  window.took = new Promise((resolve, reject) => {
+    setTimeout(() => reject(new Error(`"${effect}" was never shown from the row ${before}`)), 20_000);
     const watch = ({ timeStamp }) => {
       const afterPaint = () => setTimeout(() => resolve(performance.now() - timeStamp));
       const look = () => (isShown() ? afterPaint() : requestAnimationFrame(look));
@@ -40,6 +41,7 @@ async function time(key, effect) {
 }
 
 async function focusOn(name) {
+  await page.getByRole("tree").focus();
   await page.keyboard.press("Home");
   await page.waitForTimeout(800);
   await page.keyboard.type(name);
@@ -48,7 +50,6 @@ async function focusOn(name) {
 
 await page.goto(fs.readFileSync(0, "utf8").trim());
 await page.getByText("Live", { exact: true }).waitFor();
-await page.getByRole("tree").focus();
 
 // No folder has been listed before it is opened, and each is left open, until all 100,000 files are rows.
 await focusOn("wide");

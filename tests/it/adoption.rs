@@ -1,6 +1,6 @@
 //! What a project meets on its first day: its own rules, a failure, a waiver and a fix.
 
-use crate::support::{CONFIG, ERROR, FAIL, PASS, Repo, SPEC, UNPINNED, in_days};
+use crate::support::{CONFIG, ERROR, FAIL, INCONCLUSIVE, PASS, Repo, SPEC, UNPINNED, in_days};
 
 fn with_violations(number: usize) -> Repo {
     let repo = Repo::new();
@@ -78,4 +78,11 @@ fn the_starter_rules_let_a_tests_own_settings_be() {
     repo.failif("init --yes --checks-only --repository acme/notes").exits(PASS);
     repo.failif("check").exits(PASS);
     repo.write("app/.env", "A=1\n").failif("check").exits(FAIL).hides("tests/app/.env");
+}
+
+#[test]
+fn a_file_that_git_ignores_is_not_offered_an_empty_pass() {
+    let repo = Repo::with_check("files: Cargo.lock\nforbid: 'git\\+'");
+    repo.write(".gitignore", "Cargo.lock\n").write("Cargo.lock", "");
+    repo.failif("check").exits(INCONCLUSIVE).says("git ignores Cargo.lock").hides("optional");
 }

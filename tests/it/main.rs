@@ -74,6 +74,8 @@ mod review_hierarchy_dotnet;
 #[cfg(feature = "review")]
 mod review_hierarchy_functions;
 #[cfg(feature = "review")]
+mod review_returns;
+#[cfg(feature = "review")]
 mod review_runs;
 #[cfg(feature = "review")]
 mod review_standards;
@@ -102,5 +104,6 @@ mod together;
 mod tools;
 mod trees;
 mod waivers;
+mod waivers_exact;
 mod wiring;
 mod wiring_release;

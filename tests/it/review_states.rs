@@ -200,7 +200,7 @@ fn the_cache_never_hides_an_edit_and_damage_to_it_changes_nothing() {
         let (before, modified) = (state(), path.metadata().unwrap().modified().unwrap());
         fs::File::options()
             .write(true)
-            .open(&repo.write(APP, content).root.join(APP))
+            .open(repo.write(APP, content).root.join(APP))
             .unwrap()
             .set_modified(modified)
             .unwrap();

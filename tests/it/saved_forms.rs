@@ -136,3 +136,25 @@ fn a_fence_that_was_pasted_with_the_yaml_is_named() {
         .exits(ERROR)
         .says("remove the ``` lines");
 }
+
+#[test]
+fn a_pattern_about_a_carriage_return_sees_it_however_it_is_spelt() {
+    let named = [r"\r$", r"\r\n", r"\x0D", r"\x{d}", r"\u000d", r"[\r\t]", r"hi[\x0d]$"];
+    let allowed_for = [r"hi\r?x", r"hi[\r\n]{2}", r"hi[^\r\n]", r"\\r"];
+    let rule =
+        |pattern: &&str| format!("- FAIL IF {pattern}\n  ```check\n  files: run.sh\n  forbid: '{pattern}'\n  ```\n");
+    let repo = Repo::new();
+    repo.write(SPEC, named.iter().chain(&allowed_for).map(rule).collect::<String>()).write("run.sh", "echo hi\r\n");
+    let statuses = repo.failif("check").json().exits(FAIL).list("/rules", "status");
+    assert_eq!(statuses, [vec!["FAIL"; named.len()], vec!["PASS"; allowed_for.len()]].concat());
+    repo.write("run.sh", "echo hi\n").failif("check").exits(PASS);
+}
+
+#[test]
+fn source_in_utf32_is_searched() {
+    let repo = Repo::with_check("files: src/**\nforbid: 'BACKDOOR$'");
+    for unit in [u32::to_le_bytes, u32::to_be_bytes] {
+        let bytes: Vec<_> = "\u{feff}x\r\nBACKDOOR\r\n".chars().flat_map(|letter| unit(letter.into())).collect();
+        repo.write("src/wide.ps1", bytes).failif("check").exits(FAIL).says("src/wide.ps1:2");
+    }
+}

@@ -80,10 +80,12 @@ pub struct Excerpt {
 }
 
 impl Excerpt {
-    /// Whether the text has it, but for what was masked in it or cut from it.
+    /// Whether the text has it, but for white space and for what was masked in it or cut from it.
     pub fn is_in(&self, text: &str) -> bool {
         static UNSHOWN: LazyLock<Regex> = pattern!(r"\[secret:[0-9a-f]+\]|…$");
-        UNSHOWN.split(&self.text).all(|piece| text.contains(piece))
+        let dense = |text: &str| text.split_whitespace().collect::<String>();
+        let text = dense(text);
+        UNSHOWN.split(&self.text).all(|piece| text.contains(&dense(piece)))
     }
 }
 

@@ -1,0 +1,85 @@
+//! A grave finding holds the gate for as long as its code is there, wherever that has been in between.
+
+use std::fs;
+
+use crate::support::reviews::{APP, CLEAN};
+use crate::support::{FAIL, Outcome, PASS, Repo};
+
+const FLAWED: &str = "def run(given):\n    return eval(given)\n";
+const MENDED: &str = "def run(given):\n    return int(given)\n";
+const FINDS: &str = "look(); remark('eval(given)', locations=[{'path': FILE, 'quote': 'eval(given)'}]); grade(40)";
+const RESOLVES: &str = "look(); grade(resolved=['anyone-reads-a-note'])";
+
+fn review(repo: &Repo, level: &str, script: &str) {
+    repo.reviewed_by(script, &format!("--kind security --level {level} --path src")).exits(PASS);
+}
+
+#[track_caller]
+fn check(repo: &Repo, exit: i32) -> Outcome {
+    review(repo, "file", CLEAN);
+    repo.failif("check --data-root ../data").exits(exit)
+}
+
+fn found_at(level: &str) -> Repo {
+    let repo = Repo::with_check("review: security\nfiles: src/**");
+    review(repo.write(APP, FLAWED), level, &FINDS.replace("FILE", &format!("'{APP}'")));
+    repo
+}
+
+fn resolved_at(level: &str) -> Repo {
+    let repo = found_at(level);
+    review(repo.write(APP, MENDED), level, RESOLVES);
+    check(&repo, PASS);
+    repo
+}
+
+#[test]
+fn a_revert_brings_it_back_although_its_unit_is_not_reviewed_again() {
+    for level in ["function", "namespace"] {
+        let repo = resolved_at(level);
+        check(repo.write(APP, FLAWED), FAIL).says("Anyone reads a note");
+        repo.review("status").exits(PASS).says("code that has come back");
+        check(repo.write(APP, MENDED), PASS);
+    }
+}
+
+#[test]
+fn so_does_a_revert_with_another_edit_or_a_rename() {
+    let repo = resolved_at("file");
+    check(repo.write(APP, format!("{FLAWED}# An edit.\n")), FAIL);
+    // The file is not the one that was found wanting, so a reviewer may let it go, and it stays gone.
+    repo.review_app(RESOLVES);
+    check(repo.write(APP, format!("{FLAWED}# Another.\n")), PASS);
+
+    let repo = resolved_at("file");
+    fs::remove_file(repo.root.join(APP)).unwrap();
+    check(repo.write("src/main.py", MENDED), PASS);
+    check(repo.write("src/main.py", FLAWED), FAIL).says("src/main.py:2");
+}
+
+#[test]
+fn it_follows_a_function_into_another_file_and_through_a_formatter() {
+    let repo = found_at("function");
+    repo.write(APP, "other = 1\n").write("src/moved.py", FLAWED.replace("eval(given)", "eval( given )"));
+    check(&repo, FAIL).says("src/moved.py:2");
+}
+
+#[test]
+fn one_that_was_mended_in_a_template_comes_back_with_the_old_template() {
+    let (component, template) = ("src/app/a.component.ts", "src/app/a.component.html");
+    let repo = Repo::with_check(&format!("review: security\nfiles: {component}"));
+    let source = "import { Component } from '@angular/core';\n\
+        @Component({ templateUrl: './a.component.html' })\nexport class A { shown = eval(given); }\n";
+    repo.write("angular.json", r#"{"projects": {"a": {"root": "", "sourceRoot": "src"}}}"#)
+        .write(component, source)
+        .write(template, "<p></p>\n");
+    let review = |script: &str| repo.reviewed_by(script, &format!("--kind security --unit {component}")).exits(PASS);
+    let check = |exit| repo.failif("check --data-root ../data").exits(exit);
+    review(&FINDS.replace("FILE", &format!("'{component}'")));
+    repo.write(template, "<p>mended</p>\n");
+    review(RESOLVES);
+    check(PASS);
+    repo.write(template, "<p></p>\n");
+    review(CLEAN);
+    check(FAIL).says("Anyone reads a note");
+}
