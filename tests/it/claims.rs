@@ -89,3 +89,29 @@ fn a_failure_whose_json_is_broken_does_not_vanish() {
         repo.audit(&script).with("--rule S1").exits(INCONCLUSIVE);
     }
 }
+
+#[test]
+fn a_refused_call_stands_as_the_worst_that_it_alleged() {
+    let table = [
+        ("'record_result', rule='S1', verdict='violated'", "FAIL"),
+        ("'record_result', rule='S1', severity='critical'", "BLOCKER"),
+        ("'record_finding', severity='high'", "WARNING"),
+        ("'record_finding', summary='anyone reads a note'", "WARNING"),
+        ("'record_review_finding', severity='high'", "WARNING"),
+        ("'record_review_finding', severity='low'", ""),
+        ("'record_finding', severity='info'", ""),
+        ("'record_finding', path=APP", ""),
+        ("'record_result', rule='S1', severity='high', summary='holds'", ""),
+        ("'record_ruling', ruling='CONFIRMED'", ""),
+        ("'search', status='FAIL'", ""),
+    ];
+    let repo = Repo::new();
+    let script: String = table.iter().map(|(call, _)| format!("note('replies', tool({call}))\n")).collect();
+    repo.audit(&script).with("--rule S1 --attempts 1").exits(FAIL);
+    assert_eq!(repo.notes("replies").len(), table.len());
+    for (reply, (call, alleged)) in repo.notes("replies").iter().zip(table) {
+        assert_eq!(reply["claim"].is_string(), !alleged.is_empty(), "{call}: {reply}");
+        let standing = reply["error"].as_str().unwrap().rsplit_once(". This ").map_or("", |(_, standing)| standing);
+        assert!(standing.to_lowercase().contains(&alleged.to_lowercase()), "{call}: {reply}");
+    }
+}

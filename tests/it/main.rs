@@ -4,6 +4,7 @@
 
 mod adoption;
 mod binding;
+mod binding_late;
 mod binding_parts;
 #[cfg(feature = "review")]
 mod browse;
@@ -22,12 +23,14 @@ mod compile;
 mod conformance;
 mod disclosure;
 mod doctor;
+mod evidence;
 mod fixes;
 mod fuzzed;
 mod gate;
 #[cfg(not(feature = "review"))]
 mod gate_alone;
 mod gate_history;
+mod gate_look_alikes;
 mod generate;
 mod guards_confinement;
 mod guards_embargo;
@@ -41,6 +44,7 @@ mod jobs_carried;
 mod jobs_unfiled;
 mod jobs_waived;
 mod journals;
+mod journals_forged;
 mod judges;
 mod judges_hostile;
 mod judges_records;
@@ -50,12 +54,13 @@ mod ledger_github;
 mod lint;
 mod manual;
 mod markers;
-mod mutants_gate;
+mod no_rules;
 mod own_workflows;
 mod plans;
 mod probes;
 mod publish;
 mod publish_disclosures;
+mod publish_facts;
 mod red_team;
 mod regressions;
 mod reports;

@@ -148,3 +148,49 @@ fn a_waived_clause_does_not_settle_a_rejected_failure_of_another() {
     let script = "read(); result('S2.b', 'FAIL', evidence=[INVENTED]); result('S2.a', 'FAIL'); pass_all()";
     waive(&repo, "clause: S2.a, paths: [src/app.py]", 5).audit(script).with("--rule S2").exits(FAIL);
 }
+
+#[test]
+fn exactly_covers_a_whole_quote_and_only_so_many_times() {
+    let repo = Repo::with_check("files: src/x.txt\nforbid: BAD");
+    for (text, names, code) in [
+        ("BAD one\nBAD one\n", "match: BAD one, exactly: 2", PASS),
+        ("BAD one\nBAD one\nBAD one\n", "match: BAD one, exactly: 2", FAIL),
+        ("BAD one more\n", "match: BAD one, exactly: 2", FAIL),
+        ("BAD one more\n", "match: BAD one", PASS),
+    ] {
+        repo.write("src/x.txt", text);
+        waive(&repo, &format!("rule: S1, paths: [src/**], {names}"), 5).failif("check").exits(code);
+    }
+}
+
+#[test]
+fn a_waiver_with_paths_does_not_cover_a_failure_that_has_no_place() {
+    let repo = Repo::new();
+    let script = "result('S1', 'FAIL', evidence=[dict(pattern='nowhere', glob='src/**')]); pass_all()";
+    for (names, code) in
+        [("rule: S1, paths: ['**']", FAIL), ("rule: S1, match: other", FAIL), ("rule: S1, match: nowhere", PASS)]
+    {
+        waive(&repo, names, 5).audit(script).with("--rule S1").exits(code);
+    }
+}
+
+#[test]
+fn an_agents_own_words_do_not_fit_a_waiver() {
+    let repo = Repo::new();
+    let script = "result('S1', 'FAIL', summary='known', evidence=[dict(pattern='nowhere')]); pass_all()";
+    waive(&repo, "rule: S1, match: known", 5).audit(script).with("--rule S1").exits(FAIL);
+}
+
+#[test]
+fn the_doubt_of_a_lost_journal_cannot_be_waived() {
+    let repo = Repo::new();
+    let without_journal = || {
+        let run = repo.audit("pass_all()").with("--rule S1").json().exits(PASS).run_dir();
+        std::fs::remove_file(run.join("journals/main.rules-1.jsonl")).unwrap();
+        repo.report(&run).json().exits(INCONCLUSIVE)
+    };
+    let keys = without_journal().list("/doubts", "key");
+    let waiver = |key: &String| format!("  - {{ doubt: '{key}', reason: later, expires: {} }}\n", in_days(5));
+    repo.write(CONFIG, format!("waivers:\n{}", keys.iter().map(waiver).collect::<String>()));
+    assert_eq!(without_journal().list("/doubts", "code waived"), ["missing-journal false", "missing-rule true"]);
+}
