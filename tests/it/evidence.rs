@@ -27,7 +27,7 @@ fn evidence_that_shows_nothing_is_refused() {
         ("[dict(path=T, line=1, quote=' ')]", "blank"),
         ("[dict(path=T, line=1, quote='one = 2')]", "line 1 reads: one = 1"),
         ("[dict(path=T, line=2, quote='twice(')]", "on lines 3"),
-        ("[dict(path=T, line=4, quote='twice(')]", "on lines 3"),
+        ("[dict(path=T, line=4, quote=')')]", "on lines 3"),
         ("[dict(path=T, line=6, quote='twice( b )\\n' * 2)]", "is not in"),
         ("[OWNER]", "have not opened"),
         ("[dict(pattern='^one', glob='src/**')]", "is not absent"),
@@ -68,4 +68,31 @@ fn an_absence_is_not_reused_once_the_text_is_there() {
     audit("a\n").exits(PASS);
     assert_eq!(audit("b\n").exits(PASS).list("/rules", "decided_by"), ["reused"]);
     audit("eval(a)\n").exits(FAIL);
+}
+
+#[test]
+fn a_claim_needs_its_words_and_a_failure_is_final() {
+    let script = "
+        read()
+        note('replies', result('S1', summary=' '))
+        result('S1', 'FAIL')
+        note('replies', result('S1'))";
+    let repo = Repo::new();
+    repo.audit(script).with("--rule S1 --attempts 1").exits(FAIL);
+    let errors: Vec<_> = repo.notes("replies").iter().map(|reply| reply["error"].to_string()).collect();
+    assert!(errors[0].contains("missing or blank") && errors[1].contains("a FAIL is final"), "{errors:?}");
+}
+
+#[test]
+fn a_ruling_needs_evidence_from_the_code_and_a_confirmation_is_final() {
+    let script = "
+        if role == 'verify':
+            note('replies', rule_on_all('REFUTED', evidence=[])[0])
+            rule_on_all('CONFIRMED')
+            note('replies', rule_on_all('REFUTED')[0])";
+    let repo = Repo::new();
+    repo.failif("ledger add 'Notes leak' --path src/app.py").exits(PASS);
+    repo.audit(script).with("--attempts 1").exits(FAIL);
+    let errors: Vec<_> = repo.notes("replies").iter().map(|reply| reply["error"].to_string()).collect();
+    assert!(errors[0].contains("needs evidence") && errors[1].contains("already CONFIRMED"), "{errors:?}");
 }

@@ -18,6 +18,7 @@ fn text_that_is_not_in_the_checkout_is_never_published() {
     let publish =
         |facts: &str| repo.write("../facts.json", facts).failif("publish status --facts ../facts.json --dry-run");
     let sound = publish(&facts).exits(PASS);
+    sound.says("| main | FAIL | 1 | 0 | 1 | 0 | 0 |");
     for found in [APP, SPEC, "Storage", "main"] {
         sound.says(found);
         publish(&facts.replace(&format!("\"{found}\""), "\"PRIVATE\"")).exits(PASS).hides("PRIVATE");

@@ -1,6 +1,6 @@
 //! What a waiver covers, and `waive`.
 
-use crate::support::{CONFIG, ERROR, FAIL, INCONCLUSIVE, PASS, Repo, UNPINNED, in_days};
+use crate::support::{CONFIG, ERROR, FAIL, INCONCLUSIVE, PASS, Repo, SPEC, UNPINNED, in_days};
 
 const OLD: &str = ".github/workflows/old.yml";
 
@@ -193,4 +193,35 @@ fn the_doubt_of_a_lost_journal_cannot_be_waived() {
     let waiver = |key: &String| format!("  - {{ doubt: '{key}', reason: later, expires: {} }}\n", in_days(5));
     repo.write(CONFIG, format!("waivers:\n{}", keys.iter().map(waiver).collect::<String>()));
     assert_eq!(without_journal().list("/doubts", "code waived"), ["missing-journal false", "missing-rule true"]);
+}
+
+#[test]
+fn a_checks_warning_is_waived_by_its_rule_and_file() {
+    let repo = Repo::with_check("files: src/x.txt\nforbid: BAD\nseverity: WARNING");
+    repo.write("src/x.txt", "BAD\n");
+    for (names, waived) in
+        [("rule: S1, paths: [src/**]", "true"), ("rule: S1, paths: [lib/**]", "false"), ("rule: S1", "false")]
+    {
+        let checked = waive(&repo, names, 5).failif("check").json().exits(PASS);
+        assert_eq!(checked.list("/findings", "waived"), [waived], "{names}");
+    }
+}
+
+#[test]
+fn a_rejected_blocker_is_waived_only_in_its_own_file() {
+    let repo = Repo::new();
+    let audit = |path: &str| repo.audit(&format!("finding(path='{path}'); pass_all()")).with("--rule S1 --attempts 1");
+    let rejected = audit("src/one.py").json().exits(FAIL);
+    assert_eq!(rejected.list("/findings", "path line"), ["src/one.py 7"]);
+    waive(&repo, &format!("finding: '{}', severity: BLOCKER", rejected.list("/findings", "key")[0]), 5);
+    assert_eq!(audit("src/one.py").json().run().list("/findings", "waived"), ["true"]);
+    audit("src/two.py").exits(FAIL);
+}
+
+#[test]
+fn a_suggested_waiver_of_a_violation_without_a_line_names_what_the_check_said() {
+    let repo = Repo::with_check("- { files: src/**, require: FIRST }");
+    repo.failif("waive --all").exits(PASS);
+    repo.failif("check").exits(PASS);
+    repo.write(SPEC, repo.read(SPEC).replace("FIRST", "SECOND")).failif("check").exits(FAIL);
 }
