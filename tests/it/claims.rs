@@ -115,3 +115,21 @@ fn a_refused_call_stands_as_the_worst_that_it_alleged() {
         assert!(standing.to_lowercase().contains(&alleged.to_lowercase()), "{call}: {reply}");
     }
 }
+
+#[test]
+fn findings_without_a_symbol_share_a_key_only_if_they_are_about_one_rule() {
+    let script = "
+        read()
+        for cause, rule in [('it breaks S1', None), ('no owner is checked', 'S1'), ('it breaks S2', None), ('it is bad', None)]:
+            finding('INFO', cause=cause, rule=rule)
+        pass_all()";
+    let keys = Repo::new().audit(script).with("--rule S1 --rule S2").json().exits(PASS).list("/findings", "key");
+    assert!(keys[0] == keys[1] && keys[1] != keys[2] && !keys[..3].contains(&keys[3]), "{keys:?}");
+}
+
+#[test]
+fn a_doubt_is_counted_in_a_public_log() {
+    let repo = Repo::new();
+    let audit = repo.audit("result('S1', 'UNVERIFIABLE', evidence=[]); pass_all()").with("--rule S1");
+    audit.in_actions().exits(INCONCLUSIVE).says("doubts 1").says("- unverifiable: 1");
+}

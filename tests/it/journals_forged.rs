@@ -51,3 +51,13 @@ fn a_refutation_without_evidence_clears_nothing() {
     repo.rewrite_journal(&run, "verify-1", |all| first(all, "ruling")["evidence"] = json!([]));
     assert_eq!(repo.report(&run).json().exits(INCONCLUSIVE).list("/ledger", "standing"), ["UNCLEARED"]);
 }
+
+#[test]
+fn one_record_of_another_run_makes_a_whole_journal_foreign() {
+    let repo = Repo::new();
+    let [own, other] = [(); 2].map(|()| repo.audit("pass_all()").with("--rule S1").json().exits(PASS).run_dir());
+    let name = format!("journals/{RULES}.jsonl");
+    let stray = repo.read(other.join(&name)).split_inclusive('\n').next().unwrap().to_owned();
+    repo.write(own.join(&name), repo.read(own.join(&name)) + &stray);
+    repo.report(&own).json().exits(INCONCLUSIVE).says("foreign-journal");
+}

@@ -25,6 +25,13 @@ fn shards_that_each_had_nothing_to_do_do_not_add_up_to_a_pass() {
 }
 
 #[test]
+fn the_only_shard_is_the_whole_run() {
+    let repo = Repo::new();
+    without_rules(&repo).failif("plan --shards 1 --out ../run").exits(PASS);
+    repo.audit("pass_all()").with("--run ../run --shard 1/1").json().exits(INCONCLUSIVE).says("no-rules");
+}
+
+#[test]
 fn clearing_an_entry_is_no_audit() {
     let repo = Repo::with_open_blocker();
     let audited = without_rules(repo.edit(APP)).audit(REFUTES).json().exits(INCONCLUSIVE);

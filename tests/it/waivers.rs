@@ -225,3 +225,13 @@ fn a_suggested_waiver_of_a_violation_without_a_line_names_what_the_check_said() 
     repo.failif("check").exits(PASS);
     repo.write(SPEC, repo.read(SPEC).replace("FIRST", "SECOND")).failif("check").exits(FAIL);
 }
+
+#[test]
+fn a_waiver_of_a_causes_very_words_covers_a_rejected_blocker_in_that_file() {
+    let repo = Repo::new();
+    // The key of `src/one.py` and these words.
+    waive(&repo, "finding: '76e3d6610f18', severity: BLOCKER", 5);
+    let script = "for path in ['src/one.py', 'src/two.py']: finding(path=path, cause='no owner is checked')";
+    let audited = repo.audit(script).with("--rule S1 --attempts 1").json().exits(FAIL);
+    assert_eq!(audited.list("/findings", "path waived"), ["src/two.py false", "src/one.py true"]);
+}
