@@ -193,3 +193,12 @@ fn a_changed_tree_is_refused_as_drift_until_it_is_restored() {
     repo.audit("pass_all()").with("--run ../run").exits(PASS);
     repo.write("src/new.py", "eval(x)\n").audit("pass_all()").with("--run ../run").exits(INCONCLUSIVE);
 }
+
+#[test]
+fn failed_asks_again_for_a_qualitative_pass_only_if_it_is_in_doubt() {
+    let repo = Repo::with_domains();
+    let script = "task['unit'] == 'ops.qualitative' or pass_all()";
+    repo.audit(script).with("--attempts 1 --out ../run").exits(INCONCLUSIVE);
+    repo.audit("note('units', task['unit']); pass_all()").with("--failed ../run").exits(PASS);
+    assert_eq!(repo.notes("units"), ["ops.qualitative"]);
+}

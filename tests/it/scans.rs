@@ -189,3 +189,15 @@ fn a_public_log_has_only_counts() {
     repo.failif("report latest --format sarif --show-details").in_actions().exits(PASS).says("EMBARGOED");
     repo.with_panel("fix latest", "").in_actions().exits(ERROR).hides("EMBARGOED");
 }
+
+#[test]
+fn only_a_refutation_takes_a_finding_out_of_a_scans_counts() {
+    let script = "
+        if lens == 'tracer':
+            report('WARNING', cause='kept', summary='CONFIRMED WARNING')
+            report('WARNING', cause='unsure_down', summary='UNPROVEN INFO')
+            report('INFO', cause='unsure_up', summary='UNPROVEN WARNING')
+            for trace in ['one', 'two']: report('INFO', cause='imagined', summary='REFUTED INFO', trace=trace)
+        if case: rule(case['summary'].split()[0], severity=case['summary'].split()[1])";
+    Repo::for_scans().scan(FOCUSED, script).in_actions().exits(PASS).says("blockers 0, warnings 3, notes 0");
+}
