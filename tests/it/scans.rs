@@ -198,6 +198,16 @@ fn only_a_refutation_takes_a_finding_out_of_a_scans_counts() {
             report('WARNING', cause='unsure_down', summary='UNPROVEN INFO')
             report('INFO', cause='unsure_up', summary='UNPROVEN WARNING')
             for trace in ['one', 'two']: report('INFO', cause='imagined', summary='REFUTED INFO', trace=trace)
+            report('INFO', 14, cause='imagined', summary='CONFIRMED INFO')
         if case: rule(case['summary'].split()[0], severity=case['summary'].split()[1])";
-    Repo::for_scans().scan(FOCUSED, script).in_actions().exits(PASS).says("blockers 0, warnings 3, notes 0");
+    Repo::for_scans().scan(FOCUSED, script).in_actions().exits(PASS).says("blockers 0, warnings 3, notes 1");
+}
+
+#[test]
+fn a_judge_that_is_cut_off_refutes_nothing() {
+    let script = "
+        if lens == 'tracer': report('WARNING')
+        if case: rule('REFUTED'); sys.exit(1)";
+    let scan = Repo::for_scans().scan(FOCUSED, script).with("--fail-on WARNING").json().exits(FAIL);
+    assert_eq!(scan.list("/findings", "ruling"), ["UNPROVEN"]);
 }
