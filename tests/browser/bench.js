@@ -51,7 +51,7 @@ async function focusOn(name) {
 await page.goto(fs.readFileSync(0, "utf8").trim());
 await page.getByText("Live", { exact: true }).waitFor();
 
-// No folder has been listed before it is opened, and each is left open, until all 100,000 files are rows.
+// Each folder is opened for the first time, and left open, until all 100,000 files are rows.
 await focusOn("wide");
 seen.expand.push(await time("ArrowRight", "expand"));
 await focusOn("part39");

@@ -67,7 +67,14 @@ function legend() {
  * @param {Params} source
  */
 function treeOf(label, source) {
-  return new Tree({ label, source, decorate, onOpen: (row) => go(hrefOfRow(row)), onMenu });
+  return new Tree({
+    label,
+    source,
+    decorate,
+    version: ({ row }) => jobsOf(row).map(({ state }) => state),
+    onOpen: (row) => go(hrefOfRow(row)),
+    onMenu,
+  });
 }
 
 /** @param {Row} row */

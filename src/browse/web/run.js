@@ -132,6 +132,7 @@ export class RunView {
       label: "Files as audited",
       source: { run: run.summary.id },
       decorate: decorator(items),
+      version: () => null,
       onOpen: ({ type, path }) => go(inRun(type === "folder" ? { section: "coverage", folder: path } : { path })),
     });
     this.#open = { run, items, tree };

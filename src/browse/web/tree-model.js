@@ -1,4 +1,4 @@
-// What is known of a tree. A branch is listed when it is opened, and marks are fetched only for rows that are drawn.
+// What is known of a tree. A branch is listed when it is opened or about to be, and marks are fetched only for rows that are drawn.
 
 import { get, server } from "./api.js";
 import { messageOf } from "./dom.js";
@@ -55,16 +55,14 @@ export class TreeModel {
     this.root.isOpen = true;
   }
 
-  #flatten() {
-    this.flat = [];
-    /** @param {TreeNode} node */
-    const add = (node) => {
-      for (const child of node.children) {
-        this.flat.push(child);
-        if (child.isOpen) add(child);
-      }
-    };
-    add(this.root);
+  /** @param {TreeNode} node whose rows are laid out again, if it is itself a row or the root */
+  #flatten(node) {
+    const from = this.flat.indexOf(node) + 1;
+    if (from > 0 || node === this.root) {
+      let end = from;
+      while (end < this.flat.length && this.flat[end].depth > node.depth) end++;
+      this.flat = this.flat.slice(0, from).concat(rowsUnder(node, []), this.flat.slice(end));
+    }
     this.onChange();
   }
 
@@ -75,7 +73,7 @@ export class TreeModel {
   setOpen(node, isOpen) {
     node.isOpen = isOpen && node.row.expandable;
     const loaded = node.isOpen ? this.load(node, node.error !== null) : Promise.resolve();
-    this.#flatten();
+    this.#flatten(node);
     return loaded;
   }
 
@@ -90,10 +88,18 @@ export class TreeModel {
         .catch((error) => void (node.error = messageOf(error)))
         .then(() => {
           node.loading = null;
-          this.#flatten();
+          if (node.isOpen) this.#flatten(node);
         });
     }
     return node.loading ?? Promise.resolve();
+  }
+
+  /**
+   * Lists a folder that may be about to be opened. A file is left alone, since listing its functions parses it.
+   * @param {TreeNode} node
+   */
+  expect(node) {
+    if (node.row.type === "folder") void this.load(node);
   }
 
   /** @param {TreeNode} node */
@@ -113,7 +119,7 @@ export class TreeModel {
       // A first listing shows as it comes. A later one takes the old one's place at once, so that nothing jumps.
       if (isWhole || known.size === 0) [node.children, node.total] = [children, total];
       if (isWhole) break;
-      if (known.size === 0) this.#flatten();
+      if (known.size === 0 && node.isOpen) this.#flatten(node);
     }
     if (known.size > 0) node.marked.clear();
   }
@@ -167,6 +173,18 @@ export class TreeModel {
     }
     return node;
   }
+}
+
+/**
+ * @param {TreeNode} node
+ * @param {TreeNode[]} rows which are added to
+ */
+function rowsUnder(node, rows) {
+  for (const child of node.isOpen ? node.children : []) {
+    rows.push(child);
+    if (child.isOpen) rowsUnder(child, rows);
+  }
+  return rows;
 }
 
 /** @param {string} path */

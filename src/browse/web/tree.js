@@ -1,6 +1,6 @@
 // A tree of any size, by mouse and by keyboard. Focus, selection, opening and loading are separate states.
 
-import { failure, fill, h, icon } from "./dom.js";
+import { failure, fill, h, icon, inert } from "./dom.js";
 import { TreeModel } from "./tree-model.js";
 import { Viewport } from "./viewport.js";
 
@@ -11,6 +11,7 @@ import { Viewport } from "./viewport.js";
  * @property {string} label
  * @property {Params} source
  * @property {(node: TreeNode) => {signs: Child, words: string[]}} decorate
+ * @property {(node: TreeNode) => unknown} version whatever `decorate` depends on, besides the row and its mark
  * @property {(row: Row) => void} onOpen
  * @property {(row: Row, x: number, y: number) => void} [onMenu]
  */
@@ -28,6 +29,8 @@ export class Tree {
   #id = `tree-${++trees}`;
   #notice = h("div");
   #selections = 0;
+  /** @type {Map<TreeNode, {looks: string, element: HTMLElement}>} a row is built again only when it would look different */
+  #built = new Map();
 
   /** @param {TreeOptions} options */
   constructor(options) {
@@ -39,7 +42,10 @@ export class Tree {
       this.scroller,
       ROW_HEIGHT,
       (index) => this.#draw(index),
-      () => this.#pointAtFocus(),
+      () => {
+        this.#pointAtFocus();
+        this.#forgetUnseen();
+      },
     );
     this.scroller.addEventListener("keydown", (event) => this.#press(event));
     this.scroller.addEventListener("click", (event) => this.#click(event));
@@ -71,35 +77,52 @@ export class Tree {
   /** @param {number} index */
   #draw(index) {
     const node = this.model.flat[index];
-    const { row, error, isOpen } = node;
     this.model.freshen(node);
+    const isBusy = node.isOpen && node.loading !== null && node.children.length === 0;
+    const looks = JSON.stringify([node.row, node.mark, node.error, isBusy, this.options.version(node)]);
+    const built = this.#built.get(node);
+    const element = built?.looks === looks ? built.element : this.#build(node, isBusy);
+    this.#built.set(node, { looks, element });
+    const state = {
+      id: `${this.#id}-${index}`,
+      class: node === this.#focused ? "row focused" : "row",
+      "data-index": index,
+      "aria-posinset": node.place + 1,
+      "aria-setsize": node.parent?.total,
+      "aria-selected": node === this.#selected,
+      ...(node.row.expandable && { "aria-expanded": node.isOpen }),
+    };
+    for (const [name, value] of Object.entries(state)) {
+      if (element.getAttribute(name) !== String(value)) element.setAttribute(name, String(value));
+    }
+    return element;
+  }
+
+  /**
+   * @param {TreeNode} node
+   * @param {boolean} isBusy
+   */
+  #build(node, isBusy) {
+    const { row, error } = node;
     const { signs, words } = this.options.decorate(node);
-    const isBusy = node.loading !== null && node.children.length === 0;
     const said = [row.name, row.type, isBusy && "loading", error && `${error}. Enter retries`, ...words];
+    const label = inert(said.filter(Boolean).join(", "));
     const retry = error && h("span", { class: "badge bad", title: error }, icon("warning"), "Retry");
     const element = h(
       "div",
-      {
-        id: `${this.#id}-${index}`,
-        class: node === this.#focused ? "row focused" : "row",
-        role: "treeitem",
-        "data-index": index,
-
-        "aria-level": node.depth,
-        "aria-posinset": node.place + 1,
-        "aria-setsize": node.parent?.total,
-        "aria-expanded": row.expandable ? isOpen : null,
-        "aria-selected": node === this.#selected,
-        "aria-busy": isBusy || null,
-      },
+      { role: "treeitem", "aria-level": node.depth, "aria-busy": isBusy || null, "aria-label": label },
       h("span", "twisty", row.expandable && icon(isBusy ? "spinner" : "chevron")),
       icon(row.type),
       h("span", { class: "name", title: row.name, "aria-hidden": true }, row.name),
       h("span", { class: "signs", "aria-hidden": true }, error ? retry : signs),
-      h("span", "hidden", said.filter(Boolean).join(", ")),
     );
     element.style.paddingLeft = `${4 + 12 * (node.depth - 1)}px`;
     return element;
+  }
+
+  /** Only the rows in view are kept. */
+  #forgetUnseen() {
+    for (const [node, { element }] of this.#built) if (!element.parentNode) this.#built.delete(node);
   }
 
   #pointAtFocus() {
@@ -112,8 +135,9 @@ export class Tree {
   #moveTo(node) {
     if (!node || node === this.model.root) return this.redraw();
     this.#focused = node;
-    this.redraw();
     this.viewport.reveal(this.model.flat.indexOf(node));
+    this.redraw();
+    this.model.expect(node);
   }
 
   /** @param {TreeNode} node */

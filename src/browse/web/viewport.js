@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 
-const SPARE_ROWS = 6;
+const SPARE_ROWS = 3;
 /** Browsers cap an element's height. A taller list is scrolled in proportion. */
 const TALLEST = 8_000_000;
 
@@ -44,14 +44,11 @@ export class Viewport {
     return Math.floor((this.scroller.scrollTop * this.#gearing) / this.rowHeight);
   }
 
-  /** Draws every row in view afresh. */
+  /** Asks for every row in view afresh. One that `draw` gives again is left in its place. */
   redraw(length = this.length) {
+    if (length !== this.length) this.sizer.style.height = `${Math.min(length * this.rowHeight, TALLEST)}px`;
     this.length = length;
-    this.sizer.style.height = `${Math.min(length * this.rowHeight, TALLEST)}px`;
-    const hadFocus = this.#rows.contains(document.activeElement);
     this.#drawn.clear();
-    this.#rows.replaceChildren();
-    if (hadFocus) this.scroller.focus({ preventScroll: true });
     this.#render();
   }
 
@@ -71,23 +68,22 @@ export class Viewport {
 
   /** Rows that stay in view keep their elements, and so any text that is selected in them. */
   #render() {
-    const { scrollTop } = this.scroller;
-    const first = Math.max(0, this.top - SPARE_ROWS);
-    const end = Math.min(this.length, this.top + this.pageRows + 2 + SPARE_ROWS);
-    for (const [index, row] of this.#drawn) {
-      if (index >= first && index < end) continue;
-      row.remove();
-      this.#drawn.delete(index);
+    // Everything is measured before anything is changed, so that the page is laid out only once.
+    const [{ scrollTop }, gearing, top] = [this.scroller, this.#gearing, this.top];
+    const [first, end] = [Math.max(0, top - SPARE_ROWS), Math.min(this.length, top + this.pageRows + 2 + SPARE_ROWS)];
+    const [before, hadFocus] = [this.#drawn, this.#rows.contains(document.activeElement)];
+    this.#drawn = new Map();
+    for (let index = first; index < end; index++) this.#drawn.set(index, before.get(index) ?? this.draw(index));
+    /** @type {Set<Element>} */
+    const wanted = new Set(this.#drawn.values());
+    [...this.#rows.children].filter((row) => !wanted.has(row)).forEach((row) => row.remove());
+    let next = this.#rows.firstElementChild;
+    for (const row of wanted) {
+      if (row === next) next = row.nextElementSibling;
+      else this.#rows.insertBefore(row, next);
     }
-    /** @type {HTMLElement | null} */
-    let next = null;
-    for (let index = end - 1; index >= first; index--) {
-      const row = this.#drawn.get(index) ?? this.draw(index);
-      if (!row.parentNode) this.#rows.insertBefore(row, next);
-      this.#drawn.set(index, row);
-      next = row;
-    }
-    this.#rows.style.top = `${scrollTop + first * this.rowHeight - scrollTop * this.#gearing}px`;
+    if (hadFocus && !this.#rows.contains(document.activeElement)) this.scroller.focus({ preventScroll: true });
+    this.#rows.style.top = `${scrollTop + first * this.rowHeight - scrollTop * gearing}px`;
     this.afterDrawing?.();
   }
 }
