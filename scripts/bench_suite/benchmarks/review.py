@@ -7,6 +7,7 @@ import shutil
 import statistics
 import time
 from collections.abc import Callable, Iterator
+from pathlib import PurePosixPath
 from typing import Any
 
 from ..workspace import BenchError, Ratio, Workspace
@@ -52,7 +53,7 @@ def write_statement(workspace: Workspace, unit: Any) -> None:
         "findings": [],
     }
     key = hashlib.sha256(unit["id"].encode()).hexdigest()
-    folder = f"../data/reviews/{os.path.dirname(unit['path'])}/files"
+    folder = f"../data/reviews/{PurePosixPath(unit['path']).parent}/files"
     workspace.write(f"{folder}/file.{key}.review-meta.code.json", json.dumps(statement, indent=2))
 
 
