@@ -121,6 +121,7 @@ fn a_downgrade_is_said_when_it_is_made_and_counts_only_in_a_scan() {
     let said = "rated down from BLOCKER to INFO: only tests call it";
     let audit = repo.judged_audit(script).with("--votes 1 --format markdown").exits(FAIL);
     assert!(audit.stderr.contains(said) && audit.stdout.contains(said), "{audit}");
+    repo.judged_audit(script).with("--votes 1").in_actions().exits(FAIL).hides("only tests call it");
     let scan = repo.scan(FOCUSED, script).with("--votes 1 --fail-on WARNING").json().exits(PASS);
     assert_eq!(scan.says(said).list("/findings", "severity effective_severity"), ["BLOCKER INFO"]);
 }
