@@ -1,6 +1,6 @@
 // A tree of any size, by mouse and by keyboard. Focus, selection, opening and loading are separate states.
 
-import { failure, fill, h, icon, inert } from "./dom.js";
+import { failure, fill, h, icon } from "./dom.js";
 import { TreeModel } from "./tree-model.js";
 import { Viewport } from "./viewport.js";
 
@@ -106,15 +106,15 @@ export class Tree {
     const { row, error } = node;
     const { signs, words } = this.options.decorate(node);
     const said = [row.name, row.type, isBusy && "loading", error && `${error}. Enter retries`, ...words];
-    const label = inert(said.filter(Boolean).join(", "));
     const retry = error && h("span", { class: "badge bad", title: error }, icon("warning"), "Retry");
     const element = h(
       "div",
-      { role: "treeitem", "aria-level": node.depth, "aria-busy": isBusy || null, "aria-label": label },
+      { role: "treeitem", "aria-level": node.depth, "aria-busy": isBusy || null },
       h("span", "twisty", row.expandable && icon(isBusy ? "spinner" : "chevron")),
       icon(row.type),
       h("span", { class: "name", title: row.name, "aria-hidden": true }, row.name),
       h("span", { class: "signs", "aria-hidden": true }, error ? retry : signs),
+      h("span", "said", said.filter(Boolean).join(", ")),
     );
     element.style.paddingLeft = `${4 + 12 * (node.depth - 1)}px`;
     return element;
