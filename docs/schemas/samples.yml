@@ -51,6 +51,7 @@ config:
   good: |
     null
     {engine: claude, deep_model: opus, fast_model: sonnet, ledger: local, prices: prices.yml}
+    {handover_to: ledger, handover_project: notes}
     {engine: command, engine_command: python3 engine.py, ledger: none}
     {base_url: "https://example.com/v1", ledger: "github:acme/notes-embargo"}
     {base_url: "http://127.0.0.1:8080"}
@@ -86,6 +87,7 @@ domain:
 check:
   good: |
     {files: "**", forbid: x, unless: y, secret: true, severity: INFO, optional: true, judge: true}
+    {review: security, files: a, fail_on: never, min_score: 80, current_inputs: true}
     {files: ["**", "!a"], require: 1}
     {files: a.yml, query: $.a, matches: x, except: [$.b]}
     {files: a.yml, query: $.a, equals: null}
@@ -95,6 +97,10 @@ check:
     [{exists: a}, {missing: [b, c]}, {judge: true}]
     [{run: tool, unchanged: "docs/**"}, {sarif: tool}, {github: environments.release}]
   bad: |
+    {review: security}
+    {review: style, files: a}
+    {review: code, files: a, min_score: 101}
+    {files: a, forbid: x, fail_on: high}
     null
     []
     {}
