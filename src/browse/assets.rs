@@ -9,21 +9,27 @@ macro_rules! compiled_in {
     ($($name:literal)+) => { &[$(($name, include_str!(concat!("web/", $name)))),+] };
 }
 
-const FILES: &[(&str, &str)] = compiled_in!(
+macro_rules! joined {
+    ($($name:literal)+) => { concat!($(include_str!(concat!("web/style/", $name, ".css"))),+) };
+}
+
+const MODULES: &[(&str, &str)] = compiled_in!(
     "actions.js" "api.js" "badges.js" "code.js" "dialog.js" "dom.js" "explorer.js" "finder.js" "folder.js" "main.js"
     "pages.js" "review.js" "route.js" "run-agents.js" "run-cards.js" "run-sections.js" "run.js" "search.js"
     "tree-model.js" "tree.js" "viewport.js" "workspace.js"
-    "base.css" "content.css" "panes.css"
 );
+
+/// In the order of the cascade.
+const STYLE: &str = joined!("base" "controls" "panes" "tree" "code" "media" "badges" "pages" "notices" "lists");
 
 pub fn page(token: &str) -> Html<String> {
     Html(include_str!("web/index.html").replace("TOKEN", token))
 }
 
 pub async fn file(Path((_token, wanted)): Path<(String, String)>) -> Response {
-    let kind = if wanted.ends_with(".css") { "text/css; charset=utf-8" } else { "text/javascript; charset=utf-8" };
-    match FILES.iter().find(|(name, _)| *name == wanted) {
-        Some((_, text)) => ([(CONTENT_TYPE, kind)], *text).into_response(),
+    match MODULES.iter().find(|(name, _)| *name == wanted) {
+        Some((_, text)) => ([(CONTENT_TYPE, "text/javascript; charset=utf-8")], *text).into_response(),
+        None if wanted == "style.css" => ([(CONTENT_TYPE, "text/css; charset=utf-8")], STYLE).into_response(),
         None => StatusCode::NOT_FOUND.into_response(),
     }
 }

@@ -100,6 +100,10 @@ test("the chosen theme outlasts a reload, and a narrow window hides nothing", as
   await it.page.reload();
   await it.see("No code review yet");
   assert.notEqual(await paper(), light);
+  // A chosen theme would keep the check from seeing the other.
+  await it.page.evaluate(() => localStorage.removeItem("theme"));
+  await it.page.reload();
+  await it.see("No code review yet");
   assert.equal(await it.page.evaluate(() => document.documentElement.scrollWidth), 600);
   await it.check("narrow");
 });
