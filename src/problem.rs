@@ -81,7 +81,12 @@ impl Problems {
 
     pub fn render(&self, renderer: &Renderer) -> String {
         const MOST: usize = 200;
-        let shown = self.sorted().into_iter().take(MOST).map(|problem| self.render_one(problem, renderer) + "\n\n");
+        let (warnings, mut errors): (Vec<_>, Vec<_>) =
+            self.sorted().into_iter().partition(|problem| problem.weight == Weight::Warning);
+        errors.truncate(MOST);
+        // Errors come last, where the reader's eye is, and no number of warnings crowds one out.
+        let shown = warnings.into_iter().take(MOST - errors.len()).chain(errors);
+        let shown = shown.map(|problem| self.render_one(problem, renderer) + "\n\n");
         shown.chain((self.list.len() > MOST).then(|| format!("… and {} more.\n", self.list.len() - MOST))).collect()
     }
 

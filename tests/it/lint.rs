@@ -40,6 +40,17 @@ fn all_problems_are_reported_together_each_at_its_line() {
 }
 
 #[test]
+fn warnings_do_not_bury_an_error() {
+    let repo = Repo::new();
+    let unnamed: String = (0..250).map(|number| format!("- FAIL IF case {number} is true.\n")).collect();
+    repo.write(SPEC, format!("{unnamed}- FAIL IF `S1` one.\n- FAIL IF `S1` two.\n- FAIL IF the last is true.\n"));
+    let shown = repo.failif("lint").exits(FAIL);
+    shown.says("1 problem, 251 warnings").says("and 52 more");
+    let after = shown.stdout.split_once("S1 is already used").expect("the error is shown").1;
+    assert!(!after.contains("warning:"), "{after}");
+}
+
+#[test]
 fn a_path_that_no_domain_owns_is_a_problem() {
     let repo = Repo::new();
     repo.write("audit-prompts/a.md", format!("---\nspecs: [{SPEC}]\npaths: ['**', '!lib/**']\n---\n"));
