@@ -120,6 +120,7 @@ fn checks_alone_need_no_secret_and_can_gate() {
         assert!(!["{{ secrets", "environment:", "age1"].iter().any(|word| text.contains(word)), "{path:?}");
     }
     assert!(repo.read(CONFIG).contains("qualitative: false"));
+    assert!(!repo.read(SPEC).contains("a model"));
     let job = || {
         (repo.failif("job checks").in_actions().env("RUNNER_TEMP", &repo.scratch))
             .env("GITHUB_SHA", repo.git(&["rev-parse", "HEAD"]))
