@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use super::held::Loose;
 use super::hierarchy::Unit;
 use super::staleness::State;
 use super::statement::{Anchor, Finding, is_repo_path};
@@ -61,13 +62,13 @@ impl<'l> Lookup<'l> {
                 // A file that two modules compile is reviewed in each.
                 Some(units) => units.iter().find_map(|unit| self.lack(unit)),
                 None if !is_repo_path(real) => {
-                    Some(("unsupported", "no statement can hold its name; rename it".into()))
+                    Some(("unsupported".into(), "no statement can hold its name; rename it".into()))
                 }
                 // The scope of reviews does not narrow a written rule.
                 None => {
                     let reason = reasons.get(real).unwrap_or(&"no adapter takes it");
                     Some((
-                        "excluded",
+                        "excluded".into(),
                         format!(
                             "it is in no unit ({reason}); include it in .quality/scope.json, or subtract it in `files`"
                         ),
@@ -83,7 +84,9 @@ impl<'l> Lookup<'l> {
                     "{path} has a CR with no LF, which its review's hash cannot tell from a line end; remove it"
                 ));
             }
-            self.looked.files.push((path.to_string(), lack.as_ref().map_or("fresh", |(word, _)| word).to_owned()));
+            self.looked
+                .files
+                .push((path.to_string(), lack.as_ref().map_or("fresh", |(word, _)| word.as_str()).to_owned()));
             self.looked.breaches.extend(lack.map(|(word, mend)| Breach {
                 path: path.to_string(),
                 line: 1,
@@ -94,9 +97,9 @@ impl<'l> Lookup<'l> {
     }
 
     /// A word for what a file's review lacks, and its cause and mend.
-    fn lack(&self, file: &Unit) -> Option<(&'static str, String)> {
+    fn lack(&self, file: &Unit) -> Option<(String, String)> {
         let (status, kind, least) = (self.survey.status(file, self.kind), self.kind, self.demand.min_score);
-        let (word, reason) = (status.state.word(), status.reason.unwrap_or_default());
+        let (word, reason) = (status.state.word().to_owned(), status.reason.unwrap_or_default());
         let run = match self.survey.is_legible(&file.path) {
             true => format!("`failif review run --kind {kind} --level file` reviews it"),
             false => format!("it is {TOO_LONG}, so split it, or subtract it in `files`"),
@@ -110,10 +113,11 @@ impl<'l> Lookup<'l> {
                 Some((word, format!("it has changed since; {run}")))
             }
             State::Fresh if self.demand.current_inputs && (status.inputs_stale || status.inputs_incomplete) => {
-                Some(("inputs-stale", format!("its reviewer was not given all of today's standards; {run}")))
+                Some(("inputs-stale".into(), format!("its reviewer was not given all of today's standards; {run}")))
             }
-            State::Fresh => (score < least)
-                .then(|| ("low-score", format!("it scores {score}, and needs {least}; mend it, and {run}"))),
+            State::Fresh => (score < least).then(|| {
+                (format!("low-score {score}"), format!("it scores {score}, and needs {least}; mend it, and {run}"))
+            }),
         }
     }
 
@@ -150,7 +154,11 @@ impl<'l> Lookup<'l> {
         let stated = survey.store.sidecars.iter().filter_map(|sidecar| sidecar.statement.as_ref().ok());
         let stated = stated.filter(|said| said.kind == kind && !orphans.contains(&said.unit.id));
         let stated = stated.map(|said| (said.unit.id, &said.findings, None));
-        let loose = loose.iter().map(|each| (each.unit, &each.findings, each.is_orphan.then_some(&each.place)));
+        loose.iter().for_each(|each| self.moved(each));
+        let loose = loose
+            .iter()
+            .filter(|each| each.moved_to.is_none())
+            .map(|each| (each.unit, &each.findings, each.is_orphan.then_some(&each.place)));
         for (unit, findings, orphaned_at) in stated.chain(loose) {
             for finding in findings.iter().filter(|finding| finding.severity >= least) {
                 let by_unit = related.get(&unit).filter(|_| !unit.level.is_aggregate() || finding.locations.is_empty());
@@ -161,7 +169,7 @@ impl<'l> Lookup<'l> {
                 let Some((path, line)) = located.next().or_else(quoted).or(by_unit.map(|path| (*path, 1))) else {
                     continue;
                 };
-                let (Finding { id, title, severity, .. }, level) = (finding, unit.level);
+                let (Finding { title, severity, .. }, level) = (finding, unit.level);
                 let mend = match orphaned_at {
                     Some(place) => format!(
                         "that {level} is gone and the code is not, so mend the code, or delete {place} if it is sound"
@@ -171,7 +179,7 @@ impl<'l> Lookup<'l> {
                 self.looked.breaches.push(Breach {
                     path: path.to_owned(),
                     line,
-                    label: format!("{kind} finding [{id}] {title}"),
+                    label: self.label(finding),
                     message: format!("a {level} review has an open {} finding: {title}; {mend}", severity.word()),
                 });
             }
@@ -179,15 +187,42 @@ impl<'l> Lookup<'l> {
         Ok(())
     }
 
+    /// Its reviewer let it go only because the code had left for another file.
+    fn moved(&mut self, loose: &Loose) {
+        let Some((real, &path)) = loose.moved_to.as_ref().and_then(|real| self.files.get_key_value(real)) else {
+            return;
+        };
+        for finding @ Finding { title, severity, .. } in &loose.findings {
+            let Some(anchor) = finding.anchors.first() else { continue };
+            let (severity, from, place) = (severity.word(), &anchor.path, &loose.place);
+            let breach = Breach {
+                path: path.to_owned(),
+                line: self.line_of(anchor, real).unwrap_or(1),
+                label: self.label(finding),
+                message: format!(
+                    "the code of a {severity} finding has moved here from {from}: {title}; mend it, or delete {place} if it is sound"
+                ),
+            };
+            self.looked.breaches.push(breach);
+        }
+    }
+
+    /// With its severity, so that a waiver does not cover it once it is graver.
+    fn label(&self, finding: &Finding) -> String {
+        format!("{} {} finding [{}] {}", finding.severity.word(), self.kind, finding.id, finding.title)
+    }
+
     /// The file and the line that have the quoted code today: its own file, or any if the code may have moved.
     fn now_in(&self, anchor: &Anchor, is_orphan: bool) -> Option<(&'l str, usize)> {
-        let (sources, excerpt) = (&self.survey.sources, &anchor.captured_excerpt);
-        let is_gone = sources.tree().file(&anchor.path).is_none_or(|file| file.target() != file.path);
+        let is_gone = self.survey.sources.tree().file(&anchor.path).is_none_or(|file| file.target() != file.path);
         let own = self.files.get_key_value(&anchor.path);
-        own.into_iter().chain(self.files.iter().filter(|_| is_gone || is_orphan)).find_map(|(real, path)| {
-            let text = sources.text_at(real).ok().filter(|text| excerpt.is_in(text))?;
-            let cited = Citation::of_quote(real, &text, Some(anchor.range.start.line), &excerpt.text);
-            Some((*path, cited.map_or(1, |at| at.line())))
-        })
+        let mut files = own.into_iter().chain(self.files.iter().filter(|_| is_gone || is_orphan));
+        files.find_map(|(real, path)| Some((*path, self.line_of(anchor, real)?)))
+    }
+
+    fn line_of(&self, anchor: &Anchor, path: &str) -> Option<usize> {
+        let excerpt = &anchor.captured_excerpt;
+        let text = self.survey.sources.text_at(path).ok().filter(|text| excerpt.is_in(text))?;
+        Some(Citation::of_quote(path, &text, Some(anchor.range.start.line), &excerpt.text).map_or(1, |at| at.line()))
     }
 }

@@ -1,5 +1,6 @@
 //! Grave findings that no current statement shows. Neither asking again nor moving the code may be a way to lose one.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::ErrorKind;
 use std::path::Path;
 
@@ -27,7 +28,12 @@ pub struct Held {
     /// From a review that was cut short.
     pub open: Vec<Finding>,
     pub resolved: Vec<Resolved>,
+    /// By a grave finding's main quote, the files that had that text when it was found.
+    #[serde(default)]
+    pub copies: Copies,
 }
+
+pub type Copies = BTreeMap<String, BTreeSet<String>>;
 
 /// A grave finding that a reviewer let go. It comes back if its code does.
 #[derive(Clone, Serialize, Deserialize)]
@@ -39,6 +45,9 @@ pub struct Resolved {
     pub in_quoted_file: bool,
     /// The mend took the quoted code away.
     pub quote_removed: bool,
+    /// The code had only left for another file. These had the same text all along, so it is in none of them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub moved_past: Option<BTreeSet<String>>,
 }
 
 /// The findings of an orphaned statement or of a review that was cut short, and those whose code has come back.
@@ -50,6 +59,9 @@ pub struct Loose {
     pub kind: Kind,
     pub is_orphan: bool,
     pub was_resolved: bool,
+    /// The file that has the quoted code now.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub moved_to: Option<String>,
     pub findings: Vec<Finding>,
 }
 
@@ -72,7 +84,7 @@ impl Store {
 
     pub fn hold(&self, held: &Held) -> Result<()> {
         let place = place(held.unit, held.kind);
-        if !held.open.is_empty() || !held.resolved.is_empty() {
+        if !held.open.is_empty() || !held.resolved.is_empty() || !held.copies.is_empty() {
             return self.put(&place, &serde_json::to_vec_pretty(held)?);
         }
         let removed =
@@ -91,6 +103,7 @@ impl Survey<'_> {
             kind: said.kind,
             is_orphan: true,
             was_resolved: false,
+            moved_to: None,
             findings: said.findings.clone(),
         };
         let (mut loose, mut damaged) = (orphans.map(of_orphan).collect::<Vec<_>>(), Vec::new());
@@ -101,12 +114,26 @@ impl Survey<'_> {
                 let (place, now) = (place(unit, kind), self.find(&unit.to_string()).ok());
                 let is_back = |each: &Resolved| match now {
                     Some(unit) => self.has_returned(each, unit),
-                    None => each.quote_removed && self.is_quoted_anywhere(&each.finding),
+                    None => each.quote_removed && !self.files_quoted_by(&each.finding).is_empty(),
                 };
-                let back = resolved.into_iter().filter(is_back).map(|each| each.finding).collect();
-                let is_orphan = now.is_none();
-                loose.push(Loose { place: place.clone(), unit, kind, is_orphan, was_resolved: false, findings: open });
-                loose.push(Loose { place, unit, kind, is_orphan, was_resolved: true, findings: back });
+                let (back, away): (Vec<_>, Vec<_>) = resolved.into_iter().partition(is_back);
+                let of = |was_resolved, moved_to, findings| Loose {
+                    place: place.clone(),
+                    unit,
+                    kind,
+                    is_orphan: now.is_none(),
+                    was_resolved,
+                    moved_to,
+                    findings,
+                };
+                loose.extend([
+                    of(false, None, open),
+                    of(true, None, back.into_iter().map(|each| each.finding).collect()),
+                ]);
+                for Resolved { finding, moved_past, .. } in away {
+                    let moved_to = moved_past.map(|past| &self.files_quoted_by(&finding) - &past).unwrap_or_default();
+                    loose.extend(moved_to.into_iter().map(|path| of(true, Some(path), vec![finding.clone()])));
+                }
             }
         }
         loose.iter_mut().for_each(|each| each.findings.retain(|finding| finding.severity >= least));
@@ -115,15 +142,29 @@ impl Survey<'_> {
     }
 
     /// `None` if nothing has changed since it was open, as when a rejected claim is given up.
-    pub fn resolve(&self, finding: &Finding, then: Hash, now: Hash) -> Option<Resolved> {
+    pub fn resolve(&self, finding: &Finding, then: Hash, now: Hash, copies: &Copies) -> Option<Resolved> {
         let in_quoted_file = !finding.anchors.iter().all(|anchor| self.is_as_quoted(anchor));
         let quote_removed = finding.anchors.first().is_some_and(|anchor| !self.has_quote(anchor));
+        let past = main_quote(finding).and_then(|quote| copies.get(&quote)).cloned().unwrap_or_default();
+        let has_moved = quote_removed && !self.files_quoted_by(finding).is_subset(&past);
         (in_quoted_file || then != now).then(|| Resolved {
             finding: finding.clone(),
             subject: then,
             in_quoted_file,
             quote_removed,
+            moved_past: has_moved.then_some(past),
         })
+    }
+
+    /// What is known of these findings' quotes already, and for a new one, the files that have it today.
+    pub fn copies(&self, open: &[Finding], known: &Copies) -> Copies {
+        let of = |finding: &Finding| {
+            let quote = main_quote(finding)?;
+            let is_in_place = || finding.anchors.first().is_some_and(|anchor| self.has_quote(anchor));
+            let files = known.get(&quote).cloned().or_else(|| is_in_place().then(|| self.files_quoted_by(finding)))?;
+            Some((quote, files))
+        };
+        open.iter().filter_map(of).collect()
     }
 
     /// Whether what it was found in is back to the letter, so that no reviewer may let it go.
@@ -139,12 +180,12 @@ impl Survey<'_> {
         self.is_as_found(resolved, unit) || (resolved.quote_removed && is_quoted_again())
     }
 
-    /// In a file of the same extension, since the unit may have been renamed.
-    fn is_quoted_anywhere(&self, finding: &Finding) -> bool {
-        let Some(anchor) = finding.anchors.first() else { return false };
+    /// Those of the same extension that have its main quote.
+    fn files_quoted_by(&self, finding: &Finding) -> BTreeSet<String> {
+        let Some(anchor) = finding.anchors.first() else { return BTreeSet::new() };
         let is_alike = |file: &&File| Path::new(&file.path).extension() == Path::new(&anchor.path).extension();
-        let holds = |file| self.sources.text(file).is_ok_and(|text| anchor.captured_excerpt.is_in(&text));
-        self.sources.tree().files().par_iter().filter(is_alike).any(holds)
+        let holds = |file: &&File| self.sources.text(file).is_ok_and(|text| anchor.captured_excerpt.is_in(&text));
+        self.sources.tree().files().par_iter().filter(is_alike).filter(holds).map(|file| file.path.clone()).collect()
     }
 
     fn has_quote(&self, anchor: &Anchor) -> bool {
@@ -157,12 +198,17 @@ impl Survey<'_> {
     }
 }
 
+fn main_quote(finding: &Finding) -> Option<String> {
+    finding.anchors.first().map(|anchor| anchor.captured_excerpt.excerpt_hash.to_string())
+}
+
 impl Loose {
-    pub fn origin(&self) -> &'static str {
-        match (self.is_orphan, self.was_resolved) {
-            (true, _) => "a unit that is gone",
-            (false, true) => "code that has come back",
-            (false, false) => "a review that was cut short",
+    pub fn origin(&self) -> String {
+        match (&self.moved_to, self.is_orphan, self.was_resolved) {
+            (Some(path), ..) => format!("code that has moved to {path}"),
+            (None, true, _) => "a unit that is gone".into(),
+            (None, false, true) => "code that has come back".into(),
+            (None, false, false) => "a review that was cut short".into(),
         }
     }
 }

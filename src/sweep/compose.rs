@@ -38,8 +38,8 @@ impl<'a> Author<'a> {
         found.extend(tally.open_claims().filter_map(|claim| Some((None, self.unverified(review, claim)?))));
         let findings = reconcile::reconcile(found, &review.earlier, resolved, |finding| self.placed_again(finding));
         let open: Vec<_> = findings.iter().filter(|finding| finding.severity >= Gravity::High).cloned().collect();
-        let mut held =
-            Held { unit: unit.id, kind: *kind, subject: subject.hash, open, resolved: review.resolved.clone() };
+        let (resolved, copies) = (review.resolved.clone(), review.copies.clone());
+        let mut held = Held { unit: unit.id, kind: *kind, subject: subject.hash, open, resolved, copies };
         let why = match (finished, drifted) {
             (_, Some(input)) => format!("{} changed while it was being reviewed", input.path),
             (None, _) => tally.stop.as_ref().map_or("it was not finished".into(), |stop| stop.detail.clone()),
@@ -49,10 +49,11 @@ impl<'a> Author<'a> {
                     Ok(()) => {
                         let is_open = |id: &String| held.open.iter().any(|finding| finding.id == *id);
                         let gone = review.earlier.iter().filter(|old| old.is_binding() && !is_open(&old.finding.id));
-                        held.resolved.extend(
-                            gone.filter_map(|old| self.survey.resolve(&old.finding, old.subject, subject.hash)),
-                        );
-                        return store.hold(&Held { open: Vec::new(), ..held }).map(|()| Ok(statement));
+                        held.resolved.extend(gone.filter_map(|old| {
+                            self.survey.resolve(&old.finding, old.subject, subject.hash, &review.copies)
+                        }));
+                        let copies = self.survey.copies(&held.open, &review.copies);
+                        return store.hold(&Held { open: Vec::new(), copies, ..held }).map(|()| Ok(statement));
                     }
                     Err(error) => format!("{error:#}"),
                 }

@@ -13,7 +13,7 @@ use serde::Serialize;
 use crate::agent::Crew;
 use crate::agent::budget::History;
 use crate::record::{self, Gravity, Role, Usage};
-use crate::review::held::{self, Held, Resolved};
+use crate::review::held::{self, Copies, Held, Resolved};
 use crate::review::hierarchy::Unit;
 use crate::review::manifest::Subject;
 use crate::review::staleness::{Part, State, Status};
@@ -51,6 +51,7 @@ struct Review<'s> {
     earlier: Vec<Earlier>,
     /// Grave findings that were resolved, and whose code has not come back.
     resolved: Vec<Resolved>,
+    copies: Copies,
 }
 
 /// A finding of the last review, or of one that was cut short.
@@ -145,7 +146,8 @@ impl<'s> Sweep<'s> {
                 {
                     Ok(subject) => {
                         survey.briefing(unit, kind)?.refuse_if_over(choices.budget, unit)?;
-                        let mut review = Review { unit, kind, why, subject, earlier: Vec::new(), resolved: Vec::new() };
+                        let (earlier, resolved, copies) = Default::default();
+                        let mut review = Review { unit, kind, why, subject, earlier, resolved, copies };
                         review.recall(survey, &status, held);
                         sweep.reviews.push(review);
                     }
@@ -193,7 +195,8 @@ impl Review<'_> {
             anchors => !anchors.iter().all(|anchor| survey.is_as_quoted(anchor)),
         };
         let mut known = Vec::new();
-        if let Some(Held { subject, open, resolved, .. }) = held {
+        if let Some(Held { subject, open, resolved, copies, .. }) = held {
+            self.copies = copies;
             for finding in open {
                 let is_resolvable = is_resolvable(&finding, subject != self.subject.hash);
                 known.push(Earlier { finding, is_resolvable, subject });

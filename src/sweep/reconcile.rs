@@ -22,11 +22,10 @@ pub fn reconcile(
     let mut unmatched: Vec<_> = earlier.iter().collect();
     for is_same in from_the_surest {
         for (same_as, new) in found.iter_mut().filter(|(_, new)| new.id.is_empty()) {
-            // A lesser finding on the same line must not stand in for a grave one that nobody has let go.
+            // Neither a lesser finding nor a look-alike somewhere else may stand in for a grave one.
             let may_replace = |old: &Earlier| {
-                let is_let_go =
-                    old.is_resolvable && (*same_as == Some(&old.finding.id) || resolved.contains(&old.finding.id));
-                !old.is_binding() || new.severity >= old.finding.severity || is_let_go
+                let is_that_one = || *same_as == Some(&old.finding.id) || is_where(new, &carry(&old.finding));
+                !old.is_binding() || (new.severity >= old.finding.severity && is_that_one())
             };
             if let Some(index) =
                 unmatched.iter().position(|old| is_same(*same_as, new, &old.finding) && may_replace(old))
@@ -60,11 +59,22 @@ fn is_titled_alike(new: &Finding, old: &Finding) -> bool {
     new.title.eq_ignore_ascii_case(&old.title) && path(new) == path(old)
 }
 
+/// Whether their main locations share a line. An old one that quotes nothing could be anywhere.
+fn is_where(new: &Finding, old: &Finding) -> bool {
+    let place = |finding: &Finding| finding.locations.first().and_then(|at| Some((at.path.clone(), at.range?)));
+    let share_a_line = place(new).zip(place(old)).is_some_and(|((path, new), (old_path, old))| {
+        path == old_path && new.start.line <= old.end.line && old.start.line <= new.end.line
+    });
+    share_a_line || old.anchors.is_empty()
+}
+
 fn slug(title: &str) -> String {
+    // An ID cannot be masked later, so it takes no word that might turn out to be a secret.
+    let is_plain = |word: &&str| {
+        (1..=if word.contains(|letter: char| letter.is_ascii_digit()) { 6 } else { 16 }).contains(&word.len())
+    };
     let mut slug = String::new();
-    for word in
-        title.to_ascii_lowercase().split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty())
-    {
+    for word in title.to_ascii_lowercase().split(|letter: char| !letter.is_ascii_alphanumeric()).filter(is_plain) {
         if slug.len() + word.len() >= LONGEST_ID {
             break;
         }

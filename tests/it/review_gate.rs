@@ -175,3 +175,16 @@ fn a_public_log_shows_nothing_of_a_review() {
     }
     repo.review("handover src/app.py --kind security").in_actions().exits(ERROR).hides("Anyone");
 }
+
+#[test]
+fn a_waiver_does_not_cover_a_graver_finding_or_a_worse_grade() {
+    let graver =
+        ["high", "critical"].map(|severity| format!("look(); remark('row[0] != user', '{severity}'); grade()"));
+    let worse = [90, 10].map(|score| format!("look(); grade({score})"));
+    for (demand, [waived, later]) in [("fail_on: high", graver), ("min_score: 95", worse)] {
+        let repo = Repo::with_check(&format!("review: security\nfiles: {APP}\n{demand}"));
+        repo.review_app(&waived).failif("waive --all").env("FAILIF_DATA_ROOT", repo.scratch.join("data")).exits(PASS);
+        check(&repo, PASS);
+        check(repo.review_app(&later), FAIL);
+    }
+}

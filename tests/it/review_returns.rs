@@ -83,3 +83,44 @@ fn one_that_was_mended_in_a_template_comes_back_with_the_old_template() {
     review(CLEAN);
     check(FAIL).says("Anyone reads a note");
 }
+
+#[test]
+fn a_look_alike_on_another_line_does_not_take_its_place() {
+    for second in ["eval(other)", "eval(given)"] {
+        let repo = found_at("file");
+        let both = format!("{FLAWED}def again(given, other):\n    return {second}\n");
+        let at = format!("locations=[{{'path': '{APP}', 'line': 4, 'quote': '{second}'}}]");
+        repo.write(APP, &both).review_app(&format!("look(); remark('', {at}); grade(40)"));
+        repo.write(APP, FLAWED).review_app("look(); grade(resolved=['anyone-reads-a-note-2'])");
+        check(&repo, FAIL).says("src/app.py:2");
+    }
+}
+
+#[test]
+fn code_that_only_left_for_another_file_is_not_mended() {
+    let repo = found_at("file");
+    repo.write(APP, "from moved import run\n").write("src/moved.py", FLAWED).review_app(RESOLVES);
+    check(&repo, FAIL).says("has moved here from src/app.py").says("src/moved.py:2");
+    repo.review("status").exits(PASS).says("code that has moved to src/moved.py");
+    check(repo.write("src/moved.py", "from again import run\n").write("src/again.py", FLAWED), FAIL);
+    check(repo.write("src/again.py", MENDED), PASS);
+}
+
+#[test]
+fn the_same_text_in_a_file_that_always_had_it_is_no_move() {
+    let repo = Repo::with_check("review: security\nfiles: src/**");
+    repo.write("src/sound.py", "given = '1'\neval(given)\n").write(APP, FLAWED);
+    repo.review_app(&FINDS.replace("FILE", &format!("'{APP}'"))).review_app(CLEAN);
+    repo.write(APP, MENDED).write("src/sound.py", "given = '2'\neval(given)\n").review_app(RESOLVES);
+    check(&repo, PASS);
+}
+
+#[test]
+fn it_is_rated_down_only_by_resolving_it_and_so_comes_back() {
+    let repo = found_at("file");
+    let lesser = "look(); remark('eval(given)', 'high', same_as='anyone-reads-a-note')";
+    repo.write(APP, format!("{FLAWED}# An edit.\n")).review_app(&format!("{lesser}; grade()"));
+    check(&repo, FAIL);
+    check(repo.review_app(&format!("{lesser}; grade(resolved=['anyone-reads-a-note'])")), PASS);
+    check(repo.write(APP, FLAWED), FAIL);
+}
