@@ -9,6 +9,7 @@ use super::parse;
 use crate::document::Fields;
 use crate::problem::FileProblems;
 use crate::text::pattern;
+use crate::tree::CONFIG_PATH;
 use crate::tree::pattern::Pattern;
 use crate::tree::search::{Hit, Window};
 
@@ -58,7 +59,8 @@ impl Forbid {
 }
 
 fn record(path: &str, hit: &Hit, is_secret: bool, outcome: &mut Outcome) {
-    outcome.add(path, hit.line, || Violation::of_hit(path, hit, FORBIDDEN));
+    let is_a_waiver = path == CONFIG_PATH && hit.context.contains("match:");
+    outcome.add(path, hit.line, || Violation::of_hit(path, hit, if is_a_waiver { IN_A_WAIVER } else { FORBIDDEN }));
     outcome.secrets.extend(is_secret.then(|| (path.to_owned(), hit.matched.to_owned())));
 }
 
@@ -70,3 +72,4 @@ fn names_carriage_return(source: &str) -> bool {
 }
 
 pub(super) const FORBIDDEN: &str = "this matches a forbidden pattern";
+const IN_A_WAIVER: &str = "this matches a forbidden pattern; a waiver quotes what it covers, so add '!.github/failif.yml' to the check's `files`";

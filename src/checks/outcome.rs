@@ -68,6 +68,12 @@ impl Violation {
         if self.context.contains(text) { self } else { Self { whole: Some(hash_of(text)), ..self } }
     }
 
+    /// A waiver then names this too: what tells it from another violation that reads the same.
+    pub(super) fn known_by(self, mark: &str) -> Self {
+        let text = self.whole.as_deref().unwrap_or(self.context.trim());
+        Self { whole: Some(digest::key(&["violation", text, mark])), ..self }
+    }
+
     pub(super) fn lessened_to(self, severity: Severity, cause: &str) -> Self {
         Self { lesser: Some((severity, cause.to_owned())), ..self }
     }

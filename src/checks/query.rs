@@ -98,7 +98,7 @@ impl Query {
                 let mut ends = pointer.match_indices('/').map(|(at, _)| at).chain([pointer.len()]);
                 !ends.any(|end| excepted.contains(&pointer[..end])) && seen.insert(pointer)
             });
-            let nodes: Vec<_> = kept.filter_map(|location| locate(root, location)).collect();
+            let nodes: Vec<_> = kept.filter_map(|location| Some((locate(root, location)?, location))).collect();
             if nodes.is_empty() && matches!(self.expect, Expect::Present) && !excepted.contains("") {
                 outcome.violations.push(absent(root.line));
             }
@@ -106,10 +106,10 @@ impl Query {
         }
     }
 
-    fn examine_nodes(&self, nodes: &[&Node], file: &Parsed, is_secret: bool, outcome: &mut Outcome) {
+    fn examine_nodes(&self, nodes: &[(&Node, &NormalizedPath)], file: &Parsed, is_secret: bool, outcome: &mut Outcome) {
         let mut on_line: HashMap<usize, usize> = HashMap::new();
-        nodes.iter().for_each(|node| *on_line.entry(node.line).or_default() += 1);
-        for node in nodes {
+        nodes.iter().for_each(|(node, _)| *on_line.entry(node.line).or_default() += 1);
+        for (node, location) in nodes {
             let message = match &self.expect {
                 Expect::Forbid(forbid) => {
                     forbid_in(forbid, node, file, is_secret, outcome);
@@ -125,11 +125,17 @@ impl Query {
             let line = if node.text().is_some() && node.last_line == node.line { node.line } else { node.key_line };
             let value = node.text().map_or_else(|| node.to_json().to_string(), str::to_owned);
             let violation = Violation::at(file.path, line, file.lines.get(line), message);
-            outcome.add(file.path, line, || match node.text() {
+            let violation = || match node.text() {
                 _ if on_line[&node.line] > 1 => violation.narrowed_to(&value),
                 Some(text) if !is_secret && !file.lines.get(line).contains(text) => violation.narrowed_to(text),
                 Some(_) => violation.focused_on(&value),
                 None => violation.focused_on(&value).about(&value),
+            };
+            // `true` is wrong only under its keys. A place in a list is left out, since its neighbours come and go.
+            let keys = || Value::from_iter(location.iter().filter_map(|step| step.as_name())).to_string();
+            outcome.add(file.path, line, || match self.expect {
+                Expect::Matches(_) => violation(),
+                _ => violation().known_by(&keys()),
             });
             if is_secret {
                 scalars(node)

@@ -83,7 +83,7 @@ fn violation(check: &Check, run: &Value, result: &Value, tree: &Tree) -> Option<
             let line = place["region"]["startLine"].as_u64().map_or(1, |line| line.max(1) as usize);
             let source = tree.text(file).unwrap_or_default();
             let quote = source.lines().nth(line - 1).unwrap_or_default();
-            Violation::at(&file.path, line, quote, message).focused_on(quote.trim())
+            Violation::at(&file.path, line, quote, message).focused_on(quote.trim()).known_by(id)
         }
         None => Violation::nowhere(&message.clone(), message),
     };

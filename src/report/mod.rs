@@ -20,7 +20,11 @@ pub const USUAL_WAIVER_DAYS: i32 = 30;
 pub const NO_REASON: &str = "SAY WHY";
 
 pub fn suggested(remedy: &Waived) -> String {
-    format!("- {}", Waiver::new(remedy.clone(), NO_REASON, config::today(), USUAL_WAIVER_DAYS).to_yaml())
+    let mut remedy = remedy.clone();
+    if let Waived::Rule { holding: Some(_), exactly, .. } = &mut remedy {
+        exactly.get_or_insert(1);
+    }
+    format!("- {}", Waiver::new(remedy, NO_REASON, config::today(), USUAL_WAIVER_DAYS).to_yaml())
 }
 
 /// Such as "1 rule failed, 4 passed, 2 warnings".

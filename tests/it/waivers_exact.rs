@@ -1,6 +1,8 @@
 //! What `waive` writes covers today's violation, and not another that merely starts like it.
 
-use crate::support::{CONFIG, ERROR, FAIL, PASS, Repo};
+use serde_json::json;
+
+use crate::support::{CONFIG, ERROR, FAIL, PASS, Repo, SPEC};
 
 #[track_caller]
 fn covers_only(repo: &Repo, path: &str, waived: &str, other: &str) {
@@ -53,4 +55,45 @@ fn a_waiver_without_the_hash_still_names_its_quote() {
     let without = regex::Regex::new(r" \[whole:\w+\]").unwrap().replace(&repo.read(CONFIG), "").into_owned();
     repo.write(CONFIG, without).failif("check").exits(PASS);
     repo.failif("waive --rule S1 --reason again").exits(ERROR).says("waived already");
+}
+
+#[test]
+fn a_value_is_waived_under_its_own_keys_wherever_it_is_in_a_list() {
+    let repo = Repo::with_check("files: c.yml\nquery: $.*[*].public\nequals: false");
+    let (open, shut) = ("- public: true\n", "- public: false\n");
+    covers_only(&repo, "c.yml", &format!("docs:\n{open}admin:\n{shut}"), &format!("docs:\n{shut}admin:\n{open}"));
+    repo.write("c.yml", format!("docs:\n{shut}{open}")).failif("check").exits(PASS);
+}
+
+#[test]
+fn one_sarif_result_is_not_another_on_its_line() {
+    let repo = Repo::with_check("sarif: t");
+    let log = |id: &str| {
+        let at = json!({ "artifactLocation": { "uri": "src/app.py" }, "region": { "startLine": 6 } });
+        let result = json!({ "ruleId": id, "level": "error", "locations": [{ "physicalLocation": at }] });
+        json!({ "runs": [{ "results": [result] }] }).to_string()
+    };
+    repo.write(CONFIG, "commands: { t: [cat, log.sarif] }\n").write("log.sarif", log("style"));
+    repo.failif("waive --all --allow-commands").exits(PASS);
+    repo.failif("check --allow-commands").exits(PASS);
+    repo.write("log.sarif", log("injection")).failif("check --allow-commands").exits(FAIL);
+}
+
+#[test]
+fn the_waiver_that_a_failure_prints_covers_one_violation() {
+    let repo = Repo::with_check("files: src/**\nforbid: 'eval\\('");
+    let shown = repo.write("src/new.py", "eval('1')\n").failif("check").exits(FAIL).stdout;
+    let waiver = shown.lines().find(|line| line.contains("- { rule: S1")).unwrap();
+    repo.write(CONFIG, format!("waivers:\n{waiver}\n")).failif("check").exits(PASS);
+    for more in ["eval('1'); eval(given)\n", "eval('1')\neval('1')\n"] {
+        repo.write("src/new.py", more).failif("check").exits(FAIL);
+    }
+}
+
+#[test]
+fn a_waiver_that_trips_its_own_rule_says_how_to_stop_it() {
+    let repo = Repo::with_check("files: ['**/*.{py,yml}']\nforbid: verify=False");
+    repo.write("src/new.py", "get(verify=False)\n").failif("waive --all").exits(PASS);
+    repo.failif("check").exits(FAIL).says("add '!.github/failif.yml' to the check's `files`");
+    repo.write(SPEC, repo.read(SPEC).replace("yml}'", "yml}', '!.github/failif.yml'")).failif("check").exits(PASS);
 }
