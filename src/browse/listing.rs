@@ -9,7 +9,6 @@ use anyhow::Result;
 
 use super::folders::Paths;
 use crate::audit::Project;
-use crate::checks;
 use crate::text::Secrets;
 use crate::tree::{CONFIG_PATH, File, Tree};
 
@@ -58,8 +57,8 @@ impl Listing {
             old.len() == new.len() && old.iter().zip(new).all(|(old, new)| old.is_same_version(new))
         });
         matched.extend(match is_set_up_alike {
-            true => secrets_in(&project, &tree.restamped(changed.iter().copied()))?,
-            false => secrets_in(&project, tree)?,
+            true => project.secrets_in(&tree.restamped(changed.iter().copied()))?,
+            false => project.secrets_in(tree)?,
         });
         Ok(Self {
             paths: Paths::new(tree.visible_to_agents().into_iter().map(|file| file.path.clone()).collect()),
@@ -86,17 +85,11 @@ impl Listing {
         if part.files().iter().all(is_known) {
             return Ok(Arc::clone(&self.secrets));
         }
-        Secrets::new(self.matched.iter().chain(&secrets_in(&self.project, part)?)).map(Arc::new)
+        Secrets::new(self.matched.iter().chain(&self.project.secrets_in(part)?)).map(Arc::new)
     }
 }
 
 fn set_up(project: &Project) -> Vec<&File> {
     let paths = project.specs.iter().map(|spec| spec.path.as_str()).chain([CONFIG_PATH]);
     paths.filter_map(|path| project.tree.file(path)).collect()
-}
-
-fn secrets_in(project: &Project, tree: &Tree) -> Result<Vec<(String, String)>> {
-    let all = project.rules().filter_map(|rule| project.checks_of(&rule.id)).flat_map(|rule| &rule.checks);
-    let for_secrets: Vec<_> = all.filter(|check| check.secret).collect();
-    Ok(checks::scan(tree, &for_secrets, false)?.outcomes.into_iter().flat_map(|outcome| outcome.secrets).collect())
 }

@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use super::hierarchy::{Unit, folder_of};
 use super::statement::Statement;
 use super::{Hash, Kind, Level, UnitId};
+use crate::text::Secrets;
 use crate::tree::{self, Tree};
 use crate::{console, state_dir};
 
@@ -111,6 +112,16 @@ impl Store {
             named.into_iter().for_each(|claim| by_name.entry(claim).or_default().push(index));
         }
         Ok(Self { root, sidecars, by_unit, by_name })
+    }
+
+    /// For showing, never for writing back: a secret may have become known only since a statement was made.
+    pub fn mask(&mut self, secrets: &Secrets) {
+        for statement in self.sidecars.iter_mut().filter_map(|sidecar| sidecar.statement.as_mut().ok()) {
+            statement.findings.iter_mut().for_each(|finding| finding.mask(secrets));
+            for text in [&mut statement.summary, &mut statement.grade.rationale] {
+                *text = secrets.mask(text).into_owned();
+            }
+        }
     }
 
     /// Every sidecar that speaks for this unit and kind, by its content or by its name.

@@ -18,7 +18,7 @@ const SHORTEST: usize = 6;
 const FRAGMENT: usize = 16;
 
 /// Variables whose values are credentials.
-const CREDENTIALS: [&str; 14] = [
+const CREDENTIALS: [&str; 15] = [
     "MODEL_API_KEY",
     "FAILIF_TRANSIT_IDENTITY",
     "ANTHROPIC_API_KEY",
@@ -33,6 +33,7 @@ const CREDENTIALS: [&str; 14] = [
     "GH_ENTERPRISE_TOKEN",
     "ACTIONS_RUNTIME_TOKEN",
     "FAILIF_REUSE_KEY",
+    "FAILIF_HANDOVER_TOKEN",
 ];
 
 /// Deliberately not `Debug`.

@@ -30,7 +30,9 @@ fn endpoint(statuses: &'static [u16]) -> (String, mpsc::Receiver<(String, Value)
             let mut body = vec![0; length.parse().unwrap()];
             stream.read_exact(&mut body).unwrap();
             sender.send((head, serde_json::from_slice(&body).unwrap())).unwrap();
-            write!(stream.get_mut(), "HTTP/1.1 {status} Scripted\r\ncontent-length: 9\r\n\r\n{{\"id\":71}}").unwrap();
+            let answer = r#"{"id":71,"url":"/71?as=made-up-token"}"#;
+            write!(stream.get_mut(), "HTTP/1.1 {status} Scripted\r\ncontent-length: {}\r\n\r\n{answer}", answer.len())
+                .unwrap();
         }
     });
     (address, receiver)
@@ -98,7 +100,7 @@ fn the_ledger_gets_the_whole_envelope_once() {
 }
 
 #[test]
-fn a_finding_that_has_become_graver_reaches_the_ledger() {
+fn a_finding_that_has_become_graver_is_handed_over_again() {
     let repo = Repo::new();
     for (severity, filed) in [("medium", "WARNING"), ("critical", "BLOCKER")] {
         repo.review_app(&format!("look(); remark('raise', '{severity}'); grade()"))
@@ -106,6 +108,8 @@ fn a_finding_that_has_become_graver_reaches_the_ledger() {
             .with("--to ledger")
             .exits(PASS);
         assert_eq!(repo.failif("ledger list").json().exits(PASS).list("/entries", "severity"), [filed]);
+        repo.review(HAND).with("--to file:../task.json").exits(PASS).hides("already");
+        assert_eq!(repo.json_at("../task.json")["findings"][0]["severity"], severity);
     }
 }
 
@@ -118,10 +122,35 @@ fn an_endpoint_gets_security_findings_only_if_private_and_a_retry_makes_no_secon
     send("handover src/app.py --kind code").exits(ERROR).says("never goes to a tracker");
 
     send(HAND).with("--private-endpoint").exits(ERROR).says("503").hides("made-up-token");
-    send(HAND).with("--private-endpoint").exits(PASS).says("Handed over: 71");
+    send(HAND).with("--private-endpoint").exits(PASS).says("Handed over: 71").hides("made-up-token");
     send(HAND).with("--private-endpoint").exits(PASS).says("Handed over already: 71");
     let sent: Vec<_> = requests.try_iter().collect();
     let key = sent[0].1["idempotencyKey"].as_str().unwrap();
     assert_eq!(sent.len(), 2);
     assert!(sent.iter().all(|(head, _)| head.contains(&format!("idempotency-key: {key}")) && head.contains("Bearer made-up-token")));
+}
+
+#[test]
+fn what_was_closed_as_mended_and_is_found_again_is_filed_again() {
+    let repo = with_finding();
+    let hand = || repo.review(HAND).with("--to ledger").json().exits(PASS).json()["receipt"].clone();
+    let open = || repo.failif("ledger list").json().exits(PASS).list("/entries", "severity").len();
+    repo.failif("ledger close --fixed-in 1").args([hand()["task"].as_str().unwrap()]).exits(PASS);
+    assert_eq!((&hand()["duplicate"], open()), (&json!(true), 0));
+    repo.review_app(CRITICAL);
+    assert_eq!((&hand()["duplicate"], open()), (&json!(false), 1));
+    repo.review_app(CRITICAL);
+    assert_eq!((&hand()["duplicate"], open()), (&json!(true), 1));
+}
+
+#[test]
+fn a_secret_that_became_known_after_the_review_is_masked() {
+    let repo = Repo::new();
+    let found = "look(); remark('tok_abcdef123456', title='Key tok_abcdef123456'); grade(summary='tok_abcdef123456')";
+    repo.write(APP, "key = 'tok_abcdef123456'\n").review_app(found);
+    let rule = "- FAIL IF `K1` a key is committed.\n  ```check\n  { files: src/**, forbid: 'tok_\\w+', secret: true }\n  ```\n";
+    repo.write("docs/specs/security-keys.md", rule);
+    for shows in ["report", "report --format json", "report --format markdown", HAND] {
+        repo.review(shows).exits(PASS).says("secret:").hides("abcdef123456");
+    }
 }

@@ -3,10 +3,12 @@
 use anyhow::Result;
 
 use super::{Exit, Filter, Options, Privacy};
+use crate::audit::Project;
 use crate::cli::options::Target;
 use crate::console;
-use crate::review::Level;
 use crate::review::report::{LABEL, Report};
+use crate::review::{Cache, Level, Survey};
+use crate::text::Secrets;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -35,11 +37,15 @@ enum Format {
 }
 
 pub fn run(args: &Args) -> Result<Exit> {
-    let survey = args.options.survey(&args.target.directory)?;
+    let (project, _) = Project::inspect(&args.target.directory, false)?;
+    let secrets = Secrets::new(&project.secrets_in(&project.tree)?)?;
+    let mut survey = Survey::open(&project.tree, &args.options.settings(), Cache::of(project.tree.root()))?;
+    survey.store.mask(&secrets);
     let (units, globs) = (args.filter.units(&survey, Level::Function)?, args.filter.globs()?);
     let is_chosen =
         |level, path: &str| args.filter.has(level) && globs.as_ref().is_none_or(|globs| globs.matches(path));
-    let report = Report::of(&survey, &units, &args.filter.kinds(), is_chosen)?;
+    let mut report = Report::of(&survey, &units, &args.filter.kinds(), is_chosen)?;
+    report.loose.iter_mut().flat_map(|each| &mut each.findings).for_each(|finding| finding.mask(&secrets));
     survey.sources.save_cache();
     let withheld = "The reviews are withheld, since this log may be public; --show-details prints them.";
     match (args.format, args.privacy.is_public()) {

@@ -3,6 +3,7 @@
 mod target;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
 pub use target::{Delivery, Target};
@@ -13,10 +14,11 @@ use super::staleness::State;
 use super::statement::{Finding, Statement};
 use super::{Hash, Kind, Prefixed, Survey, sources, store};
 use crate::record::Gravity;
-use crate::text;
+use crate::text::{self, Secrets};
 
 /// A finding of another kind of review is held as closely as a security review's if its aspect has one of these in it.
-const SECURITY_ASPECTS: [&str; 7] = ["secur", "auth", "secret", "input-validation", "inject", "crypt", "privacy"];
+const SECURITY_ASPECTS: &str = "secur vuln auth access-control permission privilege secret credential password crypt \
+    privacy input-validation sanitiz escap inject xss csrf ssrf xxe traversal deserializ";
 
 pub struct Request<'r> {
     pub unit: &'r Unit,
@@ -25,6 +27,7 @@ pub struct Request<'r> {
     pub findings: &'r [String],
     pub project: Option<String>,
     pub origin: Option<String>,
+    pub secrets: &'r Secrets,
 }
 
 pub struct Envelope<'e> {
@@ -33,6 +36,7 @@ pub struct Envelope<'e> {
     pub is_stale: bool,
     kind: Kind,
     title: String,
+    reviewed_at: Option<Timestamp>,
     findings: Vec<&'e Finding>,
 }
 
@@ -65,6 +69,8 @@ impl<'e> Envelope<'e> {
             [only] => format!("Fix: {} in {name}", only.title),
             several => format!("Fix: {} {kind} findings in {name}", several.len()),
         };
+        let mut stored = Value::from(as_stored(survey, &meta_path, &ids)?);
+        request.secrets.mask_json(&mut stored, &["id"]);
         let json = json!({
             "contractVersion": 1,
             "idempotencyKey": Prefixed(key),
@@ -87,7 +93,7 @@ impl<'e> Envelope<'e> {
                 "sourceState": if status.state == State::Fresh { "fresh" } else { "stale" },
                 "backlink": format!("{}/#/review?unit={}&kind={kind}&finding={}", request.origin.as_deref().unwrap_or_default().trim_end_matches('/'), unit.id, ids[0]),
             },
-            "findings": as_stored(survey, &meta_path, &ids)?,
+            "findings": stored,
             "task": {
                 "title": title,
                 "prompt": "Mend the attached findings. They describe the code as it was reviewed, so read it as it is now before you edit it.",
@@ -98,13 +104,15 @@ impl<'e> Envelope<'e> {
                 ],
             },
         });
-        Ok(Self { key, json, is_stale: status.state != State::Fresh, kind, title, findings })
+        let (is_stale, reviewed_at) = (status.state != State::Fresh, statement.reviewed_at.parse().ok());
+        Ok(Self { key, json, is_stale, kind, title, reviewed_at, findings })
     }
 
     /// Whether it must stay where only the maintainers can read it.
     pub fn is_embargoed(&self) -> bool {
         let is_about_security = |finding: &&Finding| {
-            finding.severity == Gravity::Critical || SECURITY_ASPECTS.iter().any(|word| finding.aspect.contains(word))
+            finding.severity == Gravity::Critical
+                || SECURITY_ASPECTS.split(' ').any(|word| finding.aspect.contains(word))
         };
         self.kind == Kind::Security || self.findings.iter().any(is_about_security)
     }

@@ -11,8 +11,9 @@ use serde_json::Value;
 use super::Envelope;
 use crate::config::Severity;
 use crate::ledger::filing::{Clerk, Filed};
-use crate::ledger::{Draft, HandFiled, Ledger};
+use crate::ledger::{Closed, Draft, HandFiled, Ledger, Reason};
 use crate::review::{Hash, Survey};
+use crate::text::Secrets;
 use crate::tree::Git;
 use crate::{net, state_dir, text};
 
@@ -59,7 +60,10 @@ impl Delivery<'_> {
     pub fn to(&self, target: &Target) -> Result<Receipt> {
         match target {
             Target::File(path) => self.write(path),
-            Target::Ledger(ledger) => self.once(&ledger.to_string(), || self.file(ledger)),
+            // The ledger is asked again after each review, since what was closed as mended may be back.
+            Target::Ledger(ledger) => {
+                self.once(&format!("{ledger} {}", self.envelope.json["source"]["reviewedAt"]), || self.file(ledger))
+            }
             Target::Http { url, is_private } => {
                 ensure!(
                     *is_private || !self.envelope.is_embargoed(),
@@ -99,14 +103,14 @@ impl Delivery<'_> {
             !(self.envelope.is_embargoed() && Git::would_commit_file(&path)),
             "{shown} could be committed, which would publish a security finding; choose a path outside the work tree"
         );
-        let duplicate = path.symlink_metadata().is_ok();
-        if duplicate {
-            let there = crate::review::store::bytes_of(&path)
-                .ok()
-                .and_then(|bytes| serde_json::from_slice::<Value>(&bytes).ok());
-            let is_this = there.is_some_and(|there| there["idempotencyKey"] == self.envelope.json["idempotencyKey"]);
-            ensure!(is_this, "{shown} holds something else; choose another file, or a folder");
-        } else {
+        let bytes = crate::review::store::bytes_of(&path).unwrap_or_default();
+        let (there, here) = (serde_json::from_slice::<Value>(&bytes).unwrap_or_default(), &self.envelope.json);
+        ensure!(
+            path.symlink_metadata().is_err() || there["idempotencyKey"] == here["idempotencyKey"],
+            "{shown} holds something else; choose another file, or a folder"
+        );
+        let duplicate = ratings(&there) == ratings(here);
+        if !duplicate {
             state_dir::create_dir(path.parent().unwrap_or(&path))?;
             state_dir::write(&path, format!("{:#}\n", self.envelope.json).as_bytes())?;
         }
@@ -136,7 +140,9 @@ impl Delivery<'_> {
         let drafts = [Draft::hand_filed(&filed, commit.as_deref(), &files)?.with_json(&envelope.json)];
         let (books, mut done) = (ledger.open(tree.root())?, Filed::default());
         let clerk = Clerk { books: &*books, files: &files, disclose_after: self.disclose_after };
-        let earlier = books.issues()?.0.into_iter().find(|issue| issue.title.contains(&key));
+        let is_back = |closed: Closed| closed.reason == Reason::Completed && envelope.reviewed_at > Some(closed.at);
+        let mut issues = books.issues()?.0.into_iter();
+        let earlier = issues.find(|issue| issue.title.contains(&key) && !issue.closed.is_some_and(is_back));
         // An open one may still lack a part. Filing a closed one again would open another.
         if earlier.as_ref().is_none_or(|issue| issue.closed.is_none()) {
             books.persist(&mut || clerk.file(&drafts, &mut done).map(drop))?;
@@ -163,11 +169,17 @@ impl Delivery<'_> {
         while let Some(chunk) = response.chunk().await.ok().flatten().filter(|_| body.len() < LARGEST_ANSWER) {
             body.extend_from_slice(&chunk);
         }
-        let answer: Value = serde_json::from_slice(&body).unwrap_or_default();
+        let mut answer: Value = serde_json::from_slice(&body).unwrap_or_default();
+        Secrets::new([])?.mask_json(&mut answer, &[]);
         let field = |name: &str| {
             let value = &answer[name];
             value.as_str().map(|text| text::clip(text, 2000)).or_else(|| value.as_number().map(ToString::to_string))
         };
         Ok(Receipt { task: field("id"), url: field("url"), duplicate })
     }
+}
+
+/// An envelope's key does not cover these.
+fn ratings(envelope: &Value) -> Vec<(&Value, &Value)> {
+    envelope["findings"].as_array().into_iter().flatten().map(|each| (&each["id"], &each["severity"])).collect()
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::record::Gravity;
 use crate::review::Prefixed;
-use crate::text::pattern;
+use crate::text::{Secrets, pattern};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -77,6 +77,17 @@ pub struct Excerpt {
     /// Of the whole file.
     pub content_hash: Prefixed,
     pub excerpt_hash: Prefixed,
+}
+
+impl Finding {
+    pub fn mask(&mut self, secrets: &Secrets) {
+        let quotes = self.anchors.iter_mut().map(|anchor| &mut anchor.captured_excerpt.text);
+        let said = [&mut self.title, &mut self.description, &mut self.recommendation];
+        for text in said.into_iter().chain(&mut self.evidence).chain(quotes) {
+            *text = secrets.mask(text).into_owned();
+        }
+        self.evidence_items.iter_mut().chain(&mut self.reproduction).for_each(|value| secrets.mask_json(value, &[]));
+    }
 }
 
 impl Excerpt {
