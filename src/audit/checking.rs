@@ -71,7 +71,13 @@ impl<'c> Checking<'c> {
                 }
                 #[cfg(feature = "review")]
                 if let Some(settled) = check.of_reviews(|demand, excludes| {
-                    crate::review::demand::look_up(&project.tree, project.data_root.as_deref(), demand, excludes)
+                    crate::review::demand::look_up(
+                        &project.tree,
+                        project.data_root.as_deref(),
+                        &project.checks_for_secrets(),
+                        demand,
+                        excludes,
+                    )
                 }) {
                     *outcome = settled;
                 }

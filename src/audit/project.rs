@@ -158,12 +158,16 @@ impl Project {
         self.checks.get(rule)
     }
 
+    #[cfg(feature = "review")]
+    pub fn checks_for_secrets(&self) -> Vec<&crate::checks::Check> {
+        let all = self.rules().filter_map(|rule| self.checks_of(&rule.id)).flat_map(|rule| &rule.checks);
+        all.filter(|check| check.secret).collect()
+    }
+
     /// What the `secret: true` checks match in that tree, each with its file.
     #[cfg(feature = "review")]
     pub fn secrets_in(&self, tree: &Tree) -> Result<Vec<(String, String)>> {
-        let all = self.rules().filter_map(|rule| self.checks_of(&rule.id)).flat_map(|rule| &rule.checks);
-        let for_secrets: Vec<_> = all.filter(|check| check.secret).collect();
-        let outcomes = crate::checks::scan(tree, &for_secrets, false)?.outcomes;
+        let outcomes = crate::checks::scan(tree, &self.checks_for_secrets(), false)?.outcomes;
         Ok(outcomes.into_iter().flat_map(|outcome| outcome.secrets).collect())
     }
 

@@ -131,6 +131,15 @@ impl RuleChecks {
 }
 
 impl Check {
+    /// What it forbids in text that was quoted from that file, each with the file.
+    #[cfg(feature = "review")]
+    pub fn secrets_in(&self, path: &str, text: &str) -> Vec<(String, String)> {
+        let Kind::Content { files, test: Test::Forbid(forbid) } = &self.kind else { return Vec::new() };
+        let window = crate::tree::search::Window::whole(text);
+        let hits = forbid.hits(&window).filter(|hit| files.matches(path) && !Secrets::is_in(hit.matched));
+        hits.map(|hit| (path.to_owned(), hit.matched.to_owned())).collect()
+    }
+
     fn new(kind: Kind, line: usize) -> Self {
         Self {
             kind,

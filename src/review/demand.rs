@@ -10,8 +10,10 @@ use super::hierarchy::Unit;
 use super::staleness::State;
 use super::statement::{Anchor, Finding, is_repo_path};
 use super::{Cache, Kind, Level, Settings, Survey, TOO_LONG, UnitId};
+use crate::checks::Check;
 use crate::checks::review::{Breach, Demand, Looked};
 use crate::record::Citation;
+use crate::text::Secrets;
 use crate::tree::Tree;
 
 struct Lookup<'l> {
@@ -23,7 +25,13 @@ struct Lookup<'l> {
     looked: Looked,
 }
 
-pub fn look_up(tree: &Tree, data_root: Option<&Path>, demand: &Demand, excludes: &dyn Fn(&str) -> bool) -> Looked {
+pub fn look_up(
+    tree: &Tree,
+    data_root: Option<&Path>,
+    for_secrets: &[&Check],
+    demand: &Demand,
+    excludes: &dyn Fn(&str) -> bool,
+) -> Looked {
     let attempt = || -> Result<Looked> {
         let settings = Settings { data_root: data_root.map(Path::to_owned), ..Settings::from_environment() };
         let survey = Survey::open(tree, &settings, Cache::none())?;
@@ -38,6 +46,8 @@ pub fn look_up(tree: &Tree, data_root: Option<&Path>, demand: &Demand, excludes:
             .extend(unread.map(|entry| format!("{} is {}; subtract it in `files`", entry.path, entry.reason.words())));
         lookup.freshness();
         lookup.findings()?;
+        let secrets = Secrets::new(&survey.store.quoted_secrets(for_secrets)?)?;
+        lookup.looked.breaches.iter_mut().for_each(|breach| breach.message = secrets.mask(&breach.message).into());
         Ok(lookup.looked)
     };
     attempt().unwrap_or_else(|error| Looked {
@@ -187,7 +197,7 @@ impl<'l> Lookup<'l> {
         Ok(())
     }
 
-    /// Its reviewer let it go only because the code had left for another file.
+    /// Its reviewer let it go only because the code had moved.
     fn moved(&mut self, loose: &Loose) {
         let Some((real, &path)) = loose.moved_to.as_ref().and_then(|real| self.files.get_key_value(real)) else {
             return;
@@ -197,7 +207,7 @@ impl<'l> Lookup<'l> {
             let (severity, from, place) = (severity.word(), &anchor.path, &loose.place);
             let breach = Breach {
                 path: path.to_owned(),
-                line: self.line_of(anchor, real).unwrap_or(1),
+                line: finding.anchors.iter().rev().find_map(|anchor| self.line_of(anchor, real)).unwrap_or(1),
                 label: self.label(finding),
                 message: format!(
                     "the code of a {severity} finding has moved here from {from}: {title}; mend it, or delete {place} if it is sound"
@@ -207,9 +217,9 @@ impl<'l> Lookup<'l> {
         }
     }
 
-    /// With its severity, so that a waiver does not cover it once it is graver.
+    /// With its severity, so that a waiver does not cover it once it is graver; without its title, which is reworded.
     fn label(&self, finding: &Finding) -> String {
-        format!("{} {} finding [{}] {}", finding.severity.word(), self.kind, finding.id, finding.title)
+        format!("{} {} finding [{}]", finding.severity.word(), self.kind, finding.id)
     }
 
     /// The file and the line that have the quoted code today: its own file, or any if the code may have moved.

@@ -1,20 +1,19 @@
 //! Grave findings that no current statement shows. Neither asking again nor moving the code may be a way to lose one.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::io::ErrorKind;
-use std::path::Path;
 
 use anyhow::{Context, Result};
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::hierarchy::Unit;
+use super::moves::Copies;
 use super::staleness::Stray;
 use super::statement::{Anchor, Finding};
 use super::store::{self, Store};
 use super::{Hash, Kind, Survey, UnitId};
+use crate::checks::Check;
 use crate::record::Gravity;
-use crate::tree::{self, File};
+use crate::tree;
 
 const LANE: &str = "held";
 
@@ -28,12 +27,10 @@ pub struct Held {
     /// From a review that was cut short.
     pub open: Vec<Finding>,
     pub resolved: Vec<Resolved>,
-    /// By a grave finding's main quote, the files that had that text when it was found.
+    /// Of what the statement's grave findings quote.
     #[serde(default)]
     pub copies: Copies,
 }
-
-pub type Copies = BTreeMap<String, BTreeSet<String>>;
 
 /// A grave finding that a reviewer let go. It comes back if its code does.
 #[derive(Clone, Serialize, Deserialize)]
@@ -45,9 +42,9 @@ pub struct Resolved {
     pub in_quoted_file: bool,
     /// The mend took the quoted code away.
     pub quote_removed: bool,
-    /// The code had only left for another file. These had the same text all along, so it is in none of them.
+    /// The code had only moved, from where these counted it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub moved_past: Option<BTreeSet<String>>,
+    pub moved_from: Option<Copies>,
 }
 
 /// The findings of an orphaned statement or of a review that was cut short, and those whose code has come back.
@@ -82,6 +79,19 @@ impl Store {
         Ok((held, damaged))
     }
 
+    /// What the checks for secrets match in the code that findings quote, which may have left the tree since.
+    pub fn quoted_secrets(&self, checks: &[&Check]) -> Result<Vec<(String, String)>> {
+        let mut held = Vec::new();
+        for kind in Kind::ALL.into_iter().filter(|_| !checks.is_empty()) {
+            held.extend(self.held(kind)?.0);
+        }
+        let stated = self.sidecars.iter().flat_map(|sidecar| &sidecar.statement).flat_map(|said| &said.findings);
+        let held = held.iter().flat_map(|held| held.resolved.iter().map(|each| &each.finding).chain(&held.open));
+        let anchors = stated.chain(held).flat_map(|finding| &finding.anchors);
+        let pairs = anchors.flat_map(|anchor| checks.iter().map(move |check| (anchor, check)));
+        Ok(pairs.flat_map(|(at, check)| check.secrets_in(&at.path, &at.captured_excerpt.text)).collect())
+    }
+
     pub fn hold(&self, held: &Held) -> Result<()> {
         let place = place(held.unit, held.kind);
         if !held.open.is_empty() || !held.resolved.is_empty() || !held.copies.is_empty() {
@@ -110,11 +120,12 @@ impl Survey<'_> {
         for kind in kinds {
             let (held, more) = self.store.held(*kind)?;
             damaged.extend(more);
-            for Held { unit, kind, open, resolved, .. } in held {
+            let with_findings = held.into_iter().filter(|held| !held.open.is_empty() || !held.resolved.is_empty());
+            for Held { unit, kind, open, resolved, .. } in with_findings {
                 let (place, now) = (place(unit, kind), self.find(&unit.to_string()).ok());
                 let is_back = |each: &Resolved| match now {
                     Some(unit) => self.has_returned(each, unit),
-                    None => each.quote_removed && !self.files_quoted_by(&each.finding).is_empty(),
+                    None => each.quote_removed && self.is_quoted_anywhere(&each.finding),
                 };
                 let (back, away): (Vec<_>, Vec<_>) = resolved.into_iter().partition(is_back);
                 let of = |was_resolved, moved_to, findings| Loose {
@@ -130,8 +141,9 @@ impl Survey<'_> {
                     of(false, None, open),
                     of(true, None, back.into_iter().map(|each| each.finding).collect()),
                 ]);
-                for Resolved { finding, moved_past, .. } in away {
-                    let moved_to = moved_past.map(|past| &self.files_quoted_by(&finding) - &past).unwrap_or_default();
+                for Resolved { finding, moved_from, .. } in away {
+                    let moved_to =
+                        moved_from.map(|copies| self.destinations(&finding, now, &copies)).unwrap_or_default();
                     loose.extend(moved_to.into_iter().map(|path| of(true, Some(path), vec![finding.clone()])));
                 }
             }
@@ -142,29 +154,17 @@ impl Survey<'_> {
     }
 
     /// `None` if nothing has changed since it was open, as when a rejected claim is given up.
-    pub fn resolve(&self, finding: &Finding, then: Hash, now: Hash, copies: &Copies) -> Option<Resolved> {
+    pub fn resolve(&self, finding: &Finding, unit: &Unit, then: Hash, now: Hash, copies: &Copies) -> Option<Resolved> {
         let in_quoted_file = !finding.anchors.iter().all(|anchor| self.is_as_quoted(anchor));
         let quote_removed = finding.anchors.first().is_some_and(|anchor| !self.has_quote(anchor));
-        let past = main_quote(finding).and_then(|quote| copies.get(&quote)).cloned().unwrap_or_default();
-        let has_moved = quote_removed && !self.files_quoted_by(finding).is_subset(&past);
+        let has_moved = !self.destinations(finding, Some(unit), copies).is_empty();
         (in_quoted_file || then != now).then(|| Resolved {
             finding: finding.clone(),
             subject: then,
             in_quoted_file,
             quote_removed,
-            moved_past: has_moved.then_some(past),
+            moved_from: has_moved.then(|| copies.clone()),
         })
-    }
-
-    /// What is known of these findings' quotes already, and for a new one, the files that have it today.
-    pub fn copies(&self, open: &[Finding], known: &Copies) -> Copies {
-        let of = |finding: &Finding| {
-            let quote = main_quote(finding)?;
-            let is_in_place = || finding.anchors.first().is_some_and(|anchor| self.has_quote(anchor));
-            let files = known.get(&quote).cloned().or_else(|| is_in_place().then(|| self.files_quoted_by(finding)))?;
-            Some((quote, files))
-        };
-        open.iter().filter_map(of).collect()
     }
 
     /// Whether what it was found in is back to the letter, so that no reviewer may let it go.
@@ -180,14 +180,6 @@ impl Survey<'_> {
         self.is_as_found(resolved, unit) || (resolved.quote_removed && is_quoted_again())
     }
 
-    /// Those of the same extension that have its main quote.
-    fn files_quoted_by(&self, finding: &Finding) -> BTreeSet<String> {
-        let Some(anchor) = finding.anchors.first() else { return BTreeSet::new() };
-        let is_alike = |file: &&File| Path::new(&file.path).extension() == Path::new(&anchor.path).extension();
-        let holds = |file: &&File| self.sources.text(file).is_ok_and(|text| anchor.captured_excerpt.is_in(&text));
-        self.sources.tree().files().par_iter().filter(is_alike).filter(holds).map(|file| file.path.clone()).collect()
-    }
-
     fn has_quote(&self, anchor: &Anchor) -> bool {
         self.sources.text_at(&anchor.path).is_ok_and(|text| anchor.captured_excerpt.is_in(&text))
     }
@@ -196,10 +188,6 @@ impl Survey<'_> {
     pub fn is_as_quoted(&self, anchor: &Anchor) -> bool {
         self.content(&anchor.path) == Ok(anchor.captured_excerpt.content_hash.0)
     }
-}
-
-fn main_quote(finding: &Finding) -> Option<String> {
-    finding.anchors.first().map(|anchor| anchor.captured_excerpt.excerpt_hash.to_string())
 }
 
 impl Loose {

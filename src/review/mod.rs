@@ -9,6 +9,7 @@ pub mod held;
 pub mod hierarchy;
 mod identity;
 pub mod manifest;
+pub mod moves;
 pub mod overview;
 pub mod report;
 mod sources;

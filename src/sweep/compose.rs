@@ -36,7 +36,7 @@ impl<'a> Author<'a> {
         let mut found: Vec<_> =
             tally.remarks.iter().map(|remark| (remark.same_as.as_deref(), self.finding(remark))).collect();
         found.extend(tally.open_claims().filter_map(|claim| Some((None, self.unverified(review, claim)?))));
-        let findings = reconcile::reconcile(found, &review.earlier, resolved, |finding| self.placed_again(finding));
+        let findings = reconcile::reconcile(found, review, resolved, |finding| self.placed_again(finding));
         let open: Vec<_> = findings.iter().filter(|finding| finding.severity >= Gravity::High).cloned().collect();
         let (resolved, copies) = (review.resolved.clone(), review.copies.clone());
         let mut held = Held { unit: unit.id, kind: *kind, subject: subject.hash, open, resolved, copies };
@@ -50,9 +50,9 @@ impl<'a> Author<'a> {
                         let is_open = |id: &String| held.open.iter().any(|finding| finding.id == *id);
                         let gone = review.earlier.iter().filter(|old| old.is_binding() && !is_open(&old.finding.id));
                         held.resolved.extend(gone.filter_map(|old| {
-                            self.survey.resolve(&old.finding, old.subject, subject.hash, &review.copies)
+                            self.survey.resolve(&old.finding, unit, old.subject, subject.hash, &review.copies)
                         }));
-                        let copies = self.survey.copies(&held.open, &review.copies);
+                        let copies = self.survey.copies(&held.open, unit, &review.copies);
                         return store.hold(&Held { open: Vec::new(), copies, ..held }).map(|()| Ok(statement));
                     }
                     Err(error) => format!("{error:#}"),

@@ -1,6 +1,6 @@
 //! Gives a review's findings the IDs that they had before, and keeps the grave ones that it passed over in silence.
 
-use super::Earlier;
+use super::{Earlier, Review};
 use crate::review::statement::Finding;
 
 const LONGEST_ID: usize = 48;
@@ -8,7 +8,7 @@ const LONGEST_ID: usize = 48;
 /// `found` has each new finding with the earlier ID that its reviewer gave it. `carry` brings an earlier one up to date.
 pub fn reconcile(
     mut found: Vec<(Option<&str>, Finding)>,
-    earlier: &[Earlier],
+    review: &Review,
     resolved: &[String],
     carry: impl Fn(&Finding) -> Finding,
 ) -> Vec<Finding> {
@@ -19,7 +19,7 @@ pub fn reconcile(
         |_, new, old| new.fingerprint == old.fingerprint,
         |_, new, old| is_titled_alike(new, old),
     ];
-    let mut unmatched: Vec<_> = earlier.iter().collect();
+    let mut unmatched: Vec<_> = review.earlier.iter().collect();
     for is_same in from_the_surest {
         for (same_as, new) in found.iter_mut().filter(|(_, new)| new.id.is_empty()) {
             // Neither a lesser finding nor a look-alike somewhere else may stand in for a grave one.
@@ -41,8 +41,11 @@ pub fn reconcile(
     let mut findings: Vec<_> = unmatched.iter().map(|old| carry(&old.finding)).collect();
     for (_, mut new) in found {
         if new.id.is_empty() {
+            // A waiver may outlive the finding that it names, so a resolved one keeps its ID to itself.
             let is_taken = |id: &String| {
-                findings.iter().chain(earlier.iter().map(|old| &old.finding)).any(|known| known.id == *id)
+                let earlier = review.earlier.iter().map(|old| &old.finding);
+                let gone = review.resolved.iter().map(|old| &old.finding);
+                findings.iter().chain(earlier).chain(gone).any(|known| known.id == *id)
             };
             let name = slug(&new.title);
             let numbered = (2..).map(|number| format!("{name}-{number}"));
@@ -69,12 +72,15 @@ fn is_where(new: &Finding, old: &Finding) -> bool {
 }
 
 fn slug(title: &str) -> String {
-    // An ID cannot be masked later, so it takes no word that might turn out to be a secret.
-    let is_plain = |word: &&str| {
-        (1..=if word.contains(|letter: char| letter.is_ascii_digit()) { 6 } else { 16 }).contains(&word.len())
+    // An ID cannot be masked later, so it takes only words of prose: any other might turn out to be a secret.
+    let is_prose = |word: &&str| {
+        let word = word.trim_matches(|letter: char| letter.is_ascii_punctuation());
+        word.len() <= 6
+            || (word.len() <= 20 && word.bytes().skip(1).all(|byte| matches!(byte, b'a'..=b'z' | b'-' | b'\'')))
     };
+    let prose = title.split_whitespace().filter(is_prose).collect::<Vec<_>>().join(" ").to_ascii_lowercase();
     let mut slug = String::new();
-    for word in title.to_ascii_lowercase().split(|letter: char| !letter.is_ascii_alphanumeric()).filter(is_plain) {
+    for word in prose.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty()) {
         if slug.len() + word.len() >= LONGEST_ID {
             break;
         }

@@ -184,7 +184,7 @@ fn a_waiver_does_not_cover_a_graver_finding_or_a_worse_grade() {
     for (demand, [waived, later]) in [("fail_on: high", graver), ("min_score: 95", worse)] {
         let repo = Repo::with_check(&format!("review: security\nfiles: {APP}\n{demand}"));
         repo.review_app(&waived).failif("waive --all").env("FAILIF_DATA_ROOT", repo.scratch.join("data")).exits(PASS);
-        check(&repo, PASS);
+        check(repo.review_app(&waived.replace("');", "', title='Reworded');")), PASS);
         check(repo.review_app(&later), FAIL);
     }
 }

@@ -7,7 +7,7 @@ use std::sync::mpsc;
 use serde_json::{Value, json};
 
 use crate::support::reviews::{APP, CLEAN, CRITICAL};
-use crate::support::{ERROR, PASS, Repo, entries_under};
+use crate::support::{ERROR, FAIL, PASS, Repo, entries_under};
 
 const HAND: &str = "handover src/app.py --kind security";
 
@@ -144,13 +144,17 @@ fn what_was_closed_as_mended_and_is_found_again_is_filed_again() {
 }
 
 #[test]
-fn a_secret_that_became_known_after_the_review_is_masked() {
-    let repo = Repo::new();
-    let found = "look(); remark('tok_abcdef123456', title='Key tok_abcdef123456'); grade(summary='tok_abcdef123456')";
-    repo.write(APP, "key = 'tok_abcdef123456'\n").review_app(found);
-    let rule = "- FAIL IF `K1` a key is committed.\n  ```check\n  { files: src/**, forbid: 'tok_\\w+', secret: true }\n  ```\n";
-    repo.write("docs/specs/security-keys.md", rule);
-    for shows in ["report", "report --format json", "report --format markdown", HAND] {
-        repo.review(shows).exits(PASS).says("secret:").hides("abcdef123456");
+fn a_secret_that_became_known_after_the_review_is_masked_even_once_it_is_removed() {
+    let repo = Repo::with_check("review: security\nfiles: src/**");
+    let found = "look(); remark('tok_swordfish', title='Key tok_swordfish'); grade(summary='tok_swordfish')";
+    repo.write(APP, "key = 'tok_swordfish'\n").review_app(found);
+    let block = "  ```check\n  { files: src/**, forbid: 'tok_\\w+', secret: true }\n  ```\n";
+    repo.write("docs/specs/security-keys.md", format!("- FAIL IF `K1` a key is committed.\n{block}"));
+    for source in [repo.read(APP), "key = read()\n".into()] {
+        repo.write(APP, source).failif("check --data-root ../data").exits(FAIL).says("Key [secret:").hides("swordfish");
+        for shows in ["report", "report --format json", "report --format markdown", &format!("{HAND} --confirm-stale")]
+        {
+            repo.review(shows).exits(PASS).says("secret:").hides("swordfish");
+        }
     }
 }

@@ -111,8 +111,41 @@ fn the_same_text_in_a_file_that_always_had_it_is_no_move() {
     let repo = Repo::with_check("review: security\nfiles: src/**");
     repo.write("src/sound.py", "given = '1'\neval(given)\n").write(APP, FLAWED);
     repo.review_app(&FINDS.replace("FILE", &format!("'{APP}'"))).review_app(CLEAN);
-    repo.write(APP, MENDED).write("src/sound.py", "given = '2'\neval(given)\n").review_app(RESOLVES);
-    check(&repo, PASS);
+    fs::rename(repo.root.join("src/sound.py"), repo.root.join("src/renamed.py")).unwrap();
+    check(repo.write(APP, MENDED).review_app(RESOLVES), PASS);
+}
+
+#[test]
+fn a_move_is_seen_beside_sound_copies_and_in_any_of_its_locations() {
+    let sound = "def safe(given='1'):\n    return eval(given)\n";
+    let stays = format!("def route(request):\n    return run(request)\n{sound}");
+    let repo = Repo::with_check("review: security\nfiles: src/**");
+    let at = |line, quote| format!("{{'path': '{APP}', 'line': {line}, 'quote': '{quote}'}}");
+    let found = format!("look(); remark('', locations=[{}, {}]); grade()", at(2, "run(request)"), at(6, "eval(given)"));
+    repo.write("src/other.py", sound).write(APP, format!("{stays}{FLAWED}")).review_app(&found);
+    repo.write("src/other.py", format!("{FLAWED}{sound}")).write(APP, &stays).review_app(RESOLVES);
+    check(&repo, FAIL).says("has moved here").says("src/other.py");
+    check(repo.write("src/other.py", format!("{MENDED}{sound}")), PASS);
+}
+
+#[test]
+fn code_that_left_its_function_for_a_helper_is_not_mended() {
+    let repo = found_at("function");
+    let with = |helper: &str| format!("def run(given):\n    return helper(given)\n{}", helper.replace("run", "helper"));
+    review(
+        repo.write(APP, with(FLAWED)),
+        "function",
+        "look(); grade(resolved=[each['id'] for each in review['earlier']])",
+    );
+    check(&repo, FAIL).says("src/app.py:4");
+    check(repo.write(APP, with(MENDED)), PASS);
+}
+
+#[test]
+fn a_new_finding_does_not_inherit_the_id_of_a_resolved_one() {
+    let repo = resolved_at("file");
+    repo.write(APP, "exec(other)\n").review_app("look(); remark('exec(other)'); grade()");
+    assert_eq!(repo.statement("file")["findings"][0]["id"], "anyone-reads-a-note-2");
 }
 
 #[test]

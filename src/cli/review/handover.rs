@@ -14,7 +14,7 @@ use crate::config::user::UserConfig;
 use crate::console;
 use crate::review::handover::{Delivery, Envelope, Request, Target};
 use crate::review::{Cache, Kind, Survey};
-use crate::text::{Secrets, escape};
+use crate::text::escape;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -64,9 +64,8 @@ pub fn run(args: &Args) -> Result<Exit> {
         .map(|name| Target::named(&name, || args.ledger.chosen(), args.private_endpoint));
     let target = target.transpose()?.filter(|_| !args.dry_run);
     let project = Project::open(&args.directory, true)?;
-    let secrets = Secrets::new(&project.secrets_in(&project.tree)?)?;
     let mut survey = Survey::open(&project.tree, &args.options.settings(), Cache::none())?;
-    survey.store.mask(&secrets);
+    let secrets = super::mask(&project, &mut survey)?;
     let request = Request {
         secrets: &secrets,
         unit: survey.find(&args.unit)?,

@@ -13,9 +13,11 @@ use anyhow::{Result, ensure};
 use clap::builder::FalseyValueParser;
 
 use super::Exit;
+use crate::audit::Project;
 use crate::console;
 use crate::review::hierarchy::Unit;
 use crate::review::{Budget, Cache, Kind, Level, Settings, Survey};
+use crate::text::Secrets;
 use crate::tree::{self, Globs, Tree};
 
 #[derive(clap::Subcommand)]
@@ -104,6 +106,14 @@ impl Options {
         let (tree, cache) = rayon::join(|| Tree::open(root.clone(), false), || Cache::of(&root));
         Survey::open(Arc::new(tree?), &self.settings(), cache)
     }
+}
+
+/// Masks the statements for showing, and returns the secrets: those in the tree, and those that only a quote still has.
+fn mask(project: &Project, survey: &mut Survey) -> Result<Secrets> {
+    let quoted = survey.store.quoted_secrets(&project.checks_for_secrets())?;
+    let secrets = Secrets::new(project.secrets_in(&project.tree)?.iter().chain(&quoted))?;
+    survey.store.mask(&secrets);
+    Ok(secrets)
 }
 
 impl Filter {

@@ -8,7 +8,6 @@ use crate::cli::options::Target;
 use crate::console;
 use crate::review::report::{LABEL, Report};
 use crate::review::{Cache, Level, Survey};
-use crate::text::Secrets;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -38,9 +37,8 @@ enum Format {
 
 pub fn run(args: &Args) -> Result<Exit> {
     let (project, _) = Project::inspect(&args.target.directory, false)?;
-    let secrets = Secrets::new(&project.secrets_in(&project.tree)?)?;
     let mut survey = Survey::open(&project.tree, &args.options.settings(), Cache::of(project.tree.root()))?;
-    survey.store.mask(&secrets);
+    let secrets = super::mask(&project, &mut survey)?;
     let (units, globs) = (args.filter.units(&survey, Level::Function)?, args.filter.globs()?);
     let is_chosen =
         |level, path: &str| args.filter.has(level) && globs.as_ref().is_none_or(|globs| globs.matches(path));

@@ -91,12 +91,17 @@ impl Finding {
 }
 
 impl Excerpt {
-    /// Whether the text has it, but for white space and for what was masked in it or cut from it.
     pub fn is_in(&self, text: &str) -> bool {
+        self.count_in(text) > 0
+    }
+
+    /// How often the text has it, but for white space and for what was masked in it or cut from it.
+    pub fn count_in(&self, text: &str) -> usize {
         static UNSHOWN: LazyLock<Regex> = pattern!(r"\[secret:[0-9a-f]+\]|…$");
         let dense = |text: &str| text.split_whitespace().collect::<String>();
         let text = dense(text);
-        UNSHOWN.split(&self.text).all(|piece| text.contains(&dense(piece)))
+        let pieces = UNSHOWN.split(&self.text).map(dense).filter(|piece| !piece.is_empty());
+        pieces.map(|piece| text.matches(&piece).count()).min().unwrap_or(1)
     }
 }
 
