@@ -95,3 +95,12 @@ fn statements_are_fresh_for_their_code_and_their_findings_still_hold_the_gate() 
     let checked = gated.failif("check --data-root").args([repo.scratch.join("data")]).exits(FAIL);
     checked.says("Anyone reads a note").says("It is never logged");
 }
+
+#[cfg(feature = "review")]
+#[test]
+fn a_finding_whose_code_had_moved_still_follows_it() {
+    let repo = Repo::with_check("review: security\nfiles: src/auth/**");
+    repo.write("../data/held/security/moved.json", std::fs::read(sample("held-moved.json")).unwrap());
+    repo.write("src/auth/a.py", "from b import login\n").write("src/auth/b.py", "def login(u):\n    return eval(u)\n");
+    repo.failif("check --data-root ../data").exits(FAIL).says("has moved here from src/auth/a.py");
+}
