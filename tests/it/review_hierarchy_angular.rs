@@ -137,13 +137,13 @@ fn the_configuration_selects_the_files_of_each_project() {
     let repo = repo_of(&[
         ("angular.json", &workspace.to_string()),
         ("conf/app.json", config),
-        ("src/main.ts", "import '../shared/a'; import '../projects/lib/b'; import './old/used';"),
+        ("src/main.ts", "import '../common/a'; import '../projects/lib/b'; import './old/used';"),
         ("src/a.spec.ts", ""),
         ("src/b.spec.ts", ""),
         ("src/old/unused.ts", ""),
         ("src/old/used.ts", ""),
         ("src/styles.scss", ""),
-        ("shared/a.ts", ""),
+        ("common/a.ts", ""),
         ("projects/lib/b.ts", ""),
         ("server/index.ts", ""),
         ("broken/angular.json", "{"),
@@ -154,7 +154,7 @@ fn the_configuration_selects_the_files_of_each_project() {
         let module = id("angular/module", &[&id("angular/project", &["angular.json", project]), "root", root, "root"]);
         paths.split(' ').map(|path| id("angular/file", &[&module, path])).collect::<Vec<_>>()
     };
-    let mut expected = files("app", ".", "shared/a.ts src/b.spec.ts src/main.ts src/old/used.ts src/styles.scss");
+    let mut expected = files("app", ".", "common/a.ts src/b.spec.ts src/main.ts src/old/used.ts src/styles.scss");
     expected.extend(files("lib", "projects/lib", "projects/lib/b.ts"));
     expected.sort();
     let found = status.list("file", "id");

@@ -68,7 +68,7 @@ fn compile_items_are_evaluated_with_their_imports_and_conditions() {
     let project = sdk(
         r#"<Import Project="$(Eng)common.props" /><Import Project="$(MSBuildToolsPath)\Microsoft.CSharp.targets" />
         <Import Project="local.props" Condition="Exists('local.props')" />
-        <ItemGroup><Compile Include="..\..\shared\**\*.cs" Exclude="..\..\shared\Not.cs" /><Compile Remove="Old\**;One.cs" /></ItemGroup>
+        <ItemGroup><Compile Include="..\..\common\**\*.cs" Exclude="..\..\common\Not.cs" /><Compile Remove="Old\**;One.cs" /></ItemGroup>
         <ItemGroup Condition="'$(TargetFramework)' == 'net48'"><Compile Remove="Modern.cs" /></ItemGroup>
         <Choose><When Condition="'$(Flavour)' != 'PLAIN' or !(true)"><ItemGroup><Compile Remove="Kept.cs" /></ItemGroup></When>
         <Otherwise><ItemGroup><Compile Remove="Fancy.cs" /></ItemGroup></Otherwise></Choose>
@@ -78,7 +78,7 @@ fn compile_items_are_evaluated_with_their_imports_and_conditions() {
         <DefaultItemExcludes>$(DefaultItemExcludes);Samples/**</DefaultItemExcludes></PropertyGroup></Project>"#;
     let inner = r#"<Project><Import Project="$([MSBuild]::GetPathOfFileAbove('Directory.Build.props', '$(MSBuildThisFileDirectory)../'))"/></Project>"#;
     let listed = sdk("<PropertyGroup><EnableDefaultCompileItems>False</EnableDefaultCompileItems></PropertyGroup>
-        <ItemGroup><Compile Include='In.cs;../shared/Link.cs'/></ItemGroup>");
+        <ItemGroup><Compile Include='In.cs;../common/Link.cs'/></ItemGroup>");
     let legacy = "<Project ToolsVersion='4.0'><ItemGroup><Compile Include='In.cs'/>\n<Compile Include='$(Made)'/></ItemGroup></Project>";
     let mut files = vec![
         (
@@ -92,19 +92,19 @@ fn compile_items_are_evaluated_with_their_imports_and_conditions() {
         ("c/C.csproj", legacy),
     ];
     let sources = "src/a/Kept.cs src/a/Modern.cs src/a/Fancy.cs src/a/One.cs src/a/Old/X.cs src/a/Samples/S.cs \
-        shared/Link.cs shared/Not.cs b/In.cs b/Out.cs c/In.cs c/Perhaps.cs";
+        common/Link.cs common/Not.cs b/In.cs b/Out.cs c/In.cs c/Perhaps.cs";
     files.extend(sources.split(' ').map(|path| (path, "")));
     let status = Status::of(&repo_of(&files));
     let owners: Vec<_> = status.owners().into_iter().filter(|line| line.ends_with(".cs")).collect();
     let expected = [
-        "A: shared/Link.cs",
+        "A: common/Link.cs",
         "A: src/a/Kept.cs",
         "A: src/a/Modern.cs",
         "B: b/In.cs",
-        "B: shared/Link.cs",
+        "B: common/Link.cs",
         "C: c/In.cs",
         "root: c/Perhaps.cs",
-        "root: shared/Not.cs",
+        "root: common/Not.cs",
     ];
     assert_eq!(owners, expected);
     assert!(status.left_out().contains(&"b/Out.cs b/B.csproj does not compile it".into()));
