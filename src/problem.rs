@@ -79,10 +79,13 @@ impl Problems {
         sorted
     }
 
+    pub fn warnings_and_errors(&self) -> (Vec<&Problem>, Vec<&Problem>) {
+        self.sorted().into_iter().partition(|problem| problem.weight == Weight::Warning)
+    }
+
     pub fn render(&self, renderer: &Renderer) -> String {
         const MOST: usize = 200;
-        let (warnings, mut errors): (Vec<_>, Vec<_>) =
-            self.sorted().into_iter().partition(|problem| problem.weight == Weight::Warning);
+        let (warnings, mut errors) = self.warnings_and_errors();
         errors.truncate(MOST);
         // Errors come last, where the reader's eye is, and no number of warnings crowds one out.
         let shown = warnings.into_iter().take(MOST - errors.len()).chain(errors);

@@ -37,8 +37,7 @@ pub fn run(args: &Args) -> Result<Exit> {
     }
     lint::inspect(&project, &mut problems);
 
-    let (warnings, errors): (Vec<_>, Vec<_>) =
-        problems.sorted().into_iter().partition(|problem| problem.weight == Weight::Warning);
+    let (warnings, errors) = problems.warnings_and_errors();
     if args.format == ListFormat::Json {
         console::json(&json!({ "problems": errors, "warnings": warnings }))?;
     } else {
