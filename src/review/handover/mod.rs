@@ -3,7 +3,6 @@
 mod target;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use jiff::Timestamp;
 use serde_json::{Value, json};
 
 pub use target::{Delivery, Target};
@@ -36,7 +35,7 @@ pub struct Envelope<'e> {
     pub is_stale: bool,
     kind: Kind,
     title: String,
-    reviewed_at: Option<Timestamp>,
+    reviewed_at: &'e str,
     findings: Vec<&'e Finding>,
 }
 
@@ -104,7 +103,7 @@ impl<'e> Envelope<'e> {
                 ],
             },
         });
-        let (is_stale, reviewed_at) = (status.state != State::Fresh, statement.reviewed_at.parse().ok());
+        let (is_stale, reviewed_at) = (status.state != State::Fresh, &statement.reviewed_at);
         Ok(Self { key, json, is_stale, kind, title, reviewed_at, findings })
     }
 

@@ -62,7 +62,7 @@ impl Delivery<'_> {
             Target::File(path) => self.write(path),
             // The ledger is asked again after each review, since what was closed as mended may be back.
             Target::Ledger(ledger) => {
-                self.once(&format!("{ledger} {}", self.envelope.json["source"]["reviewedAt"]), || self.file(ledger))
+                self.once(&format!("{ledger} {}", self.envelope.reviewed_at), || self.file(ledger))
             }
             Target::Http { url, is_private } => {
                 ensure!(
@@ -77,10 +77,8 @@ impl Delivery<'_> {
 
     fn once(&self, target: &str, send: impl FnOnce() -> Result<Receipt>) -> Result<Receipt> {
         let folder = self.survey.data_root().join("handovers");
-        // The key does not cover them, and a finding that has become graver must be heard of.
-        let severities: Vec<_> = self.envelope.findings.iter().map(|finding| finding.severity).collect();
-
-        let path = folder.join(format!("{}.json", Hash::of_json(&(self.envelope.key, target, severities))));
+        let ratings = ratings(&self.envelope.json);
+        let path = folder.join(format!("{}.json", Hash::of_json(&(self.envelope.key, target, ratings))));
         state_dir::create_dir(&folder)?;
         let lock = state_dir::private_file().append(true).open(folder.join("lock"));
         let _lock = lock
@@ -140,7 +138,8 @@ impl Delivery<'_> {
         let drafts = [Draft::hand_filed(&filed, commit.as_deref(), &files)?.with_json(&envelope.json)];
         let (books, mut done) = (ledger.open(tree.root())?, Filed::default());
         let clerk = Clerk { books: &*books, files: &files, disclose_after: self.disclose_after };
-        let is_back = |closed: Closed| closed.reason == Reason::Completed && envelope.reviewed_at > Some(closed.at);
+        let is_back =
+            |closed: Closed| closed.reason == Reason::Completed && envelope.reviewed_at.parse().ok() > Some(closed.at);
         let mut issues = books.issues()?.0.into_iter();
         let earlier = issues.find(|issue| issue.title.contains(&key) && !issue.closed.is_some_and(is_back));
         // An open one may still lack a part. Filing a closed one again would open another.
@@ -179,7 +178,7 @@ impl Delivery<'_> {
     }
 }
 
-/// An envelope's key does not cover these.
+/// An envelope's key does not cover these, and a finding that has become graver must be heard of.
 fn ratings(envelope: &Value) -> Vec<(&Value, &Value)> {
     envelope["findings"].as_array().into_iter().flatten().map(|each| (&each["id"], &each["severity"])).collect()
 }
