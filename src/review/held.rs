@@ -157,13 +157,13 @@ impl Survey<'_> {
     pub fn resolve(&self, finding: &Finding, unit: &Unit, then: Hash, now: Hash, copies: &Copies) -> Option<Resolved> {
         let in_quoted_file = !finding.anchors.iter().all(|anchor| self.is_as_quoted(anchor));
         let quote_removed = finding.anchors.first().is_some_and(|anchor| !self.has_quote(anchor));
-        let has_moved = !self.destinations(finding, Some(unit), copies).is_empty();
+        let has_moved = || !self.destinations(finding, Some(unit), copies).is_empty();
         (in_quoted_file || then != now).then(|| Resolved {
             finding: finding.clone(),
             subject: then,
             in_quoted_file,
             quote_removed,
-            moved_from: has_moved.then(|| copies.clone()),
+            moved_from: has_moved().then(|| copies.clone()),
         })
     }
 

@@ -16,7 +16,7 @@ use crate::tree::File;
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Copies(BTreeMap<String, Counts>);
 
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Counts {
     by_file: BTreeMap<String, usize>,
     in_function: usize,
@@ -50,18 +50,20 @@ impl Counts {
 impl Survey<'_> {
     /// Today's counts, but for a quote that has left its place, which keeps the known ones.
     pub fn copies(&self, open: &[Finding], unit: &Unit, known: &Copies) -> Copies {
-        let of = |anchor: &Anchor| {
-            let (now, then) = (self.count(anchor, Some(unit)), known.of(anchor));
+        let anchors: Vec<_> = open.iter().flat_map(|finding| &finding.anchors).collect();
+        let kept = |(anchor, now): (&&Anchor, Counts)| {
+            let then = known.of(anchor);
             (key(anchor), if now.has_left(&anchor.path, &then) { then } else { now })
         };
-        Copies(open.iter().flat_map(|finding| &finding.anchors).map(of).collect())
+        Copies(anchors.iter().zip(self.count(&anchors, Some(unit))).map(kept).collect())
     }
 
     /// The files that its code has gone to. There are none if it is in its place, or if any of it is gone for good.
     pub(super) fn destinations(&self, finding: &Finding, unit: Option<&Unit>, copies: &Copies) -> BTreeSet<String> {
         let mut destinations = BTreeSet::new();
-        for anchor in &finding.anchors {
-            let (now, then) = (self.count(anchor, unit), copies.of(anchor));
+        let anchors: Vec<_> = finding.anchors.iter().collect();
+        for (anchor, now) in anchors.iter().zip(self.count(&anchors, unit)) {
+            let then = copies.of(anchor);
             if now.total() < then.total() {
                 return BTreeSet::new();
             }
@@ -74,21 +76,42 @@ impl Survey<'_> {
     }
 
     pub(super) fn is_quoted_anywhere(&self, finding: &Finding) -> bool {
-        finding.anchors.first().is_some_and(|anchor| self.count(anchor, None).total() > 0)
+        let Some(anchor) = finding.anchors.first() else { return false };
+        self.texts_like(&[anchor]).any(|(_, text)| anchor.captured_excerpt.is_in(&text))
     }
 
-    /// In the files of the same extension.
-    fn count(&self, anchor: &Anchor, unit: Option<&Unit>) -> Counts {
-        let excerpt = &anchor.captured_excerpt;
-        let is_alike = |file: &&File| Path::new(&file.path).extension() == Path::new(&anchor.path).extension();
-        let counted = |file: &File| Some((file.path.clone(), excerpt.count_in(&self.sources.text(file).ok()?)));
-        let by_file = self.sources.tree().files().par_iter().filter(is_alike).filter_map(counted);
-        let in_function = unit.and_then(|unit| {
+    /// One for each anchor, from a single reading of the files.
+    fn count(&self, anchors: &[&Anchor], unit: Option<&Unit>) -> Vec<Counts> {
+        let copies_in = |(file, text): (&File, String)| -> Vec<_> {
+            let alike = anchors.iter().enumerate().filter(|(_, anchor)| is_alike(file, anchor));
+            let counted = alike.map(|(index, anchor)| (index, anchor.captured_excerpt.count_in(&text)));
+            counted.filter(|(_, count)| *count > 0).map(|(index, count)| (index, file.path.clone(), count)).collect()
+        };
+        let function = unit.and_then(|unit| {
             let (symbol, text) = (unit.symbol.as_ref()?, self.sources.text_at(&unit.path).ok()?);
-            Some(excerpt.count_in(Lines::new(&text).span(symbol.first_line, symbol.last_line)))
+            Some(Lines::new(&text).span(symbol.first_line, symbol.last_line).to_owned())
         });
-        Counts { by_file: by_file.filter(|(_, count)| *count > 0).collect(), in_function: in_function.unwrap_or(0) }
+        let in_function = |anchor: &Anchor| function.as_ref().map_or(0, |text| anchor.captured_excerpt.count_in(text));
+        let mut counts: Vec<_> = anchors
+            .iter()
+            .map(|anchor| Counts { by_file: BTreeMap::new(), in_function: in_function(anchor) })
+            .collect();
+        for (index, path, count) in self.texts_like(anchors).flat_map_iter(copies_in).collect::<Vec<_>>() {
+            counts[index].by_file.insert(path, count);
+        }
+        counts
     }
+
+    fn texts_like(&self, anchors: &[&Anchor]) -> impl ParallelIterator<Item = (&File, String)> {
+        let files = self.sources.tree().files().par_iter();
+        let alike = files.filter(|file| anchors.iter().any(|anchor| is_alike(file, anchor)));
+        alike.filter_map(|file| Some((file, self.sources.text(file).ok()?)))
+    }
+}
+
+/// Code moves only to a file of the same extension.
+fn is_alike(file: &File, anchor: &Anchor) -> bool {
+    Path::new(&file.path).extension() == Path::new(&anchor.path).extension()
 }
 
 fn key(anchor: &Anchor) -> String {
