@@ -131,26 +131,32 @@ impl<'f> WholeFile<'f> {
         matches!(self.form, Form::Garbled | Form::LfsPointer)
     }
 
-    pub fn text(&self) -> Option<&'f str> {
-        let bytes = self.bytes?;
+    /// If the file is too large to hold, this records the doubt, so that no check can forget to.
+    pub fn text(&self, outcome: &mut Outcome) -> Option<&'f str> {
+        let path = self.path;
+        let Some(bytes) = self.bytes else {
+            let cause = format!("{path} was not parsed: {}", ReadError::TooLarge);
+            let obstacle = Obstacle::new("too-large-to-parse", path, cause, DEFAULT_HINT);
+            outcome.doubts.push(obstacle);
+            return None;
+        };
         Some(self.text.get_or_init(|| text::decode(bytes)))
     }
 
-    pub fn parsed(&self) -> Result<&Parsed<'f>, &Obstacle> {
-        self.parsed.get_or_init(|| self.parse()).as_ref()
+    /// If the file cannot be parsed, this records the doubt.
+    pub fn parsed(&self, outcome: &mut Outcome) -> Option<&Parsed<'f>> {
+        let text = self.text(outcome)?;
+        match self.parsed.get_or_init(|| self.parse(text)) {
+            Ok(parsed) => Some(parsed),
+            Err(obstacle) => {
+                outcome.doubts.push(obstacle.clone());
+                None
+            }
+        }
     }
 
-    fn parse(&self) -> Result<Parsed<'f>, Obstacle> {
+    fn parse(&self, text: &'f str) -> Result<Parsed<'f>, Obstacle> {
         let path = self.path;
-        let Some(text) = self.text() else {
-            let cause = format!("{path} was not parsed: {}", ReadError::TooLarge);
-            return Err(Obstacle::new(
-                "too-large-to-parse",
-                path,
-                cause,
-                DEFAULT_HINT,
-            ));
-        };
         let documents = document::parse(path, text).map_err(|error| {
             let cause = format!("{path}:{} does not parse: {}", error.line, error.message);
             Obstacle::new(

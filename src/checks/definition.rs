@@ -41,7 +41,7 @@ pub enum ValueType {
     Severity,
     Sites,
     Word(&'static [&'static str]),
-    NumberUpTo(u8),
+    NumberUpTo(u64),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -200,13 +200,13 @@ impl ContentCheck for Query {
         if file.is_illegible() {
             return;
         }
-        match file.parsed() {
-            Ok(parsed) => self.examine(parsed, is_secret, outcome),
-            Err(obstacle) => outcome.doubts.push(obstacle.clone()),
+        if let Some(parsed) = file.parsed(outcome) {
+            self.examine(parsed, is_secret, outcome);
         }
         // If the query did not finish, any line could hold what it would have selected.
         if is_secret && !outcome.doubts.is_empty() {
-            let lines = file.text().unwrap_or_default().lines().map(str::trim);
+            let text = text::decode(file.bytes.unwrap_or_default());
+            let lines = text.lines().map(str::trim);
             secrets.extend(
                 lines
                     .filter(|line| !line.is_empty())

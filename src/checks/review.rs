@@ -37,7 +37,7 @@ pub(super) const DEFINITION: Definition = Definition {
         ),
         Key::new(
             "min_score",
-            ValueType::NumberUpTo(BEST_SCORE),
+            ValueType::NumberUpTo(BEST_SCORE as u64),
             "The lowest grade that a file may have.",
         ),
         Key::new(
