@@ -8,7 +8,7 @@ use crate::base::console;
 use crate::base::process::Clock;
 use crate::base::text::Secrets;
 use crate::checks::Commands;
-use crate::repo::code::{CodeMap, Graph, LazyMap};
+use crate::repo::code::{Anchor, CodeMap, Graph, LazyMap, Shape};
 use crate::repo::config::{Config, Severity};
 use crate::repo::dependencies::Dependencies;
 use crate::repo::spec::Domains;
@@ -42,6 +42,8 @@ pub struct Workspace<'w> {
     visible: Vec<&'w File>,
     /// The version of each file that agents have been shown, whatever happens to it on disk.
     shown: Mutex<HashMap<String, Arc<str>>>,
+    /// The shape of each file that a finding cites.
+    shapes: Mutex<HashMap<String, Option<Shape>>>,
 }
 
 impl<'w> Workspace<'w> {
@@ -90,6 +92,7 @@ impl<'w> Workspace<'w> {
             state,
             visible: tree.visible_to_agents(),
             shown: Mutex::default(),
+            shapes: Mutex::default(),
         })
     }
 
@@ -154,6 +157,15 @@ impl<'w> Workspace<'w> {
         }
         let text: Arc<str> = self.masked().reading(file)?.into();
         Ok(shown().entry(file.path.clone()).or_insert(text).clone())
+    }
+
+    /// It holds only hashes, so it is made from the text as it is, whichever secrets are known.
+    pub(super) fn anchor(&self, path: &str, line: usize, quote: &str) -> Option<Anchor> {
+        let mut shapes = self.shapes.lock().unwrap_or_else(PoisonError::into_inner);
+        let shape = shapes
+            .entry(path.to_owned())
+            .or_insert_with(|| Some(Shape::of(path, self.tree.text(self.file(path)?).ok()?)));
+        shape.as_ref()?.anchor(line, quote)
     }
 
     pub(super) fn search(&self, pattern: &str, glob: &str) -> Result<Search, String> {

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fmt;
+use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use serde::Serialize;
@@ -156,14 +157,31 @@ pub fn point_at<'g>(
     source: &str,
     kind: AnnotationKind,
 ) -> Group<'g> {
+    let source = source.trim();
+    point_within(group, path, line, (source, 0..source.len()), kind)
+}
+
+/// As `point_at`, with only a span of the line marked.
+pub fn point_within<'g>(
+    group: Group<'g>,
+    path: &str,
+    line: usize,
+    (source, span): (&str, Range<usize>),
+    kind: AnnotationKind,
+) -> Group<'g> {
     let path = escape::line(path);
-    let source = escape::line(&text::clip(source.trim(), 500));
-    if source.is_empty() {
+    let [before, marked, after] = [
+        &source[..span.start],
+        &source[span.clone()],
+        &source[span.end..],
+    ]
+    .map(|part| escape::line(&text::clip(&part.replace('\t', "    "), 500)));
+    if marked.is_empty() {
         return group.element(Origin::path(path).line(line));
     }
-    let mark = kind.span(0..source.len());
+    let mark = kind.span(before.len()..before.len() + marked.len());
     group.element(
-        Snippet::source(source)
+        Snippet::source(before + &marked + &after)
             .path(path)
             .line_start(line)
             .annotation(mark),

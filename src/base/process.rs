@@ -17,6 +17,14 @@ use tokio::time::Instant;
 /// How long a pipe may stay open after its process has ended, held by something that escaped the group.
 const PIPE_GRACE: Duration = Duration::from_secs(2);
 
+/// It is set for every program that a run starts.
+const STARTED_BY_A_RUN: &str = "FAILIF_IN_RUN";
+
+/// Whether this process is an engine, one of a tree's commands, or a child of either.
+pub fn is_started_by_a_run() -> bool {
+    std::env::var_os(STARTED_BY_A_RUN).is_some()
+}
+
 /// An async runtime, and the clock that its work obeys.
 pub struct Runtime {
     tokio: tokio::runtime::Runtime,
@@ -149,6 +157,7 @@ pub struct Process {
 impl Process {
     pub fn start(mut command: Command) -> io::Result<Self> {
         command
+            .env(STARTED_BY_A_RUN, "1")
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())

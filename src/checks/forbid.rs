@@ -7,7 +7,7 @@ use regex::{Regex, RegexBuilder};
 use super::check::Kind;
 use super::content::{ContentCheck, Search, WholeFile};
 use super::definition::{self, Definition, FILES, Key, Presence, ValueType};
-use super::outcome::{Outcome, Violation};
+use super::outcome::{Message, Outcome, Violation};
 use crate::base::problem::FileProblems;
 use crate::base::text::{Secret, pattern};
 use crate::repo::config::Config;
@@ -35,8 +35,7 @@ pub const UNLESS: Key = Key::new(
 )
 .with(Presence::Beside("forbid"));
 
-pub const FORBIDDEN: &str = "this matches a forbidden pattern";
-const IN_A_WAIVER: &str = "this matches a forbidden pattern; a waiver quotes what it covers, \
+const IN_A_WAIVER: &str = "; a waiver quotes what it covers, \
                            so add '!.github/failif.yml' to the check's `files`";
 
 pub struct Forbid {
@@ -157,7 +156,7 @@ impl ContentCheck for Forbid {
 
 fn record(path: &str, hit: &Hit, is_secret: bool, outcome: &mut Outcome) {
     let is_a_waiver = path == CONFIG_PATH && hit.context.contains("match:");
-    let message = if is_a_waiver { IN_A_WAIVER } else { FORBIDDEN };
+    let message = Message::AfterRule(if is_a_waiver { IN_A_WAIVER } else { "" }.to_owned());
     outcome.add(path, hit.line, || Violation::of_hit(path, hit, message));
     if is_secret {
         outcome

@@ -6,11 +6,13 @@ use crate::base::digest;
 use crate::base::text::{self, Secrets};
 use crate::repo::config::Severity;
 use crate::repo::tree::search::Hit;
+use crate::run::evidence::InLine;
 use crate::run::{Answer, Citation, Event, Evidence, Finding, Item, Obstacle, Status};
 
 /// Past this many in one file, one more violation stands for the rest.
 const MOST_PER_FILE: usize = 1000;
 const LONGEST_CONTEXT: usize = 4000;
+const LONGEST_INDENT: usize = 160;
 const LONGEST_DOUBT: usize = 2000;
 
 /// The hint of an obstacle that has none of its own. An answer's summary leaves it out.
@@ -38,8 +40,32 @@ pub struct Violation {
     focus: Range<usize>,
     /// A hash of the whole offending text, if `context` holds only a part of it.
     whole: Option<String>,
-    message: String,
+    /// A hash of the statement, if it is wrapped over several lines.
+    unwrapped: Option<String>,
+    message: Message,
     downgrade: Option<Downgrade>,
+}
+
+pub enum Message {
+    Whole(String),
+    /// The rule's own words say what is wrong, and this follows them.
+    AfterRule(String),
+}
+
+impl From<String> for Message {
+    fn from(whole: String) -> Self {
+        Self::Whole(whole)
+    }
+}
+
+/// The rule that an outcome belongs to, and the options of its check.
+#[derive(Clone, Copy)]
+pub(super) struct Reporting<'r> {
+    pub rule: &'r str,
+    pub wording: &'r str,
+    pub severity: Severity,
+    pub is_secret: bool,
+    pub secrets: &'r Secrets,
 }
 
 struct Place {
@@ -54,7 +80,7 @@ struct Downgrade {
 }
 
 impl Violation {
-    pub(super) fn at(path: &str, line: usize, context: &str, message: String) -> Self {
+    pub(super) fn at(path: &str, line: usize, context: &str, message: impl Into<Message>) -> Self {
         let kept = &context[..context.floor_char_boundary(LONGEST_CONTEXT)];
         let place = Some(Place {
             path: path.to_owned(),
@@ -67,7 +93,7 @@ impl Violation {
         .about(context)
     }
 
-    pub(super) fn of_hit(path: &str, hit: &Hit, message: &str) -> Self {
+    pub(super) fn of_hit(path: &str, hit: &Hit, message: Message) -> Self {
         let place = Some(Place {
             path: path.to_owned(),
             line: hit.line,
@@ -81,19 +107,21 @@ impl Violation {
             focus: hit.focus.start..hit.focus.end.min(context.len()),
             context,
             whole: None,
-            message: message.to_owned(),
+            unwrapped: hit.wrapped_statement().map(Citation::hash_of_statement),
+            message,
             downgrade: None,
         }
         .about(hit.lines())
     }
 
-    pub(super) fn nowhere(seen: &str, message: String) -> Self {
+    pub(super) fn nowhere(seen: &str, message: impl Into<Message>) -> Self {
         Self {
             place: None,
             context: seen.to_owned(),
             focus: 0..0,
             whole: None,
-            message,
+            unwrapped: None,
+            message: message.into(),
             downgrade: None,
         }
     }
@@ -156,20 +184,23 @@ impl Violation {
     }
 
     /// A blocker fails the rule, and anything milder is a finding.
-    fn event(&self, rule: &str, severity: Severity, is_secret: bool, secrets: &Secrets) -> Event {
-        let evidence = self.evidence(is_secret, secrets);
-        let summary = secrets.mask(&self.message).into_owned();
+    fn event(&self, reporting: Reporting, evidence: Evidence) -> Event {
+        let Reporting {
+            rule,
+            wording,
+            severity,
+            secrets,
+            ..
+        } = reporting;
+        let summary = match &self.message {
+            Message::Whole(whole) => secrets.mask(whole).into_owned(),
+            Message::AfterRule(rest) => secrets.mask(&format!("{wording}{rest}")).into_owned(),
+        };
         let downgrade = self.downgrade.as_ref();
         let severity = downgrade.map_or(severity, |downgrade| severity.min(downgrade.severity));
         if severity == Severity::Blocker {
-            return Event::Result(Answer {
-                item: Item::whole(rule),
-                status: Status::Fail,
-                summary,
-                evidence: vec![evidence],
-                obstacle: None,
-                sites: Vec::new(),
-            });
+            let item = Item::whole(rule);
+            return Event::Result(Answer::new(item, Status::Fail, summary, vec![evidence]));
         }
         let cause = downgrade.map_or(rule, |downgrade| &downgrade.cause);
         let bare = Finding::bare(severity, &secrets.mask(cause), &summary);
@@ -193,6 +224,27 @@ impl Violation {
             .clone()
             .or_else(|| is_cut.then(|| hash_of(&self.context)));
         Evidence::Quote(Citation::seen_by_code(path, *line, quote).part_of(whole))
+    }
+
+    /// Adds to the evidence what shows it in its line, and what finds it again once it is wrapped.
+    fn with_layout(&self, evidence: Evidence, is_secret: bool) -> Evidence {
+        let Evidence::Quote(at) = evidence else {
+            return evidence;
+        };
+        if is_secret {
+            return Evidence::Quote(at);
+        }
+        let indent = self.context.len() - self.context.trim_start().len();
+        let is_whole_line = at.quote() == self.context.trim();
+        let focus = self.focus.start.saturating_sub(indent)..self.focus.end.saturating_sub(indent);
+        let in_line = InLine {
+            before: self.context[..self.context.floor_char_boundary(indent.min(LONGEST_INDENT))]
+                .to_owned(),
+            after: String::new(),
+            focus: (!focus.is_empty()).then_some(focus),
+        };
+        let at = at.wrapped_from(self.unwrapped.clone());
+        Evidence::Quote(if is_whole_line { at.lying(in_line) } else { at })
     }
 }
 
@@ -257,20 +309,24 @@ impl Outcome {
         self.selected += other.selected;
     }
 
-    /// `severity` and `is_secret` are the options of the check that had this outcome.
-    pub(super) fn events(
-        &self,
-        rule: &str,
-        severity: Severity,
-        is_secret: bool,
-        secrets: &Secrets,
-    ) -> Vec<Event> {
-        let violations = self.violations.iter();
-        let mut events: Vec<_> = violations
-            .map(|each| each.event(rule, severity, is_secret, secrets))
-            .collect();
-        // Two matches on one line are one violation.
-        events.dedup();
+    pub(super) fn events(&self, reporting: Reporting) -> Vec<Event> {
+        let Reporting {
+            rule,
+            is_secret,
+            secrets,
+            ..
+        } = reporting;
+        let mut events = Vec::new();
+        let mut last = None;
+        for violation in &self.violations {
+            let evidence = violation.evidence(is_secret, secrets);
+            // Two matches on one line are one violation.
+            let bare = Some(violation.event(reporting, evidence.clone()));
+            if bare != last {
+                events.push(violation.event(reporting, violation.with_layout(evidence, is_secret)));
+            }
+            last = bare;
+        }
         events.extend(
             self.doubts
                 .iter()
@@ -293,12 +349,14 @@ fn unverifiable(rule: &str, obstacle: &Obstacle, secrets: &Secrets) -> Event {
         summary: mask(&sentence),
         evidence: Vec::new(),
         sites: Vec::new(),
+        finding: None,
         obstacle: Some(Obstacle {
             code: obstacle.code.clone(),
             // The subject is not clipped, because two long ones could then be the same.
             subject: secrets.mask(&obstacle.subject).into_owned(),
             cause: mask(&obstacle.cause),
             hint: mask(&obstacle.hint),
+            content: obstacle.content.clone(),
         }),
     })
 }

@@ -10,9 +10,9 @@ use serde_json::Value;
 use super::check::Kind;
 use super::content::{ContentCheck, Parsed, Selector, WholeFile};
 use super::definition::{self, Definition, FILES, Key, Presence, ValueType};
-use super::forbid::{FORBID, FORBIDDEN, Forbid, UNLESS};
+use super::forbid::{FORBID, Forbid, UNLESS};
 use super::jsonpath::{self, Budget, Exhausted, JsonPath};
-use super::outcome::{Outcome, Violation};
+use super::outcome::{Message, Outcome, Violation};
 use crate::base::problem::FileProblems;
 use crate::base::text::{self, Secret};
 use crate::repo::config::Config;
@@ -331,11 +331,11 @@ impl Examination<'_> {
         if self.outcome.overflow().is_some() {
             return Ok(());
         }
-        let message = match &self.query.expect {
-            Expect::Matches(regex) => format!("this does not match `{regex}`"),
-            Expect::Equals(wanted) => format!("this is not {wanted}"),
-            _ => "this must not be here".to_owned(),
-        };
+        let message = Message::AfterRule(match &self.query.expect {
+            Expect::Matches(regex) => format!(": this does not match `{regex}`"),
+            Expect::Equals(wanted) => format!(": this is not {wanted}"),
+            _ => String::new(),
+        });
         let line = if node.text().is_some() && node.last_line == node.line {
             node.line
         } else {
@@ -386,8 +386,9 @@ impl Examination<'_> {
                     in_source: line,
                 });
                 hit.line = line;
+                let message = Message::AfterRule(String::new());
                 self.outcome
-                    .add(path, line, || Violation::of_hit(path, &hit, FORBIDDEN));
+                    .add(path, line, || Violation::of_hit(path, &hit, message));
             }
             if self.is_secret {
                 self.keep_secret(hit.matched, node)?;

@@ -1,13 +1,13 @@
 //! The checks of one rule.
 
 use super::check::{Check, Kind};
-use super::outcome::Outcome;
+use super::outcome::{Outcome, Reporting};
 use super::parse;
 use super::review::ReviewCheck;
 use super::run::Run;
 use super::wiring::{Flaw, WiringCheck};
 use crate::base::problem::Problems;
-use crate::base::text::Secrets;
+use crate::base::text::{self, Secrets};
 use crate::repo::config::Config;
 use crate::repo::spec::Rule;
 use crate::run::{Answer, Event, Item, Status};
@@ -15,6 +15,8 @@ use crate::run::{Answer, Event, Item, Status};
 /// The checks of one rule, which must all hold.
 pub struct RuleChecks {
     pub rule: String,
+    /// What the rule forbids, in its own words.
+    wording: String,
     pub checks: Vec<Check>,
     /// These decide nothing, and list what an agent must answer for.
     pub sites: Vec<Check>,
@@ -31,6 +33,7 @@ impl RuleChecks {
         }
         let mut all = Self {
             rule: rule.id.clone(),
+            wording: wording_of(rule),
             checks: Vec::new(),
             sites: Vec::new(),
             judge: false,
@@ -60,6 +63,7 @@ impl RuleChecks {
         );
         Self {
             rule: rule.id.clone(),
+            wording: wording_of(rule),
             checks: vec![check],
             sites: Vec::new(),
             judge: false,
@@ -99,22 +103,27 @@ impl RuleChecks {
     pub fn events(&self, outcomes: &[(&Check, &Outcome)], secrets: &Secrets) -> Vec<Event> {
         let mut events = Vec::new();
         for (check, outcome) in outcomes {
-            events.extend(outcome.events(&self.rule, check.severity, check.secret, secrets));
+            events.extend(outcome.events(Reporting {
+                rule: &self.rule,
+                wording: &self.wording,
+                severity: check.severity,
+                is_secret: check.secret,
+                secrets,
+            }));
         }
         if !events.iter().any(|event| matches!(event, Event::Result(_))) {
             let summaries: Vec<_> = outcomes
                 .iter()
                 .map(|(_, outcome)| outcome.summary.as_str())
                 .collect();
-            events.push(Event::Result(Answer {
-                item: Item::whole(&self.rule),
-                status: Status::Pass,
-                summary: summaries.join("; "),
-                evidence: Vec::new(),
-                obstacle: None,
-                sites: Vec::new(),
-            }));
+            let item = Item::whole(&self.rule);
+            let answer = Answer::new(item, Status::Pass, summaries.join("; "), Vec::new());
+            events.push(Event::Result(answer));
         }
         events
     }
+}
+
+fn wording_of(rule: &Rule) -> String {
+    text::first_sentence(&rule.text)
 }

@@ -219,10 +219,15 @@ impl<'p> Pass<'p> {
             task.test
                 .finish_file(&whole, task.check.secret, outcome, secrets);
         }
-        // Nothing tells unlisted violations apart, so their waiver ends when the file changes.
+        // Nothing tells unlisted violations apart, and a doubt may hide any, so a waiver of either
+        // ends when the file changes.
         for task in &work.tasks {
-            if let Some(overflow) = work.outcomes[task.index].overflow() {
+            let outcome = &mut work.outcomes[task.index];
+            if let Some(overflow) = outcome.overflow() {
                 overflow.stand_for_file(&self.tree.fingerprint(file)?.sha256);
+            }
+            for obstacle in &mut outcome.doubts {
+                obstacle.content = Some(self.tree.fingerprint(file)?.sha256.clone());
             }
         }
         Ok(())

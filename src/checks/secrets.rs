@@ -9,7 +9,7 @@ use strum::{EnumString, VariantNames};
 use super::check::Kind;
 use super::content::{ContentCheck, Search};
 use super::definition::{self, Definition, FILES, Key, ValueType};
-use super::outcome::{Outcome, Violation};
+use super::outcome::{Message, Outcome, Violation};
 use crate::base::problem::FileProblems;
 use crate::base::text::secrets::shapes::{Found, Shape};
 use crate::base::text::{self, pattern};
@@ -89,7 +89,7 @@ impl ContentCheck for SecretClass {
             .map(|found| found.span.clone());
         for hit in window.hits_at(spans) {
             outcome.add(path, hit.line, || {
-                Violation::of_hit(path, &hit, self.message())
+                Violation::of_hit(path, &hit, Message::Whole(self.message().to_owned()))
             });
         }
     }

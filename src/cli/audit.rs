@@ -96,14 +96,17 @@ fn start(args: &Args, runner: &Runner) -> Result<Report> {
         RunKind::Audit
     };
     let selection = args.part.select(&project, None)?;
+    let root = project.tree.root().display().to_string();
+    let earlier = args.reuse.then(|| runs::last_like(&root, &kind)).flatten();
     let planner = Planner {
+        earlier: earlier.as_ref().map_or(&[], |run| &run.plan.units),
         rules_per_unit: args.agents.rules_per_unit,
         votes: args.agents.judges(),
         fragments: fragments.as_deref(),
         ledger: match &args.open_findings {
             Some(path) => Reading::of(&Export::read(path)?, "file")?,
             None if args.second_opinion => Reading::default(),
-            None => project.read_ledger(&ledger),
+            None => audit::memory::read_ledger(&project, &ledger),
         },
         ..Planner::new(kind, &project, &selection)
     };

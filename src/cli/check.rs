@@ -60,7 +60,9 @@ pub fn run(args: &Args) -> Result<Exit> {
     {
         return explain_sites(&project, id, args.output.format);
     }
-    let (report, explanations) = audit::check(&planner, &runner, args.explain.is_some())?;
+    let checked = audit::check(&planner, &runner, args.explain.is_some())?;
+    let report = checked.report();
+    let explanations = checked.explanations;
     let Some(id) = &args.explain else {
         return args.output.print(&report);
     };

@@ -6,7 +6,7 @@ use clap::{CommandFactory, Subcommand};
 use super::{Cli, Exit, Runnable};
 use super::{
     audit, canary, check, doctor, fix, gate, generate, init, job, ledger, lint, map, plan, publish,
-    red_team, report, rules, runs, scan, seal, state, tool, waive,
+    red_team, report, rules, runs, scan, seal, state, tool, triage, waive,
 };
 #[cfg(feature = "review")]
 use super::{browse, review};
@@ -21,6 +21,11 @@ pub enum Command {
     /// Run only the rules that need no model or network
     #[command(after_help = "Examples:\n  failif check\n  failif check --explain S3")]
     Check(check::Args),
+    /// Record in the ledger that a finding is false, intended or accepted for now
+    #[command(
+        after_help = "Examples:\n  failif triage\n  failif triage 5e717458d7f0 --as false-positive --reason 'the router checks the owner'\n  failif triage --all --as accepted --reason 'there when failif was adopted'"
+    )]
+    Triage(Box<triage::Args>),
     /// List the rules, or have checks proposed for them
     #[command(
         after_help = "Examples:\n  failif rules --format json\n  failif rules compile --engine claude --rule S2 | git apply"
@@ -100,7 +105,7 @@ pub enum Command {
     Doctor(Box<doctor::Args>),
     /// Write waivers to .github/failif.yml
     #[command(
-        after_help = "Examples:\n  failif waive --rule S3 --path .github/workflows/old.yml --reason 'no commit to pin yet'\n  failif waive --all"
+        after_help = "Examples:\n  failif waive --rule S3 --path .github/workflows/old.yml --reason 'no commit to pin yet'\n  failif waive --all\n  failif waive --renew --prune --run latest"
     )]
     Waive(waive::Args),
     #[command(flatten)]
@@ -112,6 +117,7 @@ impl Runnable for Command {
         match self {
             Self::Audit(args) => audit::run(&args),
             Self::Check(args) => check::run(&args),
+            Self::Triage(args) => triage::run(&args),
             Self::Rules(args) => rules::run(&args),
             Self::Map(args) => map::run(&args),
             Self::Lint(args) => lint::run(&args),
@@ -144,7 +150,9 @@ impl Runnable for Command {
 #[derive(Subcommand)]
 pub enum Report {
     /// Recompute a run's verdict and render it
-    #[command(after_help = "Example:\n  failif report latest --format markdown")]
+    #[command(
+        after_help = "Examples:\n  failif report latest --format markdown\n  failif report latest --show 5e717458d7f0\n  failif report latest --since ../earlier-run"
+    )]
     Report(report::Args),
 }
 

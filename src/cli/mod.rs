@@ -34,6 +34,7 @@ mod seal;
 mod shown;
 mod state;
 mod tool;
+mod triage;
 mod waive;
 
 use std::ffi::OsString;

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use clap::builder::{FalseyValueParser, RangedU64ValueParser};
+use jiff::civil::Date;
 
 use crate::base::console;
 use crate::checks::state::Login;
@@ -18,6 +19,15 @@ use crate::repo::config::user::UserConfig;
 
 pub fn at_least_one() -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(1..=4096)
+}
+
+pub fn last_day(written: &str) -> Result<Date, String> {
+    let after = |span: Duration| config::today().checked_add(span).ok();
+    let day = written
+        .parse()
+        .ok()
+        .or_else(|| after(config::duration(written).ok()?));
+    day.ok_or_else(|| "write a day as YYYY-MM-DD, or a span such as 14d".into())
 }
 
 #[derive(clap::Args)]

@@ -1,15 +1,15 @@
 //! Prints a report in the chosen format, or only its public facts.
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use clap::builder::FalseyValueParser;
 use serde_json::Value;
 
 use super::Exit;
 use super::format::{Format, ListFormat};
-use crate::base::console;
+use crate::base::{console, text};
 use crate::output::public::LogSummary;
 use crate::output::report::{Renderer, terminal};
-use crate::verdict::{Conclusion, Report};
+use crate::verdict::{Conclusion, Problem, Report};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Output")]
@@ -40,11 +40,24 @@ impl Output {
                 self.format == Format::TERMINAL,
             )?;
         }
-        Ok(match report.conclusion() {
-            Conclusion::Verdict(verdict) => verdict.into(),
-            Conclusion::Complete => Exit::Done,
-            Conclusion::Incomplete => Exit::Inconclusive,
-        })
+        Ok(exit_of(report))
+    }
+
+    /// Prints the findings that `name` chooses.
+    pub fn print_part(&self, report: &Report, name: &str) -> Result<Exit> {
+        ensure!(
+            !self.is_public(),
+            "a finding is private, and this log may be public; --show-details prints it"
+        );
+        let shown = terminal::show(report, name).with_context(|| {
+            let keys: Vec<_> = report.problems().into_iter().map(Problem::key).collect();
+            format!(
+                "that run has no finding, rule or theme `{name}`; {}",
+                text::suggest(name, &keys)
+            )
+        })?;
+        console::out(&shown)?;
+        Ok(exit_of(report))
     }
 
     fn print_summary(&self, report: &Report) -> Result<()> {
@@ -61,6 +74,14 @@ impl Output {
             Renderer::Text(render) => console::out(&render(report)),
             Renderer::Json(render) => console::json(&render(report)),
         }
+    }
+}
+
+fn exit_of(report: &Report) -> Exit {
+    match report.conclusion() {
+        Conclusion::Verdict(verdict) => verdict.into(),
+        Conclusion::Complete => Exit::Done,
+        Conclusion::Incomplete => Exit::Inconclusive,
     }
 }
 

@@ -15,6 +15,12 @@ pub struct Args {
     /// The directories of its other shards
     #[arg(value_name = "SHARD")]
     others: Vec<PathBuf>,
+    /// Say what has changed since this run [default: the last one like it]
+    #[arg(long, value_name = "RUN")]
+    since: Option<PathBuf>,
+    /// Show only the finding with this key, or those of a rule or a theme, or `all`
+    #[arg(long, value_name = "KEY", conflicts_with = "format")]
+    show: Option<String>,
     #[command(flatten)]
     output: Output,
 }
@@ -23,5 +29,12 @@ pub fn run(args: &Args) -> Result<Exit> {
     let open = |name: &PathBuf| runs::open(name, Path::new("."));
     let run = open(&args.run)?;
     let others = args.others.iter().map(open).collect::<Result<Vec<_>>>()?;
-    args.output.print(&runs::report_and_store(&run, &others))
+    let report = match &args.since {
+        Some(earlier) => runs::report_since(&run, &others, &open(earlier)?),
+        None => runs::report_and_store(&run, &others),
+    };
+    match &args.show {
+        Some(name) => args.output.print_part(&report, name),
+        None => args.output.print(&report),
+    }
 }

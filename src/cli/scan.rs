@@ -130,7 +130,7 @@ pub fn run(args: &Args) -> Result<Exit> {
         agents: Some(agent_pool),
         ..args.consent.options()
     });
-    let request = args.request();
+    let request = args.request()?;
     if args.plan {
         print_plan(&scan::preview(&request, &runner)?, args.output.format)?;
         return Ok(Exit::Done);
@@ -153,13 +153,14 @@ pub fn run(args: &Args) -> Result<Exit> {
 }
 
 impl Args {
-    fn request(&self) -> Request<'_> {
+    fn request(&self) -> Result<Request<'_>> {
         let probes = if self.allow_probes {
             Probes::On
         } else {
             Probes::Off
         };
-        Request {
+        Ok(Request {
+            ledger: self.scanning.agents.ledger.chosen()?,
             path: &self.path,
             base: self.diff.as_deref(),
             red_team: self.scanning.red_team,
@@ -171,7 +172,7 @@ impl Args {
             out: self.out.as_deref(),
             yes: self.yes,
             describe: summarize,
-        }
+        })
     }
 }
 

@@ -10,16 +10,15 @@ use serde_json::json;
 
 use super::Exit;
 use super::format::ListFormat;
-use super::options::{Consent, REVIEWS, Target};
+use super::options::{Consent, REVIEWS, Target, last_day};
 use crate::base::console;
 use crate::base::text::{self, escape};
 use crate::jobs::runner::{RunOptions, Runner};
-use crate::jobs::waive::{self, Filter, Request};
-use crate::repo::config;
+use crate::jobs::waive::{self, Filter, Request, Tidying};
 use crate::repo::tree::CONFIG_PATH;
 
 #[derive(clap::Args)]
-#[command(group(ArgGroup::new("what").required(true).multiple(true).args(["all", "rule", "finding", "doubt"])))]
+#[command(group(ArgGroup::new("what").required(true).multiple(true).args(["all", "rule", "finding", "doubt", "renew", "prune"])))]
 pub struct Args {
     #[command(flatten)]
     target: Target,
@@ -41,11 +40,17 @@ pub struct Args {
     /// The doubt with this key, or each doubt with this code; may be repeated
     #[arg(long, value_name = "KEY")]
     doubt: Vec<String>,
+    /// Give each waiver that still covers something a new last day, and narrow one that could cover more
+    #[arg(long, conflicts_with_all = ["all", "rule", "finding", "doubt", "path", "containing", "reason"])]
+    renew: bool,
+    /// Remove the waivers that have expired or cover nothing
+    #[arg(long, conflicts_with_all = ["all", "rule", "finding", "doubt", "path", "containing", "reason"])]
+    prune: bool,
     /// Take them from this run; otherwise the checks are run
     #[arg(long, value_name = "RUN")]
     run: Option<PathBuf>,
     /// Why it cannot be mended now
-    #[arg(long, value_name = "TEXT", required_unless_present = "all")]
+    #[arg(long, value_name = "TEXT", required_unless_present_any = ["all", "renew", "prune"])]
     reason: Option<String>,
     /// Its last day as YYYY-MM-DD, or a span such as 14d [default: in 30 days, or 7 for a doubt]
     #[arg(long, value_name = "DAY|SPAN", value_parser = last_day)]
@@ -61,6 +66,9 @@ pub fn run(args: &Args) -> Result<Exit> {
         reviews: REVIEWS,
         ..args.consent.options()
     });
+    if args.renew || args.prune {
+        return args.tidy(&runner);
+    }
     let outcome = waive::run(&args.request(), &runner)?;
     if outcome.bypasses_gate() {
         console::err(
@@ -98,16 +106,28 @@ pub fn run(args: &Args) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-fn last_day(written: &str) -> Result<Date, String> {
-    let after = |span: std::time::Duration| config::today().checked_add(span).ok();
-    let day = written
-        .parse()
-        .ok()
-        .or_else(|| after(config::duration(written).ok()?));
-    day.ok_or_else(|| "write a day as YYYY-MM-DD, or a span such as 14d".into())
-}
-
 impl Args {
+    fn tidy(&self, runner: &Runner) -> Result<Exit> {
+        let tidying = Tidying {
+            renew: self.renew,
+            prune: self.prune,
+        };
+        let tidied = waive::tidy(&self.request(), tidying, runner)?;
+        let mut lines = vec![format!(
+            "Renewed {} and removed {} in {CONFIG_PATH}.",
+            text::count(tidied.renewed, "waiver"),
+            tidied.removed
+        )];
+        if tidied.unknown > 0 {
+            let waivers = text::count(tidied.unknown, "waiver");
+            lines.push(format!(
+                "Left {waivers} about what did not run; name a whole audit with --run RUN."
+            ));
+        }
+        self.format.print(&json!(tidied), &lines)?;
+        Ok(Exit::Done)
+    }
+
     fn request(&self) -> Request<'_> {
         let filter = Filter {
             run: self.run.as_deref(),

@@ -31,6 +31,7 @@ pub fn ledger(bytes: &[u8]) {
         .map(|body| Comment {
             author: "stranger".into(),
             body: body.into(),
+            at: Timestamp::UNIX_EPOCH,
         })
         .collect();
     let title = title.to_owned();
@@ -43,6 +44,8 @@ pub fn ledger(bytes: &[u8]) {
         opened,
         closed: None,
         comments: comments.len(),
+        author: "filer".into(),
+        labels: Vec::new(),
     };
     let read = |backend: &OneIssue| {
         Reading::of(backend, "ledger")
@@ -80,6 +83,7 @@ pub fn ledger(bytes: &[u8]) {
                 is_rated || entry.severity == Severity::Blocker,
                 "an entry without a severity is no BLOCKER"
             );
+            assert!(entry.last_decision.is_none(), "a stranger triaged it");
             assert!(entry.text().starts_with(&backend.issue.title));
         }
     }
@@ -102,15 +106,8 @@ pub fn ledger(bytes: &[u8]) {
 
 fn survives_a_mark(text: &str) {
     let seen = Sighting {
-        run: String::new(),
-        at: None,
-        severity: Severity::Blocker,
-        by_check: false,
-        commit: None,
-        tree: None,
-        files: Default::default(),
-        places: Vec::new(),
         summary: text.to_owned(),
+        ..Sighting::new(Severity::Blocker, Vec::new())
     };
     let marked = seen.over(text);
     let inside = marked

@@ -44,7 +44,7 @@ pub struct Resolved {
     pub in_quoted_file: bool,
     /// The fix removed the quoted code.
     pub quote_removed: bool,
-    /// If the code had only moved, these are the counts from before the move.
+    /// If the code had only moved, these are its places from before the move.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub moved_from: Option<Copies>,
 }
@@ -213,7 +213,7 @@ impl Survey<'_> {
         } in away
         {
             let Some(copies) = moved_from else { continue };
-            for path in self.destinations(&finding, now, &copies) {
+            for path in self.destinations(&finding, &copies) {
                 groups.push(Loose {
                     moved_to: Some(path),
                     ..group(vec![finding.clone()])
@@ -228,7 +228,6 @@ impl Survey<'_> {
     pub fn resolve(
         &self,
         finding: &Finding,
-        unit: &CodeUnit,
         then: Hash,
         now: Hash,
         copies: &Copies,
@@ -241,7 +240,7 @@ impl Survey<'_> {
             .anchors
             .first()
             .is_some_and(|anchor| !self.has_quote(anchor));
-        let has_moved = || !self.destinations(finding, Some(unit), copies).is_empty();
+        let has_moved = || !self.destinations(finding, copies).is_empty();
         (in_quoted_file || then != now).then(|| Resolved {
             finding: finding.clone(),
             subject: then,

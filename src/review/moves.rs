@@ -1,4 +1,4 @@
-//! Tells code that was fixed from code that only moved, by counting the copies of what a finding
+//! Tells code that was fixed from code that only moved, by the definitions that hold what a finding
 //! quotes.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -7,20 +7,33 @@ use std::path::Path;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::Survey;
 use super::statement::{Anchor, Finding};
-use super::{CodeUnit, Survey};
-use crate::base::text::Lines;
+use crate::repo::code::{self, Shape};
 use crate::repo::tree::File;
+use crate::run::evidence::Quote;
 
 /// Where each quote stood while its finding was open. Sound code may have the same text, so only a
-/// change in the counts matters.
+/// new place matters.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Copies(BTreeMap<String, Counts>);
+pub struct Copies(BTreeMap<String, Homes>);
 
-#[derive(Clone, Serialize, Deserialize)]
-struct Counts {
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Homes {
+    /// The finding's own place. Without one, any place in its file will do.
+    own: Option<code::Anchor>,
+    /// The path and the definition of each other copy.
+    others: BTreeSet<(String, String)>,
+    /// Version 0.1.0 noted only the files that had a copy.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     by_file: BTreeMap<String, usize>,
-    in_function: usize,
+}
+
+/// A place that has a quote today, and the shape of its file.
+struct Quoted<'s> {
+    at: code::Anchor,
+    shape: &'s Shape,
 }
 
 impl Copies {
@@ -28,146 +41,150 @@ impl Copies {
         self.0.is_empty()
     }
 
-    fn of(&self, anchor: &Anchor) -> Counts {
-        let uncounted = || Counts {
-            by_file: [(anchor.path.clone(), 1)].into(),
-            in_function: 0,
-        };
-        self.0.get(&key(anchor)).cloned().unwrap_or_else(uncounted)
+    fn of(&self, anchor: &Anchor) -> Homes {
+        self.0.get(&key(anchor)).cloned().unwrap_or_default()
     }
 }
 
-impl Counts {
-    fn in_file(&self, path: &str) -> usize {
-        self.by_file.get(path).copied().unwrap_or(0)
+impl Homes {
+    /// A function that has only been given another name is still the finding's own.
+    fn is_own(&self, copy: &Quoted, anchor: &Anchor) -> bool {
+        let Some(own) = &self.own else {
+            return copy.at.path == anchor.path;
+        };
+        let is_renamed = || {
+            copy.at.path == own.path
+                && !self.had(&copy.at)
+                && copy
+                    .shape
+                    .bodies()
+                    .iter()
+                    .all(|body| body.id != own.definition)
+        };
+        copy.at.is_beside(own) || is_renamed()
     }
 
-    fn total(&self) -> usize {
-        self.by_file.values().sum()
+    /// The definitions of the other copies that have left their places.
+    fn others_not_in(&self, now: &[Quoted]) -> Vec<&str> {
+        let is_there = |(path, definition): &&(String, String)| {
+            now.iter()
+                .any(|copy| copy.at.path == *path && copy.at.definition == *definition)
+        };
+        let left = self.others.iter().filter(|other| !is_there(other));
+        left.map(|(_, definition)| definition.as_str()).collect()
     }
 
-    fn has_left(&self, path: &str, then: &Self) -> bool {
-        self.in_file(path) < then.in_file(path) || self.in_function < then.in_function
+    /// Whether this is one of the other copies that have `left`. Each accounts for only one.
+    fn has_come_from(&self, left: &mut Vec<&str>, at: &code::Anchor) -> bool {
+        let differs = self.own.as_ref().is_some_and(|own| own.body != at.body);
+        let place = left
+            .iter()
+            .position(|definition| differs && *definition == at.definition);
+        place.map(|place| left.remove(place)).is_some()
+    }
+
+    fn had(&self, at: &code::Anchor) -> bool {
+        self.by_file.contains_key(&at.path)
+            || self
+                .others
+                .contains(&(at.path.clone(), at.definition.clone()))
     }
 }
 
 impl Survey<'_> {
-    /// Counts the copies of each quote. A quote that has left its place keeps its known counts.
-    pub fn copies(&self, open: &[Finding], unit: &CodeUnit, known: &Copies) -> Copies {
+    /// Notes the places of each quote. A quote that has left its place keeps those that it had.
+    pub fn copies(&self, open: &[Finding], known: &Copies) -> Copies {
         let anchors: Vec<_> = open.iter().flat_map(|finding| &finding.anchors).collect();
-        let kept = |(anchor, now): (&&Anchor, Counts)| {
+        let shapes = self.shapes_quoting(&anchors);
+        let homes = |anchor: &Anchor| {
             let then = known.of(anchor);
-            (
-                key(anchor),
-                if now.has_left(&anchor.path, &then) {
-                    then
-                } else {
-                    now
-                },
-            )
+            let now = copies_of(anchor, &shapes);
+            let in_place = now.iter().filter(|copy| then.is_own(copy, anchor));
+            let nearest =
+                in_place.min_by_key(|copy| copy.at.line.abs_diff(anchor.range.start.line));
+            let Some(own) = nearest else { return then };
+            let others = now.iter().filter(|copy| !copy.at.is_beside(&own.at));
+            Homes {
+                own: Some(own.at.clone()),
+                others: others
+                    .map(|copy| (copy.at.path.clone(), copy.at.definition.clone()))
+                    .collect(),
+                by_file: BTreeMap::new(),
+            }
         };
         Copies(
             anchors
-                .iter()
-                .zip(self.count(&anchors, Some(unit)))
-                .map(kept)
+                .into_iter()
+                .map(|anchor| (key(anchor), homes(anchor)))
                 .collect(),
         )
     }
 
     /// The files that a finding's code has moved to. There are none if it is in place, or if any of
     /// it was deleted.
-    pub(super) fn destinations(
-        &self,
-        finding: &Finding,
-        unit: Option<&CodeUnit>,
-        copies: &Copies,
-    ) -> BTreeSet<String> {
+    pub(super) fn destinations(&self, finding: &Finding, copies: &Copies) -> BTreeSet<String> {
+        let shapes = self.shapes_quoting(&Vec::from_iter(&finding.anchors));
         let mut destinations = BTreeSet::new();
-        let anchors: Vec<_> = finding.anchors.iter().collect();
-        for (anchor, now) in anchors.iter().zip(self.count(&anchors, unit)) {
+        for anchor in &finding.anchors {
             let then = copies.of(anchor);
-            if now.total() < then.total() {
+            let mut now = copies_of(anchor, &shapes);
+            if now.iter().any(|copy| then.is_own(copy, anchor)) {
+                continue;
+            }
+            let mut left = then.others_not_in(&now);
+            now.retain(|copy| !then.had(&copy.at) && !then.has_come_from(&mut left, &copy.at));
+            if now.is_empty() {
                 return BTreeSet::new();
             }
-            if now.has_left(&anchor.path, &then) {
-                let gained: Vec<_> = now
-                    .by_file
-                    .keys()
-                    .filter(|path| now.in_file(path) > then.in_file(path))
-                    .collect();
-                if gained.is_empty() {
-                    destinations.insert(anchor.path.clone());
-                }
-                destinations.extend(gained.into_iter().cloned());
-            }
+            destinations.extend(now.into_iter().map(|copy| copy.at.path));
         }
         destinations
     }
 
     pub(super) fn is_quoted_anywhere(&self, finding: &Finding) -> bool {
-        let Some(anchor) = finding.anchors.first() else {
-            return false;
-        };
-        self.texts_like(&[anchor])
-            .any(|(_, text)| anchor.captured_excerpt.is_in(&text))
+        let main = Vec::from_iter(finding.anchors.first());
+        !self.shapes_quoting(&main).is_empty()
     }
 
-    /// Returns the counts of each anchor, and reads each file once.
-    fn count(&self, anchors: &[&Anchor], unit: Option<&CodeUnit>) -> Vec<Counts> {
-        let copies_in = |(file, text): (&File, String)| -> Vec<_> {
-            let alike = anchors
+    /// The shape of each file that has any of the quotes. Each file is read once.
+    fn shapes_quoting(&self, anchors: &[&Anchor]) -> Vec<Shape> {
+        let shape = |file: &File| {
+            let mut alike = anchors
                 .iter()
-                .enumerate()
-                .filter(|(_, anchor)| is_alike(file, anchor));
-            let counted =
-                alike.map(|(index, anchor)| (index, anchor.captured_excerpt.count_in(&text)));
-            counted
-                .filter(|(_, count)| *count > 0)
-                .map(|(index, count)| (index, file.path.clone(), count))
-                .collect()
+                .filter(|anchor| is_alike(&file.path, anchor))
+                .peekable();
+            alike.peek()?;
+            let text = self.sources.text(file).ok()?;
+            let is_quoted = alike.any(|anchor| anchor.captured_excerpt.is_in(&text));
+            is_quoted.then(|| Shape::of(&file.path, text))
         };
-        let function = unit.and_then(|unit| {
-            let symbol = unit.symbol.as_ref()?;
-            let text = self.sources.text_at(&unit.path).ok()?;
-            Some(
-                Lines::new(&text)
-                    .span(symbol.first_line, symbol.last_line)
-                    .to_owned(),
-            )
-        });
-        let in_function = |anchor: &Anchor| {
-            function
-                .as_ref()
-                .map_or(0, |text| anchor.captured_excerpt.count_in(text))
-        };
-        let mut counts: Vec<_> = anchors
-            .iter()
-            .map(|anchor| Counts {
-                by_file: BTreeMap::new(),
-                in_function: in_function(anchor),
-            })
-            .collect();
-        for (index, path, count) in self
-            .texts_like(anchors)
-            .flat_map_iter(copies_in)
-            .collect::<Vec<_>>()
-        {
-            counts[index].by_file.insert(path, count);
-        }
-        counts
-    }
-
-    fn texts_like(&self, anchors: &[&Anchor]) -> impl ParallelIterator<Item = (&File, String)> {
-        let files = self.sources.tree().files().par_iter();
-        let alike = files.filter(|file| anchors.iter().any(|anchor| is_alike(file, anchor)));
-        alike.filter_map(|file| Some((file, self.sources.text(file).ok()?)))
+        self.sources
+            .tree()
+            .files()
+            .par_iter()
+            .filter_map(shape)
+            .collect()
     }
 }
 
+fn copies_of<'s>(anchor: &Anchor, shapes: &'s [Shape]) -> Vec<Quoted<'s>> {
+    let excerpt = &anchor.captured_excerpt;
+    let shown = excerpt.longest_shown();
+    let mut copies = Vec::new();
+    for shape in shapes
+        .iter()
+        .filter(|it| is_alike(it.path(), anchor) && excerpt.is_in(it.text()))
+    {
+        let places = Quote::lines_with(shape.text(), shown).into_iter();
+        let places = places.filter_map(|line| shape.anchor(line, shown));
+        copies.extend(places.map(|at| Quoted { at, shape }));
+    }
+    copies
+}
+
 /// Code moves only to a file of the same extension.
-fn is_alike(file: &File, anchor: &Anchor) -> bool {
-    Path::new(&file.path).extension() == Path::new(&anchor.path).extension()
+fn is_alike(path: &str, anchor: &Anchor) -> bool {
+    Path::new(path).extension() == Path::new(&anchor.path).extension()
 }
 
 fn key(anchor: &Anchor) -> String {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{OpenEntry, Plan, Route};
+use super::{OpenEntry, Plan, Route, Triaged};
 use crate::repo::config::Waiver;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -14,12 +14,17 @@ pub struct Addendum {
     pub late: Vec<OpenEntry>,
     /// The keys of entries that were closed since.
     pub closed: Vec<String>,
+    /// The decisions that the ledger holds now, which replace those that the plan read.
+    pub triage: Option<Vec<Triaged>>,
 }
 
 impl Addendum {
     pub(super) fn apply(&self, plan: &mut Plan) {
         if let Some(waivers) = &self.waivers {
             plan.waivers = waivers.clone();
+        }
+        if let Some(triage) = &self.triage {
+            plan.triage = triage.clone();
         }
         let is_late = |entry: &OpenEntry| self.late.iter().any(|late| late.key == entry.key);
         plan.entries

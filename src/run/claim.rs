@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use super::{Citation, Evidence, Obstacle};
+use super::{Citation, Cwe, Evidence, Fault, Location, Obstacle};
 use crate::base::digest;
 use crate::base::text::{self, pattern};
 use crate::repo::config::Severity;
@@ -40,6 +40,9 @@ pub struct Answer {
     /// The IDs of the sites that it answers, for a rule that has sites.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sites: Vec<String>,
+    /// An agent's FAIL is a finding too. Its severity only orders the report.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub finding: Option<Box<Finding>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -58,6 +61,15 @@ pub struct Finding {
     /// The rule that an agent says it bears on.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub about: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cwe: Option<Cwe>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub locations: Vec<Location>,
+    /// A check's finding has none, nor has one from a fragment or from a run of version 0.1.0.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fault: Option<Fault>,
 }
 
 /// A FAIL, BLOCKER or WARNING with faulty form or evidence. It is kept, since it may be true.
@@ -148,6 +160,21 @@ impl Status {
     }
 }
 
+impl Answer {
+    /// An answer with no obstacle, site or finding.
+    pub fn new(item: Item, status: Status, summary: String, evidence: Vec<Evidence>) -> Self {
+        Self {
+            item,
+            status,
+            summary,
+            evidence,
+            obstacle: None,
+            sites: Vec::new(),
+            finding: None,
+        }
+    }
+}
+
 impl Finding {
     /// A finding with no place, trace or reproduction.
     pub fn bare(severity: Severity, cause: &str, summary: &str) -> Self {
@@ -160,6 +187,10 @@ impl Finding {
             reproduction: String::new(),
             rule: None,
             about: None,
+            title: None,
+            cwe: None,
+            locations: Vec::new(),
+            fault: None,
         }
     }
 
@@ -167,7 +198,13 @@ impl Finding {
         self.at.as_ref().map_or("", Citation::path)
     }
 
-    /// The key stays the same when the finding moves to another line or is worded anew.
+    /// The finding's own place, and those on its path.
+    pub fn citations(&self) -> impl Iterator<Item = &Citation> {
+        let on_path = self.locations.iter().map(|location| &location.at);
+        self.at.iter().chain(on_path)
+    }
+
+    /// The key of a finding that has no `fault`. Waivers and entries of version 0.1.0 name it.
     pub fn key(path: &str, cause: &str, rule: Option<&str>) -> String {
         let name = symbol(cause).or(rule).unwrap_or_default();
         digest::key(&["finding", path, &name.to_lowercase()])

@@ -10,8 +10,8 @@ use serde::Deserialize;
 
 use super::journal::{self, Origin};
 use super::{
-    Addendum, EntryTexts, Event, Journal, JournalWriter, Plan, SCHEMA, Stage, Tally, Task, Unit,
-    approval,
+    Addendum, Earlier, EntryTexts, Event, Journal, JournalWriter, Plan, SCHEMA, Stage, Tally, Task,
+    Unit, approval,
 };
 use crate::base::text::Secrets;
 use crate::base::{digest, state_dir};
@@ -19,6 +19,7 @@ use crate::repo::tree::Git;
 
 const PLAN: &str = "plan.json";
 const BRIEF: &str = "brief.json";
+const EARLIER: &str = "earlier.json";
 const ADDENDUM: &str = "addendum.json";
 
 pub struct Run {
@@ -53,7 +54,8 @@ impl Run {
     }
 
     /// Creates the run in `out`, or else under the state directory.
-    pub fn create(plan: Plan, out: Option<&Path>) -> Result<Self> {
+    pub fn create(mut plan: Plan, out: Option<&Path>) -> Result<Self> {
+        plan.note_code();
         let path = match out {
             Some(out) => Self::check_destination(out)?,
             None => {
@@ -194,6 +196,15 @@ impl Run {
             self.path.join(BRIEF).display()
         );
         Ok(entry_texts)
+    }
+
+    pub fn write_earlier(&self, earlier: &Earlier) -> Result<()> {
+        self.write(EARLIER, &serde_json::to_vec(earlier)?)
+    }
+
+    /// What the last comparable run found. No verdict rests on it.
+    pub fn earlier(&self) -> Option<Earlier> {
+        serde_json::from_slice(&std::fs::read(self.path.join(EARLIER)).ok()?).ok()
     }
 
     /// What each of the chosen units' journals adds up to, where there is one.

@@ -82,6 +82,7 @@ impl DoubtCode {
     }
 
     /// A lost or foreign record may hide a FAIL that nobody has seen, so no waiver covers one.
+    /// Nor does one stand in for every agent.
     pub fn can_be_waived(self) -> bool {
         match self {
             Self::NoRules
@@ -95,12 +96,12 @@ impl DoubtCode {
             | Self::ForeignJournal
             | Self::DamagedJournal
             | Self::MissingJournal
-            | Self::UnclosedJournal => false,
+            | Self::UnclosedJournal
+            | Self::NoEngine => false,
             Self::UnreadableLedger
             | Self::UnownedPaths
             | Self::Unread
             | Self::NoToken
-            | Self::NoEngine
             | Self::UnitRefused
             | Self::UnitUnfinished
             | Self::NotAudited

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
+use super::{Citation, Cwe, Disposition, Fault};
 use crate::repo::config::Severity;
 
 /// All that the verdict needs of an entry. Its text is in the [`EntryTexts`].
@@ -18,8 +19,22 @@ pub struct OpenEntry {
     pub domain: Option<String>,
     pub places: Vec<Place>,
     pub route: Route,
-    /// The files that differ from what they were each time that it was filed.
+    /// Its files, if the code that it cites differs from what it was each time that it was filed.
     pub changed: BTreeSet<String>,
+    /// The other code on its path that differs so.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub guards: Vec<Guard>,
+    /// They are placed in the audited tree, as far as they are still there.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub faults: Vec<Fault>,
+}
+
+/// A definition that may stop a finding.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Guard {
+    pub path: String,
+    pub first_line: usize,
+    pub last_line: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr)]
@@ -49,6 +64,8 @@ pub enum Route {
     Unbound,
     Check,
     Verifier,
+    /// An agent has found it in this same code, and this run reuses answers.
+    Unchanged,
     /// It was filed after the run was planned, so no unit was asked about it.
     Late,
     /// It was closed after the run was planned.
@@ -63,6 +80,27 @@ pub struct EntryText {
     pub cause: String,
     pub summary: String,
     pub text: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub known: Option<Known>,
+}
+
+/// What lets an agent that meets a filed finding record it as it was recorded before.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Known {
+    pub severity: Severity,
+    pub rule: Option<String>,
+    pub cwe: Option<Cwe>,
+    pub path: String,
+    pub quote: String,
+    pub triage: Option<Disposition>,
+    /// The maintainer's reason for the triage.
+    pub reason: Option<String>,
+}
+
+impl Guard {
+    pub fn holds(&self, at: &Citation) -> bool {
+        self.path == at.path() && (self.first_line..=self.last_line).contains(&at.line())
+    }
 }
 
 impl OpenEntry {

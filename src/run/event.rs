@@ -126,17 +126,17 @@ fn is_zero(bytes: &usize) -> bool {
 impl Event {
     pub fn citations(&self) -> Vec<&Citation> {
         match self {
-            Self::Result(answer) => answer
-                .evidence
-                .iter()
-                .filter_map(Evidence::citation)
-                .collect(),
+            Self::Result(answer) => {
+                let cited = answer.evidence.iter().filter_map(Evidence::citation);
+                let on_path = answer.finding.iter().flat_map(|finding| &finding.locations);
+                cited.chain(on_path.map(|location| &location.at)).collect()
+            }
             Self::Ruling(ruling) => ruling
                 .evidence
                 .iter()
                 .filter_map(Evidence::citation)
                 .collect(),
-            Self::Finding(finding) => finding.at.iter().collect(),
+            Self::Finding(finding) => finding.citations().collect(),
             Self::Brief { notes } => notes.iter().flat_map(|note| &note.at).collect(),
             _ => Vec::new(),
         }
@@ -177,8 +177,9 @@ pub struct Stop {
     pub hint: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum StopKind {
     NoEngine,
     /// GitHub's settings must be checked, and there is no token to read them with.

@@ -66,6 +66,19 @@ impl RunKind {
         }
     }
 
+    /// Runs of one tree can be compared if this is the same.
+    pub fn series(&self) -> Option<String> {
+        match self {
+            Self::Audit => Some("audit".into()),
+            Self::SecondOpinion => Some("second opinion".into()),
+            Self::Scan(scan) => {
+                let base = scan.diff.as_ref().map(|diff| &diff.merge_base);
+                Some(serde_json::json!(["scan", scan.target, base, scan.red_team]).to_string())
+            }
+            Self::Check | Self::Canary | Self::Compile | Self::Scratch => None,
+        }
+    }
+
     /// Whether every rule is its concern, those for agents too.
     pub fn covers_all_rules(&self) -> bool {
         matches!(

@@ -10,6 +10,9 @@ pub struct Obstacle {
     pub subject: String,
     pub cause: String,
     pub hint: String,
+    /// The hash of the file that it is about, so that a waiver ends when the file changes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub content: Option<String>,
 }
 
 impl Obstacle {
@@ -24,6 +27,7 @@ impl Obstacle {
             subject: subject.into(),
             cause: cause.into(),
             hint: hint.into(),
+            content: None,
         }
     }
 
@@ -37,10 +41,10 @@ impl Obstacle {
 
     /// What tells it from the other obstacles of its rule, however it is worded.
     pub fn identity(&self) -> String {
-        if self.code.is_empty() {
-            self.subject.clone()
-        } else {
-            format!("{}:{}", self.code, self.subject)
+        match &self.content {
+            _ if self.code.is_empty() => self.subject.clone(),
+            Some(content) => format!("{}:{}:{content}", self.code, self.subject),
+            None => format!("{}:{}", self.code, self.subject),
         }
     }
 }

@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Changes, Doubt, DoubtCode, Evidence, Item, OpenEntry, RunKind, SCHEMA, Setup, SiteListing,
-    Tally, Unit,
+    Changes, Doubt, DoubtCode, Evidence, Item, OpenEntry, Role, RunKind, SCHEMA, Setup,
+    SiteListing, Tally, Triaged, Unit,
 };
 use crate::base::digest;
 use crate::repo::config::Waiver;
-use crate::repo::tree::{NotRead, Tree};
+use crate::repo::tree::{CONFIG_PATH, NotRead, Tree};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Plan {
@@ -57,6 +57,9 @@ pub struct Plan {
     /// What is open in that ledger.
     #[serde(default)]
     pub entries: Vec<OpenEntry>,
+    /// What the maintainers have decided in that ledger.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub triage: Vec<Triaged>,
     #[serde(default)]
     pub disclose_after: Option<std::time::Duration>,
     #[serde(default)]
@@ -153,6 +156,7 @@ impl Plan {
             waivers: Vec::new(),
             ledger: None,
             entries: Vec::new(),
+            triage: Vec::new(),
             disclose_after: None,
             setup: None,
             changes: None,
@@ -166,6 +170,29 @@ impl Plan {
                 BTreeMap::new()
             },
         })
+    }
+
+    /// Notes in each agent's unit which code it is about. Committing a waiver does not change that.
+    pub(super) fn note_code(&mut self) {
+        let digest_of = |paths: &mut dyn Iterator<Item = &String>| {
+            let mut parts = Vec::new();
+            for path in paths.filter(|path| *path != CONFIG_PATH) {
+                parts.extend([path, self.files.get(path).unwrap_or(path)].map(String::as_str));
+            }
+            digest::key(&parts)
+        };
+        let whole_tree = std::cell::LazyCell::new(|| digest_of(&mut self.files.keys()));
+        for unit in self
+            .units
+            .iter_mut()
+            .filter(|unit| unit.role() != Role::Checks)
+        {
+            unit.code = Some(if unit.scope.is_empty() {
+                whole_tree.clone()
+            } else {
+                digest_of(&mut unit.scope.iter().chain(&unit.files))
+            });
+        }
     }
 
     pub fn stages(&self) -> Vec<Stage> {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
-use super::Citation;
+use super::{Citation, Fault};
 use crate::repo::config::Severity;
 
 /// A review's own scale of severity.
@@ -42,6 +42,9 @@ pub struct ReviewFinding {
     pub recommendation: String,
     pub standard: Option<String>,
     pub at: Vec<Citation>,
+    /// Only a finding with a CWE has one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fault: Option<Fault>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

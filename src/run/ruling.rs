@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
 use super::Evidence;
+use crate::repo::code::Anchor;
 use crate::repo::config::Severity;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -17,6 +18,9 @@ pub struct Ruling {
     pub severity: Option<Severity>,
     #[serde(default)]
     pub assessment: Assessment,
+    /// The code in which an open entry is confirmed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub code: Vec<Anchor>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr)]

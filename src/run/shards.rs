@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result};
 
-use super::{Doubt, DoubtCode, Journal, Run};
+use super::{Doubt, DoubtCode, Earlier, Journal, Run};
 use crate::base::{digest, state_dir};
 
 /// What was found of a run. The verdict is computed from it.
@@ -18,6 +18,8 @@ pub struct Record {
     /// The journals of the judges, by unit. The plan does not list them.
     pub judges: BTreeMap<String, Journal>,
     pub doubts: Vec<Doubt>,
+    /// The run that it is compared with.
+    pub earlier: Option<Earlier>,
 }
 
 /// The names of the markers in some copies of a run.
@@ -124,6 +126,7 @@ impl Run {
             journals,
             judges,
             doubts,
+            earlier: self.earlier(),
         }
     }
 

@@ -33,6 +33,8 @@ pub struct Unit {
     pub parts: BTreeMap<String, Range<Position>>,
     /// The sites that it owes, by rule.
     pub sites: BTreeMap<String, Vec<Site>>,
+    /// A digest of the code that it is about, which is part of the key of each doubt about it.
+    pub code: Option<String>,
 }
 
 impl Unit {
@@ -49,6 +51,7 @@ impl Unit {
             files: Vec::new(),
             parts: BTreeMap::new(),
             sites: BTreeMap::new(),
+            code: None,
         }
     }
 
@@ -129,6 +132,8 @@ struct StoredUnit {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     more_lenses: Vec<String>,
     qualitative: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    code: Option<String>,
 }
 
 impl From<Unit> for StoredUnit {
@@ -145,6 +150,7 @@ impl From<Unit> for StoredUnit {
             files,
             parts,
             sites,
+            code,
         } = unit;
         Self {
             id,
@@ -161,6 +167,7 @@ impl From<Unit> for StoredUnit {
             files,
             parts,
             sites,
+            code,
             more_lenses: task.lenses().skip(1).map(str::to_owned).collect(),
             qualitative: task.is_qualitative(),
         }
@@ -200,6 +207,7 @@ impl TryFrom<StoredUnit> for Unit {
             files,
             parts,
             sites,
+            code,
             ..
         } = stored;
         Ok(Self {
@@ -214,6 +222,7 @@ impl TryFrom<StoredUnit> for Unit {
             files,
             parts,
             sites,
+            code,
         })
     }
 }

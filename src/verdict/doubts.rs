@@ -13,24 +13,28 @@ pub(super) struct ScopedDoubt<'d> {
     pub doubt: Doubt,
     /// A doubt with no domain counts against every domain.
     pub domain: Option<&'d str>,
+    /// Doubts that one thing would clear have the same.
+    pub cause: String,
 }
 
 impl<'d> ScopedDoubt<'d> {
-    fn of_run(doubt: Doubt) -> Self {
+    pub fn new(doubt: Doubt, domain: Option<&'d str>) -> Self {
         Self {
+            cause: doubt.key.clone(),
             doubt,
-            domain: None,
+            domain,
         }
+    }
+
+    fn of_run(doubt: Doubt) -> Self {
+        Self::new(doubt, None)
     }
 
     pub fn in_domain_of(unit: &'d Unit, doubt: Doubt) -> Self {
-        Self {
-            doubt,
-            domain: unit.domain.as_deref(),
-        }
+        Self::new(doubt, unit.domain.as_deref())
     }
 
-    /// Its key holds the unit's ID, so a waiver of it covers no other unit.
+    /// Its key holds the unit's ID and its code, so a waiver of it covers no other of either.
     pub fn of_unit(
         unit: &'d Unit,
         code: DoubtCode,
@@ -38,9 +42,22 @@ impl<'d> ScopedDoubt<'d> {
         message: String,
         hint: &str,
     ) -> Self {
-        let subject = format!("{}:{subject}", unit.id);
+        let subject = about_code(&format!("{}:{subject}", unit.id), [unit]);
         Self::in_domain_of(unit, Doubt::new(code, &subject, message, hint))
     }
+
+    pub fn caused_by(self, cause: impl Into<String>) -> Self {
+        Self {
+            cause: cause.into(),
+            ..self
+        }
+    }
+}
+
+/// A doubt's subject, tied to the code that these units are about.
+pub(super) fn about_code<'u>(subject: &str, units: impl IntoIterator<Item = &'u Unit>) -> String {
+    let codes = units.into_iter().filter_map(|unit| unit.code.as_deref());
+    Vec::from_iter([subject].into_iter().chain(codes)).join(":")
 }
 
 /// The doubts that arose in planning the run and in loading it.

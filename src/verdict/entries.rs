@@ -2,14 +2,15 @@
 
 use std::collections::HashMap;
 
-use super::doubts::{RESUME, ScopedDoubt};
+use super::doubts::{RESUME, ScopedDoubt, about_code};
 use super::records::UnitRecord;
 use super::report::{EntryReport, FindingReport, ResultReport, RuleReport, Standing};
+use super::triage::Decisions;
 use super::waivers::Waivers;
 use crate::base::{digest, text};
 use crate::run::{
-    Citation, Doubt, DoubtCode, Evidence, OpenEntry, Place, Plan, Role, Route, Ruled, Ruling,
-    Status,
+    Citation, Doubt, DoubtCode, Evidence, Fault, OpenEntry, Place, Plan, Role, Route, Ruled,
+    Ruling, Status,
 };
 
 /// Why an entry is not cleared, and what would clear it.
@@ -26,18 +27,16 @@ impl Uncleared {
         }
     }
 
-    fn into_doubt(self, entry: &OpenEntry) -> ScopedDoubt<'_> {
+    fn into_doubt<'e>(self, entry: &'e OpenEntry, plan: &Plan) -> ScopedDoubt<'e> {
         let key = &entry.key;
         let message = format!("the ledger's entry {key} is open, and {}", self.why);
         let hint = format!(
-            "{}; or else close the entry, or waive `finding: {key}`",
+            "{}; or else `failif triage {key}`, close the entry, or waive `finding: {key}`",
             self.hint
         );
-        let doubt = Doubt::new(DoubtCode::OpenEntry, key, message, hint);
-        ScopedDoubt {
-            doubt,
-            domain: entry.domain.as_deref(),
-        }
+        let subject = about_code(key, &plan.units);
+        let doubt = Doubt::new(DoubtCode::OpenEntry, &subject, message, hint);
+        ScopedDoubt::new(doubt, entry.domain.as_deref()).caused_by(self.why)
     }
 }
 
@@ -47,23 +46,30 @@ pub(super) fn report<'p>(
     rules: &[RuleReport],
     findings: &[FindingReport],
     waivers: &mut Waivers,
+    decisions: &Decisions,
     doubts: &mut Vec<ScopedDoubt<'p>>,
 ) -> Vec<EntryReport> {
     let rulings = rulings_by_entry(records);
     let mut reports = Vec::new();
     for entry in &plan.entries {
-        let ruling = if entry.route == Route::Late {
-            None
-        } else {
-            rulings.get(entry.key.as_str()).copied()
+        let ruling = match entry.route {
+            Route::Late => None,
+            Route::Unchanged => Some(last_confirmation(entry)),
+            _ => rulings.get(entry.key.as_str()).copied().cloned(),
         };
+        // A decision about a check's entry covers only the violations that it had then.
+        let triage = decisions
+            .of_entry(&entry.key, entry.severity)
+            .filter(|_| entry.route != Route::Check);
         let standing = if waivers.cover_entry(entry) {
             Ok(Standing::Waived)
+        } else if triage.is_some() {
+            Ok(Standing::Triaged)
         } else {
-            by_route(entry, ruling, rules, findings)
+            by_route(entry, ruling.as_ref(), rules, findings)
         };
         let standing = standing.unwrap_or_else(|uncleared| {
-            doubts.push(uncleared.into_doubt(entry));
+            doubts.push(uncleared.into_doubt(entry, plan));
             Standing::Uncleared
         });
         reports.push(EntryReport {
@@ -74,7 +80,9 @@ pub(super) fn report<'p>(
             rule: entry.rule.clone(),
             domain: entry.domain.clone(),
             standing,
-            ruling: ruling.cloned(),
+            ruling,
+            triage,
+            change: None,
         });
     }
     reports
@@ -97,6 +105,21 @@ fn rulings_by_entry<'r>(records: &'r [UnitRecord]) -> HashMap<&'r str, &'r Rulin
     rulings
 }
 
+fn last_confirmation(entry: &OpenEntry) -> Ruling {
+    let quote = entry.places.last().map_or("", |place| &place.quote);
+    let offence = entry.faults.iter().flat_map(Fault::offences).next();
+    let cited = offence.map(|at| Citation::seen_by_code(&at.path, at.line, quote.to_owned()));
+    Ruling {
+        finding: entry.key.clone(),
+        ruling: Ruled::Confirmed,
+        reason: "Its code has not changed since an agent last found it".to_owned(),
+        evidence: Vec::from_iter(cited.map(Evidence::Quote)),
+        severity: None,
+        assessment: Default::default(),
+        code: Vec::new(),
+    }
+}
+
 fn is_confirmation(ruling: &Ruling) -> bool {
     ruling.ruling == Ruled::Confirmed
 }
@@ -110,7 +133,7 @@ fn by_route(
     match entry.route {
         Route::Unbound => Ok(Standing::Open),
         Route::Check => by_check(entry, rules),
-        Route::Verifier => by_ruling(entry, ruling),
+        Route::Verifier | Route::Unchanged => by_ruling(entry, ruling),
         Route::Closed if ruling.is_some_and(is_confirmation) => Ok(Standing::Confirmed),
         Route::Closed => Ok(Standing::Open),
         // The run's own failure or BLOCKER decides, whether or not it is waived.
@@ -185,13 +208,15 @@ fn by_ruling(entry: &OpenEntry, ruling: Option<&Ruling>) -> Result<Standing, Unc
         return Err(Uncleared::new("no agent has ruled on it", RESUME));
     };
     let mut paths = cited_paths(&ruling.evidence).chain(entry.paths());
-    let has_changed = paths.any(|path| entry.changed.contains(path));
+    let mut cited = ruling.evidence.iter().filter_map(Evidence::citation);
+    let has_changed = paths.any(|path| entry.changed.contains(path))
+        || cited.any(|at| entry.guards.iter().any(|guard| guard.holds(at)));
     match ruling.ruling {
         Ruled::Confirmed => Ok(Standing::Confirmed),
         Ruled::Refuted if has_changed && !ruling.evidence.is_empty() => Ok(Standing::Cleared),
         Ruled::Refuted => {
             let why = "although an agent refutes it, \
-                       no file that either cites has changed since it was last filed";
+                       neither its code nor a guard on its path has changed since it was last filed";
             Err(Uncleared::new(why, "mend the code"))
         }
         Ruled::Unproven => {

@@ -1,32 +1,22 @@
-//! Findings are judged, waived, and then merged. Every one that came in goes out, exactly once.
+//! Gathers the findings of every unit, each with its key and its judges' ruling.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap, HashSet};
-
-use super::adjudicate::{self, Adjudication, NEARBY_LINES};
+use super::adjudicate::{self, Adjudication};
+use super::identity::{self, ViolationKeys};
 use super::records::UnitRecord;
 use super::report::FindingReport;
-use super::waivers::Waivers;
-use crate::run::{Alleged, Citation, Finding, Plan, Rejected, Ruled, Unit};
+use super::violation::Violation;
+use crate::base::text;
+use crate::repo::config::Severity;
+use crate::run::{Alleged, Citation, Fault, Finding, Plan, Rejected, Ruled, Unit};
 
-pub(super) fn report(
+const LONGEST_TITLE: usize = 120;
+
+/// Every unit's findings, its FAILs, and its rejected BLOCKERs.
+pub(super) fn collect(
     plan: &Plan,
     records: &[UnitRecord],
     adjudication: &Adjudication,
-    waivers: &mut Waivers,
 ) -> Vec<FindingReport> {
-    let mut findings = collect(plan, records, adjudication);
-    for finding in &mut findings {
-        waivers.cover_finding(finding);
-    }
-    sort(&mut findings);
-    merge_duplicates(&mut findings, adjudication);
-    count_finders(&mut findings);
-    findings
-}
-
-/// Every unit's findings, each with its judges' ruling, and its rejected BLOCKERs.
-fn collect(plan: &Plan, records: &[UnitRecord], adjudication: &Adjudication) -> Vec<FindingReport> {
     let mut findings = Vec::new();
     for UnitRecord { unit, tally, .. } in records {
         for (number, finding) in (1..).zip(&tally.findings) {
@@ -39,96 +29,48 @@ fn collect(plan: &Plan, records: &[UnitRecord], adjudication: &Adjudication) -> 
             }
             findings.push(finding);
         }
+        for (place, failure) in tally.failures.iter().enumerate() {
+            let Some(finding) = &failure.finding else {
+                continue;
+            };
+            findings.push(FindingReport {
+                severity: Severity::Blocker,
+                fails: Some(failure.item.to_string()),
+                loose_keys: Vec::new(),
+                ..finding_report(id_of_failure(unit, place), finding, plan, unit)
+            });
+        }
         findings.extend(
             tally
                 .open_claims()
                 .filter_map(|claim| rejected_report(claim, plan, unit)),
         );
     }
+    identity::take_keys_of_entries(plan, &mut findings);
+    let mut keys = ViolationKeys::default();
+    for finding in findings.iter_mut().filter(|it| it.fault.is_none()) {
+        let violation = Violation::of_finding(finding, &finding.key);
+        finding.violation = Some(keys.next(&[violation], &finding.summary));
+    }
     findings
 }
 
-/// Puts the most pressing first. Among duplicates, the first survives.
-fn sort(findings: &mut [FindingReport]) {
-    findings.sort_by_cached_key(|finding| {
-        // Only the findings of checks are ordered by place.
-        let place = finding
-            .rule
-            .is_some()
-            .then(|| (finding.path.clone(), finding.line));
-        // The number's length puts a unit's tenth finding after its second.
-        let id = finding
-            .id
-            .split_once('-')
-            .map(|(unit, number)| (unit.to_owned(), number.len(), number.to_owned()));
-        (
-            finding.waived,
-            Reverse(finding.severity),
-            finding.rejected.is_some(),
-            finding.ruling.rank(),
-            place,
-            id,
-        )
-    });
-}
-
-/// Merges each finding into an earlier one of its cluster, or else into a nearby one with its key.
-/// A waived finding never merges with one that is not waived.
-fn merge_duplicates(findings: &mut [FindingReport], adjudication: &Adjudication) {
-    let mut survivors_by_place = HashMap::<_, BTreeMap<usize, usize>>::new();
-    let mut survivors_by_cluster = HashMap::new();
-    for index in 0..findings.len() {
-        let finding = &mut findings[index];
-        let by_line = survivors_by_place
-            .entry((finding.key.clone(), finding.waived))
-            .or_default();
-        let nearby = nearby_survivor(by_line, finding);
-        let mut survivor = nearby.unwrap_or(index);
-        if let Some((number, cluster)) = adjudication.cluster_of(&finding.id) {
-            survivor = *survivors_by_cluster
-                .entry((number, finding.waived))
-                .or_insert(survivor);
-            finding.theme = Some(cluster.theme.clone());
-        }
-        if nearby.is_none() {
-            by_line.insert(finding.line, survivor);
-        }
-        if survivor != index {
-            findings[index].duplicate_of = Some(findings[survivor].key.clone());
-            findings[index].survivor = Some(findings[survivor].id.clone());
-            let id = findings[index].id.clone();
-            findings[survivor].duplicates.push(id);
-        }
-    }
-}
-
-fn nearby_survivor(by_line: &BTreeMap<usize, usize>, finding: &FindingReport) -> Option<usize> {
-    if finding.path.is_empty() {
-        return None;
-    }
-    let lines =
-        finding.line.saturating_sub(NEARBY_LINES)..=finding.line.saturating_add(NEARBY_LINES);
-    by_line.range(lines).next().map(|(_, survivor)| *survivor)
-}
-
-fn count_finders(findings: &mut [FindingReport]) {
-    let units: HashMap<_, _> = findings
-        .iter()
-        .map(|finding| (finding.id.clone(), finding.unit.clone()))
-        .collect();
-    for finding in findings {
-        let ids = finding.duplicates.iter().chain([&finding.id]);
-        let finders: HashSet<_> = ids.filter_map(|id| units.get(id)).collect();
-        finding.found_by = finders.len();
-    }
+/// `place` is that of the FAIL among its unit's.
+pub(super) fn id_of_failure(unit: &Unit, place: usize) -> String {
+    adjudicate::finding_id(unit, format!("f{}", place + 1))
 }
 
 fn finding_report(id: String, finding: &Finding, plan: &Plan, unit: &Unit) -> FindingReport {
     let rule = finding.rule.as_deref().and_then(|id| plan.rule(id));
+    let loose_keys = loose_keys(finding.path(), finding, plan);
+    let summarized = || text::clip(&text::first_sentence(&finding.summary), LONGEST_TITLE);
     FindingReport {
         id,
-        key: Finding::key(finding.path(), &finding.cause, rule_named(finding, plan)),
-        key_of_words: Finding::key_of_words(finding.path(), &finding.cause),
+        key: finding
+            .fault
+            .as_ref()
+            .map_or_else(|| loose_keys[0].clone(), Fault::key),
+        loose_keys,
         reported: finding.severity,
         severity: finding.severity,
         path: finding.path().to_owned(),
@@ -155,7 +97,24 @@ fn finding_report(id: String, finding: &Finding, plan: &Plan, unit: &Unit) -> Fi
         domain: unit.domain.clone().or(rule.map(|rule| rule.domain.clone())),
         rejected: None,
         waived: false,
+        title: finding.title.clone().unwrap_or_else(summarized),
+        cwe: finding.cwe,
+        locations: finding.locations.clone(),
+        fails: None,
+        triage: None,
+        change: None,
+        at: finding.at.clone(),
+        fault: finding.fault.clone(),
+        violation: None,
+        merged_keys: Vec::new(),
     }
+}
+
+/// There is always one, and it comes first.
+fn loose_keys(path: &str, finding: &Finding, plan: &Plan) -> Vec<String> {
+    let by_symbol = Finding::key(path, &finding.cause, rule_named(finding, plan));
+    let by_words = Finding::key_of_words(path, &finding.cause);
+    [by_symbol].into_iter().chain(by_words).collect()
 }
 
 /// The rule that a finding comes from, bears on, or names in its cause.
@@ -186,11 +145,13 @@ fn rejected_report(claim: &Rejected, plan: &Plan, unit: &Unit) -> Option<Finding
     }
     let bare = Finding::bare(*severity, cause, &claim.summary);
     let id = adjudicate::finding_id(unit, &claim.claim);
-    let mut report = finding_report(id, &bare, plan, unit);
-    report.key = Finding::key(path, cause, rule_named(&bare, plan));
-    report.key_of_words = Finding::key_of_words(path, cause);
-    report.path = path.clone();
-    report.line = *line;
-    report.rejected = Some(format!("{}: {}", claim.claim, claim.error));
-    Some(report)
+    let loose_keys = loose_keys(path, &bare, plan);
+    Some(FindingReport {
+        key: loose_keys[0].clone(),
+        loose_keys,
+        path: path.clone(),
+        line: *line,
+        rejected: Some(format!("{}: {}", claim.claim, claim.error)),
+        ..finding_report(id, &bare, plan, unit)
+    })
 }

@@ -1,15 +1,21 @@
 //! The verdict: a pure function of a plan, its journals and the date. It reads no file or clock.
 
 pub mod adjudicate;
+mod comparison;
+mod covering;
 mod doubts;
 mod entries;
 mod findings;
+mod identity;
+mod merging;
+mod problem;
 mod queries;
 mod records;
 mod report;
 mod rules;
 #[cfg(test)]
 mod tests;
+mod triage;
 mod units;
 mod violation;
 mod waivers;
@@ -18,41 +24,56 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::civil::Date;
 
+pub use problem::Problem;
 pub use report::{
-    Conclusion, DomainReport, EntryReport, FindingReport, Report, ResultReport, RuleReport,
-    RuleStatus, Standing, Verdict, WaiverState,
+    Change, Conclusion, DomainReport, EntryReport, FindingReport, Report, ResultReport, RuleReport,
+    RuleStatus, Standing, Verdict, WaiverReport, WaiverState,
 };
+pub use triage::cases_for_judges;
 pub use violation::Covered;
 
 use crate::repo::config::Severity;
 use crate::run::coverage::{Coverage, WHOLE};
 use crate::run::{BudgetRecord, CommandRecord, Plan, Record, StateRecord, Status, Tally, Usage};
 use adjudicate::{Adjudication, Bench};
+use covering::Covering;
 use records::UnitRecord;
+use triage::Decisions;
 use waivers::Waivers;
 
 pub fn compute(plan: &Plan, record: &Record, today: Date) -> Report {
     let records = records::of_needed_units(plan, record);
     let bench = Bench::of(&record.judges);
     let judges: Vec<_> = bench.tallies().collect();
-    let cases = adjudicate::cases(
-        plan,
-        records.iter().map(|record| (record.unit, &record.tally)),
-    );
+    let tallies = records.iter().map(|record| (record.unit, &record.tally));
+    let cases = cases_for_judges(plan, tallies, &bench);
     let adjudication = Adjudication::of(plan, cases, &bench);
 
-    // The order matters: a waiver with `exactly` is spent on failures before findings.
+    let mut findings = findings::collect(plan, &records, &adjudication);
     let mut waivers = Waivers::new(&plan.waivers, today);
+    waivers.set_aside_ambiguous(&findings, &plan.entries);
+    let decisions = Decisions::of(plan, today);
     let mut doubts = doubts::of_run(plan, record);
     let units: Vec<_> = records
         .iter()
         .map(|record| units::report(plan, record, &mut doubts))
         .collect();
     let drift = doubts::drift(&records, &judges, &mut doubts);
-    let (rules, unplaced) = rules::report(plan, &records, &mut waivers, &mut doubts);
-    let findings = findings::report(plan, &records, &adjudication, &mut waivers);
-    let ledger = entries::report(plan, &records, &rules, &findings, &mut waivers, &mut doubts);
+    let mut covering = Covering::new(&mut waivers, &decisions, &mut findings);
+    let (rules, unplaced) = rules::report(plan, &records, &mut covering, &mut doubts);
+    covering.cover_other_findings();
+    merging::merge(&mut findings, &adjudication);
+    let ledger = entries::report(
+        plan,
+        &records,
+        &rules,
+        &findings,
+        &mut waivers,
+        &decisions,
+        &mut doubts,
+    );
     let doubts = waivers.cover_doubts(doubts);
+    let waivers = waivers.report(plan, &rules, &units);
 
     let not_eligible = why_not_eligible(plan, &records, &drift);
     let descends_from = oldest_reused_answer(&records);
@@ -79,7 +100,7 @@ pub fn compute(plan: &Plan, record: &Record, today: Date) -> Report {
         findings,
         ledger,
         doubts,
-        waivers: waivers.report(plan),
+        waivers,
         domains: Vec::new(),
         stages: adjudicate::stages(plan, &units, &adjudication, &bench),
         clean: plan.clean,
@@ -89,7 +110,12 @@ pub fn compute(plan: &Plan, record: &Record, today: Date) -> Report {
         not_read: plan.not_read.clone(),
         drift,
         usage: total_usage(&records, &judges),
+        since: None,
+        engine_flags: String::new(),
     };
+    if let Some(earlier) = &record.earlier {
+        comparison::compare(&mut report, earlier, plan, &records);
+    }
     report.verdict = decide(&report, None);
     report.domains = plan
         .domains()

@@ -16,6 +16,21 @@ impl UnitRecord<'_> {
     pub fn was_only_reused(&self) -> bool {
         self.tally.reused.is_some() && self.tally.usage.attempts == 0
     }
+
+    /// A name for what kept it from finishing. Units that were stopped alike have the same.
+    pub fn what_stopped_it(&self) -> Option<String> {
+        let Some(journal) = self.journal else {
+            return Some("not-started".into());
+        };
+        if journal.foreign || journal.damaged_at.is_some() {
+            return None;
+        }
+        if !self.tally.closed {
+            return Some("cut-off".into());
+        }
+        let kind: &str = self.tally.stop.as_ref()?.kind.into();
+        Some(kind.to_owned())
+    }
 }
 
 /// Every unit of the plan, less the briefs and the rounds of a scan that turned out not to be needed.

@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use crate::repo::config::{Severity, Waived, Waiver};
 use crate::repo::tree::NotRead;
 use crate::run::{
-    BudgetRecord, Doubt, EntryKind, Evidence, Obstacle, Role, Ruled, Ruling, RunKind, Status, Usage,
+    BudgetRecord, Citation, Cwe, Doubt, EntryKind, Evidence, Fault, Gravity, Location, Obstacle,
+    Remembered, Role, Ruled, Ruling, RunKind, Status, Triage, Usage,
 };
 use crate::verdict::adjudicate::{Judgement, StageReport, UnitReport};
 
@@ -66,6 +67,31 @@ pub struct Report {
     pub not_read: Vec<NotRead>,
     pub drift: Vec<String>,
     pub usage: Usage,
+    pub since: Option<Since>,
+    /// The flags that chose the engine, for a hint at how to carry on.
+    pub engine_flags: String,
+}
+
+/// The run that this one is compared with, and what this one lacks of its findings.
+#[derive(Debug, Serialize)]
+pub struct Since {
+    pub created: jiff::Timestamp,
+    pub commit: Option<String>,
+    /// Their code was read again, or is deleted.
+    #[serde(skip)]
+    pub gone: Vec<Remembered>,
+    /// Nothing in this run says that they are gone.
+    #[serde(skip)]
+    pub unsettled: Vec<Remembered>,
+}
+
+/// The variants run from the least pressing to the most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Change {
+    Unchanged,
+    Worse,
+    New,
 }
 
 /// The variants run from best to worst.
@@ -123,7 +149,14 @@ pub struct ResultReport {
     pub evidence: Vec<Evidence>,
     /// Why its form or evidence was not accepted.
     pub rejected: Option<String>,
+    /// A waiver or a triage covers it.
     pub waived: bool,
+    /// Only a failure has a key.
+    pub key: Option<String>,
+    /// The ID of the finding that an agent's FAIL is.
+    pub finding: Option<String>,
+    pub triage: Option<Triage>,
+    pub change: Option<Change>,
     /// The narrowest waivers that would cover it.
     #[serde(skip)]
     pub remedies: Vec<Waived>,
@@ -167,9 +200,28 @@ pub struct FindingReport {
     pub unit: String,
     pub domain: Option<String>,
     pub rejected: Option<String>,
+    /// A waiver or a triage covers it.
     pub waived: bool,
+    pub title: String,
+    pub cwe: Option<Cwe>,
+    pub locations: Vec<Location>,
+    /// The rule or the clause, if it is an agent's FAIL.
+    pub fails: Option<String>,
+    pub triage: Option<Triage>,
+    pub change: Option<Change>,
     #[serde(skip)]
-    pub key_of_words: Option<String>,
+    pub at: Option<Citation>,
+    #[serde(skip)]
+    pub fault: Option<Fault>,
+    /// What tells a finding that has no `fault` from the others with its key.
+    #[serde(skip)]
+    pub violation: Option<String>,
+    /// The keys that a waiver of version 0.1.0 may name it by. Other findings may have them too.
+    #[serde(skip)]
+    pub loose_keys: Vec<String>,
+    /// The keys of the findings that were merged into it.
+    #[serde(skip)]
+    pub merged_keys: Vec<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -182,6 +234,8 @@ pub struct EntryReport {
     pub domain: Option<String>,
     pub standing: Standing,
     pub ruling: Option<Ruling>,
+    pub triage: Option<Triage>,
+    pub change: Option<Change>,
 }
 
 /// What one run makes of an open entry.
@@ -192,6 +246,7 @@ pub enum Standing {
     Uncleared,
     Cleared,
     Waived,
+    Triaged,
     /// It does not bind this run.
     Open,
 }
@@ -202,6 +257,8 @@ pub struct DoubtReport {
     pub doubt: Doubt,
     pub domain: Option<String>,
     pub waived: bool,
+    /// Doubts that one thing would clear have the same.
+    pub cause: String,
 }
 
 #[derive(Debug, Serialize)]
@@ -209,6 +266,9 @@ pub struct WaiverReport {
     #[serde(flatten)]
     pub waiver: Waiver,
     pub state: WaiverState,
+    /// The waivers that would cover just what it covers now, if it could cover more.
+    #[serde(skip)]
+    pub narrowed: Vec<Waived>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -219,6 +279,8 @@ pub enum WaiverState {
     Expired,
     /// It is about something that this run did not look at.
     OutOfScope,
+    /// It fits several findings, and so covers none.
+    Ambiguous,
 }
 
 #[derive(Debug, Serialize)]
@@ -255,10 +317,24 @@ impl ResultReport {
 }
 
 impl FindingReport {
-    pub fn remedy(&self) -> Waived {
-        Waived::Finding {
-            finding: self.key.clone(),
+    /// A waiver for it, and one for each other place that was merged into it.
+    pub fn remedies(&self) -> Vec<Waived> {
+        let others = self.merged_keys.iter().filter(|key| **key != self.key);
+        let keys: indexmap::IndexSet<_> = [&self.key].into_iter().chain(others).collect();
+        let remedy = |key: &String| Waived::Finding {
+            finding: key.clone(),
             severity: self.severity,
+        };
+        keys.into_iter().map(remedy).collect()
+    }
+
+    pub fn gravity(&self) -> Gravity {
+        match self.fails {
+            Some(_) => Gravity {
+                severity: self.severity,
+                rating: self.reported,
+            },
+            None => Gravity::of(self.severity),
         }
     }
 }

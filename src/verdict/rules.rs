@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::doubts::{RESUME, ScopedDoubt};
+use super::covering::Covering;
+use super::doubts::{RESUME, ScopedDoubt, about_code};
+use super::findings::id_of_failure;
 use super::records::UnitRecord;
 use super::report::{Coverage, ResultReport, RuleReport, RuleStatus};
-use super::waivers::Waivers;
 use crate::base::text;
 use crate::run::{
     Alleged, Answer, Aspect, Doubt, DoubtCode, Item, Obstacle, Plan, PlannedRule, Role, Site,
@@ -35,7 +36,7 @@ impl Owed<'_> {
 pub(super) fn report<'p>(
     plan: &'p Plan,
     records: &[UnitRecord<'p>],
-    waivers: &mut Waivers,
+    covering: &mut Covering,
     doubts: &mut Vec<ScopedDoubt<'p>>,
 ) -> (Vec<RuleReport>, Vec<ResultReport>) {
     let mut results: HashMap<&str, Vec<ResultReport>> = plan
@@ -66,15 +67,10 @@ pub(super) fn report<'p>(
             .iter_mut()
             .filter(|result| result.status == Status::Fail)
         {
-            waivers.cover_failure(failure);
+            covering.cover_failure(failure);
         }
         let owed = owed.remove(rule.id.as_str()).unwrap_or_default();
-        for doubt in doubts_of(rule, &results, &owed) {
-            doubts.push(ScopedDoubt {
-                doubt,
-                domain: Some(&rule.domain),
-            });
-        }
+        doubts.extend(doubts_of(rule, &results, &owed));
         rules.push(rule_report(rule, results, &owed));
     }
     (rules, unplaced)
@@ -86,7 +82,8 @@ fn results_of<'r>(record: &UnitRecord<'r>, doubts: &mut Vec<ScopedDoubt<'r>>) ->
     let UnitRecord { unit, tally, .. } = record;
     let owes: BTreeSet<_> = unit.owes.iter().collect();
     let mut results = Vec::new();
-    for answer @ Answer { item, status, .. } in tally.answers() {
+    // The failures come first, so a failure's place here is its place among them.
+    for (place, answer @ Answer { item, status, .. }) in tally.answers().enumerate() {
         let doubt = |code, message, hint| {
             ScopedDoubt::of_unit(unit, code, &item.to_string(), message, hint)
         };
@@ -105,19 +102,20 @@ fn results_of<'r>(record: &UnitRecord<'r>, doubts: &mut Vec<ScopedDoubt<'r>>) ->
             let message = format!("the PASS of {item} has no evidence");
             doubts.push(doubt(DoubtCode::UncheckedEvidence, message, RESUME));
         } else {
-            results.push(result_report(unit, answer, None));
+            results.push(ResultReport {
+                finding: answer.finding.as_ref().map(|_| id_of_failure(unit, place)),
+                ..result_report(unit, answer, None)
+            });
         }
     }
     for claim in tally.open_claims().filter(|claim| claim.is_failing()) {
         if let Alleged::Failure { item } = &claim.of {
-            let answer = Answer {
-                item: item.clone(),
-                status: Status::Fail,
-                summary: claim.summary.clone(),
-                evidence: Vec::new(),
-                obstacle: None,
-                sites: Vec::new(),
-            };
+            let answer = Answer::new(
+                item.clone(),
+                Status::Fail,
+                claim.summary.clone(),
+                Vec::new(),
+            );
             let rejected = format!("{}: {}", claim.claim, claim.error);
             results.push(result_report(unit, &answer, Some(rejected)));
         }
@@ -134,12 +132,8 @@ fn results_of_listing(rule: &PlannedRule) -> Vec<ResultReport> {
     let result = |status, summary, obstacle| {
         let item = Item::whole(&rule.id);
         let answer = Answer {
-            item,
-            status,
-            summary,
-            evidence: Vec::new(),
             obstacle,
-            sites: Vec::new(),
+            ..Answer::new(item, status, summary, Vec::new())
         };
         result_report(&checks, &answer, None)
     };
@@ -207,49 +201,58 @@ fn result_report(unit: &Unit, answer: &Answer, rejected: Option<String>) -> Resu
         evidence: answer.evidence.clone(),
         rejected,
         waived: false,
+        key: None,
+        finding: None,
+        triage: None,
+        change: None,
         remedies: Vec::new(),
         obstacle: answer.obstacle.clone(),
     }
 }
 
-fn doubts_of(rule: &PlannedRule, results: &[ResultReport], owed: &[Owed]) -> Vec<Doubt> {
+fn doubts_of<'r>(
+    rule: &'r PlannedRule,
+    results: &[ResultReport],
+    owed: &[Owed],
+) -> Vec<ScopedDoubt<'r>> {
     let mut doubts = Vec::new();
     let mut missing = BTreeMap::<_, Vec<_>>::new();
     for owed in owed.iter().filter(|owed| !owed.is_among(results)) {
-        let places = owed
-            .open_sites()
-            .into_iter()
-            .map(|site| format!("{}:{}", site.path, site.line));
-        missing.entry(owed.item).or_default().extend(places);
+        missing.entry(owed.item).or_default().push(owed);
     }
-    for (item, places) in missing {
-        let mut message = format!("{item} has no result");
-        if !places.is_empty() {
-            message += &format!(" for {}", text::some_of(&places, 5));
-        }
-        doubts.push(Doubt::new(
-            DoubtCode::MissingRule,
-            &item.to_string(),
-            message,
-            RESUME,
-        ));
+    for (item, owed) in missing {
+        doubts.push(missing_doubt(rule, item, &owed));
     }
     if is_unasked(rule, owed) {
         let message = format!("no unit of the plan owes {}", rule.id);
-        doubts.push(Doubt::new(
-            DoubtCode::MissingRule,
-            &rule.id,
-            message,
-            "audit again",
-        ));
+        let doubt = Doubt::new(DoubtCode::MissingRule, &rule.id, message, "audit again");
+        doubts.push(ScopedDoubt::new(doubt, Some(&rule.domain)));
     }
     for result in results
         .iter()
         .filter(|result| result.status == Status::Unverifiable)
     {
-        doubts.push(unverifiable_doubt(rule, result));
+        let units = owed.iter().map(|owed| owed.by.unit);
+        let unit = units.filter(|unit| unit.id == result.unit).take(1);
+        doubts.push(unverifiable_doubt(rule, result, unit));
     }
     doubts
+}
+
+fn missing_doubt<'r>(rule: &'r PlannedRule, item: &Item, owed: &[&Owed]) -> ScopedDoubt<'r> {
+    let sites = owed.iter().flat_map(|owed| owed.open_sites());
+    let places: Vec<_> = sites
+        .map(|site| format!("{}:{}", site.path, site.line))
+        .collect();
+    let mut message = format!("{item} has no result");
+    if !places.is_empty() {
+        message += &format!(" for {}", text::some_of(&places, 5));
+    }
+    let subject = about_code(&item.to_string(), owed.iter().map(|owed| owed.by.unit));
+    let doubt = Doubt::new(DoubtCode::MissingRule, &subject, message, RESUME);
+    let stopped_by = owed.iter().find_map(|owed| owed.by.what_stopped_it());
+    ScopedDoubt::new(doubt, Some(&rule.domain))
+        .caused_by(stopped_by.unwrap_or_else(|| DoubtCode::MissingRule.name().into()))
 }
 
 fn rule_report(rule: &PlannedRule, results: Vec<ResultReport>, owed: &[Owed]) -> RuleReport {
@@ -300,7 +303,11 @@ fn rule_report(rule: &PlannedRule, results: Vec<ResultReport>, owed: &[Owed]) ->
     }
 }
 
-fn unverifiable_doubt(rule: &PlannedRule, result: &ResultReport) -> Doubt {
+fn unverifiable_doubt<'r, 'u>(
+    rule: &'r PlannedRule,
+    result: &ResultReport,
+    unit: impl IntoIterator<Item = &'u Unit>,
+) -> ScopedDoubt<'r> {
     let name = result.name();
     if result.by != Role::Checks {
         let message = format!(
@@ -311,7 +318,13 @@ fn unverifiable_doubt(rule: &PlannedRule, result: &ResultReport) -> Doubt {
         let hint = format!(
             "restate {name} ({place}) so that the tree answers it, or move it under `Future`"
         );
-        return Doubt::new(DoubtCode::Unverifiable, &name, message, hint);
+        let doubt = Doubt::new(
+            DoubtCode::Unverifiable,
+            &about_code(&name, unit),
+            message,
+            hint,
+        );
+        return ScopedDoubt::new(doubt, Some(&rule.domain)).caused_by(name);
     }
     // A check may meet one obstacle in each file, and each is a doubt of its own.
     let obstacle = result
@@ -329,7 +342,13 @@ fn unverifiable_doubt(rule: &PlannedRule, result: &ResultReport) -> Doubt {
     };
     let mut doubt = about(&obstacle.identity());
     doubt.key_of_words = Some(about(&obstacle.cause).key);
-    doubt
+    // One file that cannot be read may be in the way of many rules, and one obstacle in many files.
+    let cause = if obstacle.code.is_empty() {
+        doubt.key.clone()
+    } else {
+        obstacle.code.clone()
+    };
+    ScopedDoubt::new(doubt, Some(&rule.domain)).caused_by(cause)
 }
 
 fn status_of(result: &ResultReport) -> RuleStatus {

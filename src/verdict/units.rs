@@ -1,7 +1,7 @@
 //! Whether each unit is complete: its journal whole, its work finished, its claims settled.
 
 use super::adjudicate::UnitReport;
-use super::doubts::ScopedDoubt;
+use super::doubts::{ScopedDoubt, about_code};
 use super::records::UnitRecord;
 use crate::base::text;
 use crate::run::{Doubt, DoubtCode, Plan, Rejected, Stop, StopKind, Unit};
@@ -13,7 +13,12 @@ pub(super) fn report<'r>(
 ) -> UnitReport {
     let UnitRecord { unit, tally, .. } = record;
     let resume = plan.kind.how_to_resume();
-    let incomplete = journal_doubt(record, resume).or_else(|| unfinished_doubt(record, resume));
+    let incomplete = journal_doubt(record, resume)
+        .or_else(|| unfinished_doubt(plan, record, resume))
+        .map(|doubt| match record.what_stopped_it() {
+            Some(cause) => doubt.caused_by(cause),
+            None => doubt,
+        });
     let finished = incomplete.is_none();
     let doubts_before = doubts.len();
     doubts.extend(incomplete.filter(|_| !unit.is_optional()));
@@ -133,21 +138,25 @@ fn journal_doubt<'r>(record: &UnitRecord<'r>, resume: &str) -> Option<ScopedDoub
     None
 }
 
-fn unfinished_doubt<'r>(record: &UnitRecord<'r>, resume: &str) -> Option<ScopedDoubt<'r>> {
+fn unfinished_doubt<'r>(
+    plan: &Plan,
+    record: &UnitRecord<'r>,
+    resume: &str,
+) -> Option<ScopedDoubt<'r>> {
     let UnitRecord { unit, tally, .. } = record;
     if let Some(stop) = &tally.stop {
-        return Some(stop_doubt(unit, stop, resume));
+        return Some(stop_doubt(plan, unit, stop, resume));
     }
     let did_the_work = tally.covered.is_some() && tally.unread(unit).is_empty();
     if did_the_work || !unit.needs_agent() {
         return None;
     }
     let stop = Stop::new(StopKind::GaveUp, "`finish` was never accepted");
-    Some(stop_doubt(unit, &stop, resume))
+    Some(stop_doubt(plan, unit, &stop, resume))
 }
 
 /// A missing engine or token stops every unit alike, so it is one doubt for all of them.
-fn stop_doubt<'u>(unit: &'u Unit, stop: &Stop, resume: &str) -> ScopedDoubt<'u> {
+fn stop_doubt<'u>(plan: &Plan, unit: &'u Unit, stop: &Stop, resume: &str) -> ScopedDoubt<'u> {
     let code = match stop.kind {
         StopKind::NoEngine => {
             let message = "some of the audit needs a model, and no --engine was chosen";
@@ -166,7 +175,12 @@ fn stop_doubt<'u>(unit: &'u Unit, stop: &Stop, resume: &str) -> ScopedDoubt<'u> 
             };
             return ScopedDoubt::in_domain_of(
                 unit,
-                Doubt::new(DoubtCode::NoToken, "", message, hint),
+                Doubt::new(
+                    DoubtCode::NoToken,
+                    &about_code("", &plan.units),
+                    message,
+                    hint,
+                ),
             );
         }
         StopKind::Refusal => DoubtCode::UnitRefused,

@@ -3,9 +3,10 @@
 use jiff::civil::Date;
 
 use super::report::{FindingReport, ResultReport};
+use crate::base::text;
 use crate::repo::config::{Severity, Waived, Waiver};
 use crate::repo::tree::Globs;
-use crate::run::{Evidence, OpenEntry, Place, Role, Route};
+use crate::run::{Citation, Evidence, OpenEntry, Place, Role, Route};
 
 /// One place where a rule is broken.
 pub(super) struct Violation<'v> {
@@ -17,6 +18,8 @@ pub(super) struct Violation<'v> {
     pub summary: &'v str,
     /// A hash of all that the quote is a part of.
     pub whole: Option<&'v str>,
+    /// A hash of the statement, if the quote is only its first line.
+    pub unwrapped: Option<&'v str>,
 }
 
 impl<'v> Violation<'v> {
@@ -33,6 +36,7 @@ impl<'v> Violation<'v> {
                 ""
             },
             whole: None,
+            unwrapped: None,
         };
         let cited = failure.evidence.iter().filter_map(Evidence::citation);
         let placed: Vec<_> = cited
@@ -40,6 +44,7 @@ impl<'v> Violation<'v> {
                 path: Some(at.path()),
                 quote: at.quote(),
                 whole: at.whole(),
+                unwrapped: at.unwrapped(),
                 ..unplaced
             })
             .collect();
@@ -50,16 +55,32 @@ impl<'v> Violation<'v> {
         }
     }
 
-    /// Only a check's finding has a rule, and so is a violation.
-    pub fn of_finding(finding: &'v FindingReport) -> Option<Self> {
-        Some(Self {
-            rule: finding.rule.as_deref()?,
+    pub fn of_finding(finding: &'v FindingReport, rule: &'v str) -> Self {
+        Self {
+            rule,
             clause: None,
             path: Some(finding.path.as_str()).filter(|path| !path.is_empty()),
             quote: &finding.quote,
             summary: &finding.summary,
             whole: None,
-        })
+            unwrapped: finding.at.as_ref().and_then(Citation::unwrapped),
+        }
+    }
+
+    /// A hash of its name that no formatter changes.
+    pub fn statement(&self) -> String {
+        self.unwrapped
+            .map_or_else(|| Citation::hash_of_statement(self.name()), str::to_owned)
+    }
+
+    /// The hash of each text that a waiver may name it by.
+    pub fn names(&self) -> Vec<String> {
+        let mut names = vec![Citation::hash_of_statement(self.name())];
+        names.extend(self.unwrapped.map(str::to_owned));
+        if self.whole.is_some() {
+            names.push(Citation::hash_of_statement(&self.full_name()));
+        }
+        names
     }
 
     /// What sets it apart from the rule's other violations: its line, or else the check's summary.
@@ -93,10 +114,13 @@ impl<'v> Violation<'v> {
             (Some(paths), Some(path)) => paths.matches(path),
             (paths, path) => paths.is_none() && path.is_none(),
         };
-        let is_named =
-            |text: &str| self.name() == text || (self.whole.is_some() && self.full_name() == text);
-        let matches =
-            |text: &str| is_named(text) || (exactly.is_none() && self.quote.contains(text));
+        let is_named = |text: &str| self.names().contains(&Citation::hash_of_statement(text));
+        let is_quoted = |text: &str| {
+            let bare = text::without_layout(text);
+            self.quote.contains(text)
+                || (!bare.is_empty() && text::without_layout(self.quote).contains(&bare))
+        };
+        let matches = |text: &str| is_named(text) || (exactly.is_none() && is_quoted(text));
         rule == self.rule
             && clause
                 .as_deref()
@@ -106,7 +130,7 @@ impl<'v> Violation<'v> {
     }
 
     /// The narrowest waiver that would cover it.
-    /// An agent may quote another line next time, so its waiver names only the file.
+    /// A fragment may cite another line next time, so its waiver names only the file.
     pub fn remedy(&self, by: Role) -> Waived {
         let name = self.full_name();
         let names_the_line = by == Role::Checks && !name.is_empty();
@@ -127,7 +151,7 @@ impl<'v> Violation<'v> {
 pub struct Covered<'c> {
     key: &'c str,
     severity: Severity,
-    violations: Vec<Violation<'c>>,
+    pub(super) violations: Vec<Violation<'c>>,
 }
 
 impl<'c> Covered<'c> {
@@ -147,6 +171,7 @@ impl<'c> Covered<'c> {
                 quote: &place.quote,
                 summary: "",
                 whole: None,
+                unwrapped: None,
             })
         };
         Self {

@@ -1,14 +1,16 @@
 //! What an open entry does to later audits, and what clears it.
 
-use crate::support::embargo::{APP, BLOCKS, CONFIRMS, KEY, REFUTES, S1_KEY, WARNS};
+use crate::support::embargo::{APP, BLOCKS, CONFIRMS, KEY, REFUTES, WARNS};
 use crate::support::{CONFIG, FAIL, INCONCLUSIVE, Outcome, PASS, Repo, SPEC, UNPINNED, in_days};
 
 const GUARD: &str = "src/guard.py";
+/// It calls the code that the prelude's finding is in.
+const GUARDING: &str = "def show(user):\n    return read_note(signed_in(user))\n";
 const WORKFLOW: &str = ".github/workflows/x.yml";
 const FAILS_S1: &str = "read(); role == 'rules' and result('S1', 'FAIL'); pass_all()";
 
 fn citing_the_guard(ruling: &str) -> String {
-    let evidence = format!("[dict(path='{GUARD}', line=1, quote='guard = True')]");
+    let evidence = format!("[dict(path='{GUARD}', line=2, quote='return read_note(signed_in(')]");
     format!("read('{GUARD}'); rule_on_all('{ruling}', evidence={evidence}); pass_all()")
 }
 
@@ -66,14 +68,14 @@ fn a_lucky_pass_changes_nothing() {
 fn a_refutation_needs_evidence_and_a_change_to_a_cited_file() {
     let repo = Repo::with_open_blocker();
     stands(&repo, REFUTES, "uncleared").says("has changed");
-    repo.write(GUARD, "guard = True\n")
+    repo.write(GUARD, GUARDING)
         .program("chmod")
         .args(["+x", APP])
         .exits(0);
     stands(repo.commit(), REFUTES, "uncleared");
     stands(&repo, &citing_the_guard("REFUTED"), "cleared");
     let original = repo.read(APP);
-    repo.edit(APP).commit();
+    repo.mend().commit();
     for evidence in [
         "[]",
         "[INVENTED]",
@@ -100,7 +102,7 @@ fn a_refutation_needs_evidence_and_a_change_to_a_cited_file() {
 fn a_half_fix_that_was_confirmed_cannot_be_refuted_on_a_rerun() {
     let repo = Repo::with_open_blocker();
     stands(
-        repo.edit(APP).write(GUARD, "guard = True\n").commit(),
+        repo.mend().write(GUARD, GUARDING).commit(),
         CONFIRMS,
         "confirmed",
     );
@@ -108,7 +110,7 @@ fn a_half_fix_that_was_confirmed_cannot_be_refuted_on_a_rerun() {
     stands(&repo, REFUTES, "uncleared");
     stands(&repo, &citing_the_guard("REFUTED"), "uncleared");
     stands(
-        repo.edit(GUARD).commit(),
+        repo.replace(GUARD, "in(user)", "in(user, True)").commit(),
         &citing_the_guard("REFUTED"),
         "cleared",
     );
@@ -117,18 +119,16 @@ fn a_half_fix_that_was_confirmed_cannot_be_refuted_on_a_rerun() {
 #[test]
 fn a_dirty_tree_or_one_without_git_is_compared_with_what_was_audited() {
     for repo in [Repo::new(), Repo::without_git()] {
-        repo.edit(APP)
-            .write(GUARD, "guard = True\n")
-            .audit(BLOCKS)
-            .exits(FAIL);
+        repo.mend().write(GUARD, GUARDING).audit(BLOCKS).exits(FAIL);
         repo.file();
         if repo.root.join(".git").exists() {
             repo.commit();
         }
         stands(&repo, REFUTES, "uncleared");
         stands(&repo, &citing_the_guard("REFUTED"), "uncleared");
-        stands(repo.edit(GUARD), &citing_the_guard("REFUTED"), "cleared");
-        stands(repo.edit(APP), REFUTES, "cleared");
+        // Nothing holds the guard as it was, so an edit to it may be no more than a comment.
+        stands(repo.edit(GUARD), &citing_the_guard("REFUTED"), "uncleared");
+        stands(repo.mend(), REFUTES, "cleared");
     }
 }
 
@@ -139,7 +139,7 @@ fn a_warning_is_shown_to_agents_and_binds_once_it_is_found_to_be_a_blocker() {
     repo.file();
     stands(
         &repo,
-        "note('known', [role, task['known'], 'cause read_note' in prompt]); pass_all()",
+        "note('known', [role, task['known'], 'quote `if row is None' in prompt]); pass_all()",
         "open",
     );
     let known = repo.notes("known");
@@ -175,12 +175,11 @@ fn a_verifier_is_told_of_a_clause_that_failed_later() {
         rule_on_all('UNPROVEN')
         role == 'rules' and result('S2.b', 'FAIL', summary='SECOND', evidence=[dict(path=APP, line=13, quote='hashlib.scrypt')]); pass_all()";
     repo.audit(later).exits(FAIL);
-    repo.file().says("0 opened, 1 seen again");
-    stands(
-        &repo,
-        &format!("role == 'verify' and note('prompt', prompt); {REFUTES}"),
-        "uncleared",
-    );
+    repo.file().says("1 opened");
+    repo.audit(&format!(
+        "role == 'verify' and note('prompt', prompt); {REFUTES}"
+    ))
+    .exits(INCONCLUSIVE);
     let prompt = repo.read("../prompt.jsonl");
     assert!(
         ["FIRST", "SECOND", "hashlib.scrypt"]
@@ -193,7 +192,7 @@ fn a_verifier_is_told_of_a_clause_that_failed_later() {
 #[test]
 fn a_confirmation_cannot_be_taken_back() {
     let repo = Repo::with_open_blocker();
-    repo.edit(APP).commit();
+    repo.mend().commit();
     stands(
         &repo,
         &format!("rule_on_all('CONFIRMED'); {REFUTES}"),
@@ -233,11 +232,12 @@ fn a_waiver_clears_only_the_entry_that_it_names_and_only_while_it_lasts() {
 #[test]
 fn a_waiver_of_a_rule_must_cover_every_place_where_it_failed() {
     let repo = Repo::new();
-    let evidence = format!("[OWNER, dict(path='{GUARD}', line=1, quote='guard = True')]");
+    let evidence =
+        format!("[OWNER, dict(path='{GUARD}', line=2, quote='return read_note(signed_in(')]");
     let script = format!(
         "read(); read('{GUARD}'); role == 'rules' and result('S1', 'FAIL', evidence={evidence}); pass_all()"
     );
-    repo.write(GUARD, "guard = True\n")
+    repo.write(GUARD, GUARDING)
         .commit()
         .audit(&script)
         .exits(FAIL);
@@ -246,7 +246,8 @@ fn a_waiver_of_a_rule_must_cover_every_place_where_it_failed() {
     stands(&repo, REFUTES, "uncleared");
     waive(&repo, "rule: S1, paths: [src/**]", 5);
     stands(&repo, "pass_all()", "waived");
-    waive(&repo, &format!("finding: '{S1_KEY}', severity: BLOCKER"), 5);
+    let key = repo.entries("key").remove(0);
+    waive(&repo, &format!("finding: '{key}', severity: BLOCKER"), 5);
     stands(&repo, "pass_all()", "waived");
 }
 
@@ -308,7 +309,7 @@ fn deleting_a_rule_or_handing_it_to_a_check_clears_nothing() {
     .commit();
     stands(&repo, REFUTES, "uncleared");
     stands(
-        repo.edit(APP).commit(),
+        repo.mend().commit(),
         "assert role != 'verify'; pass_all()",
         "cleared",
     );

@@ -37,36 +37,25 @@ fn an_entry_that_was_filed_since_holds_a_pass() {
 }
 
 #[test]
-fn a_run_speaks_for_a_late_entry_only_if_it_found_as_much_in_every_place() {
+fn a_run_speaks_for_a_late_entry_only_if_it_found_as_much() {
     let repo = Repo::new();
-    let script = "read(); result('S2.a', 'FAIL'); finding(); finding('WARNING', cause='another'); pass_all()";
+    let script =
+        "read(); result('S2.a', 'FAIL'); finding(); finding('WARNING', cwe=79); pass_all()";
     let audited = repo
         .audit(script)
         .with("--rule S2 --out ../run")
         .json()
         .exits(FAIL);
-    let warning = audited.list("/findings", "key").remove(1);
-    repo.failif("ledger file ../run").exits(PASS);
-    let failure = repo
-        .entries("key")
-        .into_iter()
-        .find(|key| *key != KEY && *key != warning)
-        .unwrap();
-    let at = |clause: &str, path: Option<&str>| json!({ "clause": clause, "path": path });
+    let keys = audited.list("/findings", "key");
+    let [blocker, failure, warning] = &keys[..] else {
+        panic!("{audited}")
+    };
+    let at = |clause: &str| json!({ "clause": clause, "path": APP });
     let (entries, standings): (Vec<_>, Vec<_>) = [
-        (late(KEY, json!([])), "OPEN"),
-        (late(&warning, json!([])), "UNCLEARED"),
-        (late(S1_KEY, json!([at("a", Some(APP))])), "UNCLEARED"),
-        (late(&failure, json!([at("a", Some(APP))])), "OPEN"),
-        (late(&failure, json!([at("b", Some(APP))])), "UNCLEARED"),
-        (late(&failure, json!([at("a", None)])), "UNCLEARED"),
-        (
-            late(
-                &failure,
-                json!([at("a", Some(APP)), at("a", Some("src/other.py"))]),
-            ),
-            "UNCLEARED",
-        ),
+        (late(blocker, json!([])), "OPEN"),
+        (late(failure, json!([at("a")])), "OPEN"),
+        (late(warning, json!([])), "UNCLEARED"),
+        (late(S1_KEY, json!([at("a")])), "UNCLEARED"),
     ]
     .into_iter()
     .unzip();

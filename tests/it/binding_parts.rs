@@ -1,12 +1,12 @@
 //! Open entries in a run that is sharded, resumed, reused, sealed, or only a part.
 
-use crate::support::embargo::{APP, BLOCKS, CONFIRMS, KEY, REFUTES};
+use crate::support::embargo::{BLOCKS, CONFIRMS, KEY, REFUTES};
 use crate::support::{ERROR, FAIL, INCONCLUSIVE, PASS, Repo};
 
 #[test]
 fn a_shard_verifies_what_the_plan_read_without_a_ledger_of_its_own() {
     let repo = Repo::with_open_blocker();
-    repo.edit(APP).commit();
+    repo.mend().commit();
     for (run, script, code) in [("refuted", REFUTES, PASS), ("confirmed", CONFIRMS, FAIL)] {
         let planned = repo
             .failif(&format!("plan --shards 3 --out ../{run}"))
@@ -41,7 +41,7 @@ fn a_shard_verifies_what_the_plan_read_without_a_ledger_of_its_own() {
 #[test]
 fn a_resumed_run_asks_again_only_for_an_unproven_entry_and_is_filed_anew() {
     let repo = Repo::with_open_blocker();
-    repo.edit(APP)
+    repo.mend()
         .commit()
         .audit("rule_on_all('UNPROVEN'); pass_all()")
         .with("--out ../run")
@@ -77,7 +77,7 @@ fn failed_asks_for_the_entry_that_held_the_run() {
         .exits(INCONCLUSIVE);
     let script = format!("note('roles', role); {REFUTES}");
     let again = repo
-        .edit(APP)
+        .mend()
         .commit()
         .audit(&script)
         .with("--failed ../held")
@@ -130,7 +130,7 @@ fn reuse_does_not_get_round_an_entry() {
         .with("--reuse --attempts 1")
         .exits(INCONCLUSIVE)
         .says("open-entry");
-    repo.edit(APP)
+    repo.mend()
         .commit()
         .audit(REFUTES)
         .with("--reuse")
@@ -144,13 +144,13 @@ fn reuse_does_not_get_round_an_entry() {
 #[test]
 fn more_entries_than_one_unit_takes_are_all_verified() {
     let repo = Repo::new();
-    repo.audit("read(); [finding(cause=f'cause_{n}') for n in range(9)]; pass_all()")
+    repo.audit("read(); [finding(cwe=9000 + n) for n in range(9)]; pass_all()")
         .with("--rule S1")
         .exits(FAIL);
     repo.file().says("9 opened");
     let script = "rule_on_all('UNPROVEN' if task['unit'] == 'verify-3' else 'REFUTED'); pass_all()";
     let audited = repo
-        .edit(APP)
+        .mend()
         .commit()
         .audit(script)
         .json()

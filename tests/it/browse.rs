@@ -439,6 +439,35 @@ fn spending_needs_a_post_and_a_cap_and_keeps_under_the_ceiling() {
 }
 
 #[test]
+fn a_triage_covers_only_the_findings_that_it_names_and_leaves_the_verdict() {
+    let repo = Repo::with_check("files: lib/**\nforbid: eval");
+    repo.write("lib/a.py", "eval(one)\neval(two)\n");
+    repo.failif("audit").exits(FAIL);
+    let server = Server::start(repo.failif(BROWSE));
+    let id = server.first_run();
+    let run = || server.get(&format!("run?run={id}")).json();
+    let standings = || server.get(&format!("standings?run={id}")).json();
+    let triage = |key: &str, reason: &str| {
+        let decision = json!({ "as": "by-design", "reason": reason });
+        server.post(
+            "triage",
+            json!({ "run": id, "keys": [key], "decision": decision }),
+        )
+    };
+    let key = run()["problems"][0]["key"].as_str().unwrap().to_owned();
+    for (key, reason) in [("--all", "Why not."), ("", "Why not."), (&key, " ")] {
+        assert_eq!(triage(key, reason).status, 422, "{key}");
+    }
+    assert_eq!(standings(), json!({}));
+
+    assert_eq!(triage(&key, "--undo").status, 200);
+    let decided = standings();
+    assert_eq!(decided.as_object().unwrap().len(), 1);
+    assert_eq!(decided[&key]["reason"], "--undo");
+    assert_eq!(run()["summary"]["outcome"], "FAIL");
+}
+
+#[test]
 fn stopping_the_server_stops_the_work_that_it_started() {
     let repo = Repo::for_scans();
     let mut server = Server::start(repo.with_panel(BROWSE, "note('pid', os.getpid()); hang()"));

@@ -37,7 +37,7 @@ fn the_json_of_waive_names_nothing_of_a_run_in_actions() {
             .failif("waive --all --run latest")
             .json()
     };
-    let in_private = waive().exits(PASS).says(KEY).says(APP).json();
+    let in_private = waive().exits(PASS).says(KEY).json();
     assert_eq!(
         waive()
             .in_actions()

@@ -1,12 +1,9 @@
 //! A full disk, a read-only state directory, a kill and a closed pipe: a clear error or the right answer.
 
 use std::fs;
-use std::path::PathBuf;
 
 use crate::support::embargo::BLOCKS;
-use crate::support::{
-    CONFIG, Call, ERROR, FAIL, INCONCLUSIVE, PASS, Repo, SPEC, UNPINNED, entries_under,
-};
+use crate::support::{CONFIG, Call, ERROR, FAIL, INCONCLUSIVE, PASS, Repo, SPEC, UNPINNED};
 
 /// Its FAIL is long enough to need pages of the disk that its PASSes do not. It carries on whatever it is told.
 const FAILS_AT_LENGTH: &str = "
@@ -59,10 +56,6 @@ fn refused_after(blocks: usize, call: Call) -> Call {
 /// The same write ends the process on the spot, as SIGKILL would, but at a place that the test chooses.
 fn killed_after(blocks: usize, call: Call) -> Call {
     call.by_shell(&format!(r#"ulimit -c 0; ulimit -f {blocks}; exec "$@""#))
-}
-
-fn ledger(repo: &Repo) -> PathBuf {
-    entries_under(&repo.scratch.join("state/failif/ledgers")).remove(0)
 }
 
 #[test]
@@ -170,8 +163,11 @@ fn a_file_of_the_users_is_written_whole_or_not_at_all() {
 #[test]
 fn a_filing_that_runs_out_of_room_is_finished_by_the_next() {
     let repo = Repo::new();
-    repo.audit(&format!("read(); result('S1', 'FAIL'); {BLOCKS}"))
-        .exits(FAIL);
+    repo.audit(&format!(
+        "read(); role == 'rules' and result('S1', 'FAIL'); {BLOCKS}"
+    ))
+    .forgotten()
+    .exits(FAIL);
     let file = |blocks| refused_after(blocks, repo.failif("ledger file latest")).run();
     let refusals = (1..100)
         .map(file)
@@ -181,26 +177,21 @@ fn a_filing_that_runs_out_of_room_is_finished_by_the_next() {
             repo.failif("ledger list").exits(PASS);
         });
     assert!(refusals.count() > 3);
-    assert_eq!(repo.entries("kind sightings"), ["failure 1", "finding 1"]);
+    assert_eq!(repo.entries("kind sightings"), ["finding 1", "failure 1"]);
 }
 
 #[test]
-fn a_kill_while_filing_holds_every_audit_and_says_how_to_go_on() {
+fn a_filing_that_is_killed_is_finished_by_the_next() {
     let repo = Repo::new();
-    repo.audit(BLOCKS).with("--out ../run").exits(FAIL);
+    repo.audit(BLOCKS)
+        .with("--out ../run")
+        .forgotten()
+        .exits(FAIL);
     assert_eq!(
         killed_after(2, repo.failif("ledger file ../run"))
             .run()
             .code,
         None
-    );
-    repo.audit("pass_all()")
-        .exits(INCONCLUSIVE)
-        .says("delete the line and file again");
-    let torn = repo.read(ledger(&repo));
-    repo.write(
-        ledger(&repo),
-        &torn[..torn.rfind('\n').map_or(0, |end| end + 1)],
     );
     repo.failif("ledger file ../run").exits(PASS);
     assert_eq!(repo.entries("state"), ["open"]);

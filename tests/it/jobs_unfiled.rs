@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::support::EMBARGO_TOKEN;
-use crate::support::embargo::{APP, KEY, LEDGER, S1_KEY};
+use crate::support::embargo::{APP, KEY, LEDGER};
 use crate::support::gate::{DOUBTED, PASSED, UNFILED, WAIVED};
 use crate::support::jobs::{Actions, Run};
 
@@ -25,12 +25,12 @@ fn unfiled(actions: &Actions) -> Run<'_> {
     run
 }
 
-fn times_filed(actions: &Actions, key: &str) -> usize {
+fn times_filed(actions: &Actions, name: &str) -> usize {
     actions
         .github
         .issues(LEDGER)
         .iter()
-        .filter(|issue| issue.title.contains(key))
+        .filter(|issue| issue.title.contains(name))
         .count()
 }
 
@@ -47,7 +47,7 @@ fn the_next_run_files_it_whatever_its_commit_and_cannot_pass_until_then() {
         .says("still not in the ledger");
     allow_filing(&actions);
     let planned = actions.start().plan();
-    assert_eq!(times_filed(&actions, S1_KEY), 1);
+    assert_eq!(times_filed(&actions, "FAIL S1"), 1);
     planned
         .work()
         .judge()
@@ -57,7 +57,7 @@ fn the_next_run_files_it_whatever_its_commit_and_cannot_pass_until_then() {
         .says("open-entry");
     actions.github.close_entry(1, "completed");
     actions.start().whole().is(PASSED);
-    assert_eq!(times_filed(&actions, S1_KEY), 1);
+    assert_eq!(times_filed(&actions, "FAIL S1"), 1);
 }
 
 #[test]
@@ -74,7 +74,10 @@ fn a_newer_one_does_not_hide_it() {
     }
     allow_filing(&actions);
     actions.start().plan();
-    assert_eq!([S1_KEY, KEY].map(|key| times_filed(&actions, key)), [1, 1]);
+    assert_eq!(
+        ["FAIL S1", KEY].map(|name| times_filed(&actions, name)),
+        [1, 1]
+    );
 }
 
 #[test]

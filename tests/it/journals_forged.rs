@@ -91,7 +91,7 @@ fn a_pass_needs_every_record_that_the_tools_would_have_asked_for() {
 fn a_refutation_without_evidence_clears_nothing() {
     let repo = Repo::with_open_blocker();
     let run = repo
-        .edit(APP)
+        .mend()
         .commit()
         .audit(REFUTES)
         .json()

@@ -64,6 +64,7 @@ fn only_an_accepted_blocker_faces_votes_and_nothing_lesser_than_a_warning_is_jud
     let finds = |claims: &str| format!("if role == 'qualitative': {claims}");
     repo.judged_audit(&finds("report('BLOCKER')"))
         .with("--votes 5")
+        .forgotten()
         .exits(FAIL);
     assert_eq!(
         judges_started(&repo),
@@ -75,6 +76,7 @@ fn only_an_accepted_blocker_faces_votes_and_nothing_lesser_than_a_warning_is_jud
         .exits(PASS);
     assert_eq!(judges_started(&repo), ["verify"]);
     repo.judged_audit(&finds("read(); finding(**INVENTED)"))
+        .forgotten()
         .exits(FAIL);
     let withdraws =
         finds("read(); tool('withdraw', claim=finding(**INVENTED)['claim'], reason='misread')");
@@ -145,6 +147,7 @@ fn a_ruling_is_reused_until_a_fresh_one_replaces_it_or_its_judge_fails() {
             .judged_audit(script)
             .with(options)
             .with("--votes 1")
+            .forgotten()
             .exits(code);
         judges_started(&repo).len()
     };

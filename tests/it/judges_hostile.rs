@@ -151,6 +151,7 @@ fn a_judge_that_gives_nothing_valid_leaves_a_finding_unproven_as_reported() {
         let judged = repo
             .judged_audit(HOSTILE)
             .with("--votes 1")
+            .forgotten()
             .json()
             .exits(code);
         assert_conserved(&judged, &claims);

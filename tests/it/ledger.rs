@@ -18,24 +18,28 @@ fn each_failed_rule_blocker_and_warning_is_one_entry_and_an_info_is_none() {
     let script = "
         read()
         role == 'rules' and result('S2.a', 'FAIL', summary='FIRST'); role == 'rules' and result('S2.b', 'FAIL', summary='SECOND')
-        finding(); finding('WARNING', summary='the same cause'); finding('WARNING', cause='store_password')
-        finding('INFO', cause='hashlib'); pass_all()";
+        finding(); finding('WARNING', summary='the same cause'); finding('WARNING', cwe=916)
+        finding('INFO', cwe=200); pass_all()";
     repo.audit(script).exits(FAIL);
-    assert!(repo.entries("key").is_empty(), "an audit only reads");
+    assert_eq!(
+        repo.entries("key").len(),
+        4,
+        "an audit files only what its agents found"
+    );
     repo.file()
-        .says("4 opened, 0 seen again")
+        .says("5 opened, 0 seen again")
         .says("the private report");
     let expected = [
-        "failure BLOCKER S2",
-        "failure BLOCKER S3",
         "finding BLOCKER null",
+        "failure BLOCKER S2",
+        "failure BLOCKER S2",
         "finding WARNING null",
+        "failure BLOCKER S3",
     ];
     assert_eq!(repo.entries("kind severity rule"), expected);
-    repo.failif("ledger show 1")
+    repo.failif("ledger show 2")
         .exits(PASS)
         .says("FIRST")
-        .says("SECOND")
         .says(&format!("on {}", in_days(7)));
     repo.failif("ledger show")
         .args([KEY])
@@ -93,22 +97,6 @@ fn what_a_waiver_covers_is_not_filed() {
 }
 
 #[test]
-fn a_finding_without_a_symbol_is_keyed_by_its_file_and_rule() {
-    let repo = Repo::new();
-    for (cause, rule, filed) in [
-        ("missing owner check", "S1", "1 opened"),
-        ("nobody checks the owner", "S1", "0 opened, 1 seen again"),
-        ("missing owner check", "S2", "1 opened"),
-    ] {
-        repo.audit(&format!(
-            "read(); finding('WARNING', cause='{cause}', rule='{rule}'); pass_all()"
-        ))
-        .exits(PASS);
-        repo.file().says(filed);
-    }
-}
-
-#[test]
 fn a_dismissed_finding_is_filed_again_only_when_it_is_worse_or_its_code_changes() {
     let repo = Repo::new();
     let dismiss = || {
@@ -129,7 +117,7 @@ fn a_dismissed_finding_is_filed_again_only_when_it_is_worse_or_its_code_changes(
     dismiss();
     repo.audit(BLOCKS).exits(FAIL);
     repo.file().says("1 dismissed");
-    repo.edit(APP).commit().audit(BLOCKS).exits(FAIL);
+    repo.mend().commit().audit(BLOCKS).exits(FAIL);
     repo.file().says("1 opened");
     assert_eq!(
         repo.entries("severity state"),
@@ -168,9 +156,9 @@ fn an_entry_added_by_hand_is_added_once_and_binds() {
         .exits(INCONCLUSIVE)
         .says("manual-leak");
     assert!(repo.read("../prompt.jsonl").contains("Ask for note 0."));
-    repo.edit(APP).commit().audit(CONFIRMS).exits(FAIL);
+    repo.mend().commit().audit(CONFIRMS).exits(FAIL);
     repo.file().says("0 opened, 1 seen again");
-    repo.edit(APP).commit().audit(REFUTES).exits(PASS);
+    repo.mend().commit().audit(REFUTES).exits(PASS);
     repo.failif("ledger close manual-leak").exits(PASS);
     repo.failif(add).exits(PASS);
     assert_eq!(repo.entries("state"), ["closed", "open"]);
@@ -225,9 +213,10 @@ fn a_snapshot_keeps_only_what_publishing_needs() {
 fn processes_that_file_at_once_double_and_lose_nothing() {
     let repo = Repo::new();
     for run in 0..3 {
-        let script = format!("read(); finding(); finding(cause='cause_{run}'); pass_all()");
+        let script = format!("read(); finding(); finding(cwe=900{run}); pass_all()");
         repo.audit(&script)
             .with(&format!("--rule S1 --out ../run{run}"))
+            .forgotten()
             .exits(FAIL);
     }
     let filers: Vec<_> = (0..12)
@@ -257,13 +246,7 @@ fn a_damaged_ledger_is_never_an_empty_one_and_is_left_as_it_is() {
     let sound = repo.read(ledger_file(&repo));
     let without_first = sound.split_once('\n').unwrap().1;
     let later = sound.replace("\"schema\":1", "\"schema\":2");
-    for damaged in [
-        &sound[..sound.len() / 2],
-        sound.trim_end(),
-        without_first,
-        &later,
-        &format!("junk\n{sound}"),
-    ] {
+    for damaged in [without_first, &later, &format!("junk\n{sound}")] {
         repo.write(&path, damaged);
         let audited = repo
             .audit("pass_all()")
@@ -285,13 +268,13 @@ fn a_damaged_ledger_is_never_an_empty_one_and_is_left_as_it_is() {
 }
 
 #[test]
-fn each_root_has_its_own_ledger() {
+fn a_clone_and_a_subfolder_share_their_repositorys_ledger() {
     let repo = Repo::with_open_blocker();
     repo.git(&["clone", "-q", "--template=", ".", "../clone"]);
     repo.failif("ledger list")
         .within("../clone")
         .exits(PASS)
-        .says("0 open");
+        .says("1 open");
     repo.failif("ledger list")
         .within("src")
         .exits(PASS)

@@ -3,7 +3,7 @@
 use pulldown_cmark::{Event, Options, Parser};
 use serde_json::{Value, json};
 
-use crate::support::embargo::{APP, BLOCKS, CONFIRMS, KEY, LEDGER, PUBLIC, REFUTES, S1_KEY};
+use crate::support::embargo::{BLOCKS, CONFIRMS, KEY, LEDGER, PUBLIC, REFUTES};
 use crate::support::{EMBARGO_TOKEN, ERROR, FAIL, GitHub, INCONCLUSIVE, PASS, Repo, SPEC};
 
 fn entries(repo: &Repo, github: &GitHub, fields: &str) -> Vec<String> {
@@ -130,7 +130,7 @@ fn an_issue_filed_by_hand_counts_and_is_compared_with_the_commit_of_its_day() {
         .says("manual-3");
     let commit_later = || {
         let commit = repo
-            .edit(APP)
+            .mend()
             .program("git")
             .with("-c user.name=tests -c user.email=tests@example.invalid");
         commit
@@ -197,7 +197,7 @@ fn a_dismissal_of_a_tree_that_nothing_identifies_does_not_last() {
     let repo = Repo::with_check("exists: LICENSE");
     let github = GitHub::start();
     repo.audit_and_file(&github, "pass_all()", FAIL)
-        .says(S1_KEY);
+        .says("1 opened");
     github.close_entry(1, "not_planned");
     repo.write(SPEC, repo.read(SPEC).replace("LICENSE", "SECURITY.md"));
     repo.audit_and_file(&github, "pass_all()", FAIL)

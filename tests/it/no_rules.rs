@@ -1,6 +1,6 @@
 //! A run with nothing to decide does not pass.
 
-use crate::support::embargo::{APP, REFUTES};
+use crate::support::embargo::REFUTES;
 use crate::support::{CONFIG, FAIL, INCONCLUSIVE, PASS, Repo, SPEC, UNPINNED};
 
 fn without_rules(repo: &Repo) -> &Repo {
@@ -62,7 +62,7 @@ fn the_only_shard_is_the_whole_run() {
 #[test]
 fn clearing_an_entry_is_no_audit() {
     let repo = Repo::with_open_blocker();
-    let audited = without_rules(repo.edit(APP))
+    let audited = without_rules(repo.mend())
         .audit(REFUTES)
         .json()
         .exits(INCONCLUSIVE);

@@ -68,9 +68,7 @@ fn it_comments_only_when_the_outcome_changes() {
         (BLOCKS, FAIL, 1),
         (REFUTES, PASS, 2),
     ] {
-        repo.edit(APP)
-            .commit()
-            .audit_and_file(&github, script, code);
+        repo.mend().commit().audit_and_file(&github, script, code);
         repo.publish(&github).exits(PASS);
         repo.publish(&github).exits(PASS);
         assert_eq!(github.status().comments().len(), comments);

@@ -119,7 +119,7 @@ fn a_failed_rule_is_disclosed_by_its_heading_and_a_finding_by_its_file() {
         FAIL,
     );
     repo.publish(github.wait_days(8)).exits(PASS);
-    let [rule, finding] = &github.disclosures()[..] else {
+    let [finding, rule] = &github.disclosures()[..] else {
         panic!("not two disclosures")
     };
     rule.says(S1_KEY).says("under “Storage”").hides(APP);

@@ -10,7 +10,7 @@ use crate::support::{
 const SCRIPTS: [(&str, i32); 5] = [
     ("pass_all()", PASS),
     (
-        "read(); finding('WARNING'); finding('INFO', cause='other'); pass_all()",
+        "read(); finding('WARNING'); finding('INFO', cause='other', cwe=200); pass_all()",
         PASS,
     ),
     ("read(); result('S2.b', 'FAIL'); pass_all()", FAIL),
@@ -127,7 +127,12 @@ fn a_runs_own_fragments_give_the_same_answer() {
         ),
     ];
     for (script, code) in SCRIPTS.into_iter().chain(unsettled) {
-        let first = repo.audit(script).with("--attempts 1").json().exits(code);
+        let first = repo
+            .audit(script)
+            .with("--attempts 1")
+            .forgotten()
+            .json()
+            .exits(code);
         let again = repo
             .failif("audit --fragments")
             .args([first.run_dir().join("fragments")])
@@ -139,7 +144,9 @@ fn a_runs_own_fragments_give_the_same_answer() {
             "{script}"
         );
         let findings = |report: &Outcome| {
-            BTreeSet::from_iter(report.list("/findings", "key severity path line"))
+            let mut all = BTreeSet::from_iter(report.list("/findings", "severity path line fails"));
+            all.retain(|finding| finding.ends_with("null"));
+            all
         };
         assert_eq!(findings(&again), findings(&first), "{script}");
     }
@@ -153,7 +160,10 @@ fn a_part_asks_only_for_what_was_chosen_and_says_so() {
         if task['unit'] == 'app.rules-1': result('S2.a', 'FAIL')
         if task['unit'] == 'ops.qualitative': finding()
         pass_all()";
-    repo.audit(script).with("--out ../failed").exits(FAIL);
+    repo.audit(script)
+        .with("--out ../failed")
+        .forgotten()
+        .exits(FAIL);
     let table: [(&str, &[&str], &[&str]); 3] = [
         (
             "--rule S1 --rule S3",
@@ -185,7 +195,7 @@ fn a_part_asks_only_for_what_was_chosen_and_says_so() {
 }
 
 #[test]
-fn a_findings_key_is_the_contracts_and_ignores_its_line_and_wording() {
+fn a_findings_key_never_changes_and_ignores_its_line_and_wording() {
     let repo = Repo::new();
     for (line, cause) in [(1, "paste"), (40, "`Paste()`")] {
         repo.write("lib/src/b.ts", "\n".repeat(line - 1) + "paste(text)\n");
@@ -194,10 +204,15 @@ fn a_findings_key_is_the_contracts_and_ignores_its_line_and_wording() {
              finding(path='lib/src/b.ts', line={line}, quote='paste(text)', cause='{cause}', summary='take {line}')\n\
              pass_all()"
         );
-        let audited = repo.audit(&script).with("--rule S1").json().exits(FAIL);
+        let audited = repo
+            .audit(&script)
+            .with("--rule S1")
+            .forgotten()
+            .json()
+            .exits(FAIL);
         assert_eq!(
             audited.list("/findings", "key line"),
-            [format!("5e717458d7f0 {line}")]
+            [format!("319ad7589e57 {line}")]
         );
     }
 }
@@ -207,7 +222,7 @@ fn deciding_lines_come_first_and_each_doubt_says_what_would_clear_it() {
     let repo = Repo::new();
     let script = "
         read()
-        finding('INFO', cause='a', summary='FOURTH'); finding('WARNING', cause='b', summary='THIRD')
+        finding('INFO', cwe=200, summary='FOURTH'); finding('WARNING', cwe=79, summary='THIRD')
         result('S1', 'UNVERIFIABLE', summary='SECOND'); finding(summary='FIRST')";
     let audited = repo
         .audit(script)

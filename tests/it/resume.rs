@@ -35,7 +35,18 @@ pub fn substance(outcome: &Outcome) -> Value {
         match value {
             Value::Object(fields) => {
                 fields.retain(|name, _| {
-                    !["usage", "why", "run", "root", "changes"].contains(&name.as_str())
+                    ![
+                        "usage",
+                        "why",
+                        "run",
+                        "root",
+                        "changes",
+                        "change",
+                        "since",
+                        "gone",
+                        "unsettled",
+                    ]
+                    .contains(&name.as_str())
                 });
                 fields.values_mut().for_each(strip);
             }
@@ -72,8 +83,10 @@ fn an_audit_killed_at_random_points_resumes_to_the_report_of_an_unbroken_one() {
     let mut random = fastrand::Rng::with_seed(3);
     for (repo, code) in passing_and_failing_trees() {
         let unbroken = substance(&repo.audit(REVIEWER).json().exits(code));
+        let forget = || fs::remove_dir_all(repo.scratch.join("state/failif")).unwrap();
         let calls = repo.notes("calls").len();
         for round in 0..4 {
+            forget();
             let call = random.usize(1..=calls);
             let run = format!("../run-{round}");
             kill_before_call(

@@ -125,6 +125,7 @@ fn after_random_changes_a_reused_audit_gives_the_verdict_of_a_fresh_one() {
         let audit = || {
             repo.audit(OBSERVER)
                 .with("--reuse --rules-per-unit 1")
+                .forgotten()
                 .json()
         };
         audit().exits(PASS);
@@ -290,7 +291,11 @@ fn a_run_that_reuses_every_unit_is_skipped_keeps_its_warnings_and_still_runs_the
             (&report["gate_eligible"], &report["usage"]["attempts"]),
             (&same_commit.into(), &0.into())
         );
-        assert_eq!(report["findings"], first.json()["findings"]);
+        let fields = "id key ruling duplicate_of";
+        assert_eq!(
+            again.list("/findings", fields),
+            first.list("/findings", fields)
+        );
         assert_eq!(again.list("/findings", "severity"), ["WARNING"; 4]);
         repo.commit();
     }
@@ -316,6 +321,7 @@ fn a_later_failure_or_doubt_replaces_or_evicts_a_pass() {
             .write("../mood", mood)
             .audit(MOODY)
             .with(flags)
+            .forgotten()
     };
     let assert_evicted = |mood: &str| {
         assert_eq!(

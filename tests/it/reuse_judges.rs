@@ -92,13 +92,13 @@ fn a_fail_is_kept_until_its_code_changes() {
     let repo = Repo::new();
     let script = "
         if role == 'rules' and 'mended' not in read()['content']: result('S1', 'FAIL')
-        pass_all()";
+        rule_on_all('REFUTED'); pass_all()";
     let attempts = |code| {
         repo.audit(script).with("--reuse").json().exits(code).json()["usage"]["attempts"].take()
     };
     assert_eq!([attempts(FAIL), attempts(FAIL)], [2, 0]);
-    repo.write("src/app.py", repo.read("src/app.py") + "# mended\n");
-    assert_eq!(attempts(PASS), 2);
+    repo.replace("src/app.py", "Error(note_id)", "Error('mended')");
+    assert_eq!(attempts(PASS), 3);
 }
 
 #[test]

@@ -73,14 +73,11 @@ fn fingerprints_stay_when_lines_and_wording_move() {
 }
 
 #[test]
-fn a_refutation_suppresses_a_result_only_in_a_scan() {
+fn a_refutation_leaves_out_a_result_only_in_a_scan() {
     let repo = Repo::for_scans();
     let script = "if role == 'qualitative' or lens == 'security': report('BLOCKER')\nif case: rule('REFUTED')";
     repo.scan(FOCUSED, script).with("--votes 1").exits(PASS);
-    assert_eq!(
-        column(&results(&repo, PASS), "/suppressions/0/kind"),
-        [r#""external""#]
-    );
+    assert!(column(&results(&repo, PASS), "/ruleId").is_empty());
     repo.judged_audit(script).with("--votes 1").exits(FAIL);
     assert_eq!(column(&results(&repo, FAIL), "/suppressions"), ["null"]);
 }

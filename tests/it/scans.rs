@@ -295,11 +295,11 @@ fn a_public_log_has_only_counts() {
 fn only_a_refutation_takes_a_finding_out_of_a_scans_counts() {
     let script = "
         if lens == 'security':
-            report('WARNING', cause='kept', summary='CONFIRMED WARNING')
-            report('WARNING', cause='unsure_down', summary='UNPROVEN INFO')
-            report('INFO', cause='unsure_up', summary='UNPROVEN WARNING')
-            for trace in ['one', 'two']: report('INFO', cause='imagined', summary='REFUTED INFO', trace=trace)
-            report('INFO', 14, cause='imagined', summary='CONFIRMED INFO')
+            report('WARNING', cwe=22, summary='CONFIRMED WARNING')
+            report('WARNING', cwe=78, summary='UNPROVEN INFO')
+            report('INFO', cwe=79, summary='UNPROVEN WARNING')
+            for trace in ['one', 'two']: report('INFO', cwe=89, summary='REFUTED INFO', trace=trace)
+            report('INFO', 14, cwe=89, summary='CONFIRMED INFO')
         if case: rule(case['summary'].split()[0], severity=case['summary'].split()[1])";
     Repo::for_scans()
         .scan(FOCUSED, script)

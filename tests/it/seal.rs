@@ -63,6 +63,7 @@ fn an_opened_run_is_private_and_serves_report_and_failed() {
     let rerun = repo
         .audit("pass_all()")
         .with("--failed ../opened")
+        .forgotten()
         .json()
         .exits(PASS);
     assert_eq!(rerun.list("/rules", "id"), ["S1"]);

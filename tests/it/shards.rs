@@ -54,6 +54,7 @@ fn any_number_of_shards_equals_one_audit() {
             .with("--rules-per-unit 1")
             .json()
             .exits(code);
+        std::fs::remove_dir_all(repo.scratch.join("state/failif")).unwrap();
         for total in [1, 2, 7] {
             let plan = format!("plan{total}");
             repo.failif(&format!(

@@ -187,7 +187,7 @@ fn an_edit_reruns_at_most_three_slices_unless_the_brief_cites_its_file() {
     }
     assert_eq!(repo.notes("brief").len(), 1);
     repo.write(GUARD, repo.read(GUARD) + "// edited\n");
-    assert_eq!(asked(&audit(), "qualitative"), slices(&repo).len());
+    assert!(!audit().list("/units", "reused").contains(&"true".into()));
     assert_eq!(repo.notes("brief").len(), 2);
 }
 

@@ -139,7 +139,7 @@ fn walk() -> Walk {
         .says(APP);
 
     walk.idle_until(12);
-    walk.repo.edit(APP).commit();
+    walk.repo.mend().commit();
     walk.audit(REFUTES, PASS);
     walk.shows("PASS, with 1 open finding", &["open"], 2);
 

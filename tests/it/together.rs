@@ -34,7 +34,12 @@ fn each_audit_keeps_its_own_verdict_and_the_pass_does_not_outlive_the_fail() {
     assert_eq!(failed.code, Some(FAIL), "{failed}");
     repo.report(&passed.run_dir()).exits(PASS);
     repo.report(&failed.run_dir()).exits(FAIL);
-    let reusing = repo.audit(TWO_MINDS).with("--reuse").json().exits(PASS);
+    let reusing = repo
+        .audit(TWO_MINDS)
+        .with("--reuse")
+        .forgotten()
+        .json()
+        .exits(PASS);
     assert_eq!(reusing.list("/rules", "id decided_by")[0], "S1 agent");
 }
 

@@ -70,10 +70,12 @@ fn a_waiver_of_a_clause_leaves_the_other_clauses() {
     for (failed, code) in [("S2.a", PASS), ("S2.b", FAIL)] {
         repo.audit(&format!("read(); result('{failed}', 'FAIL'); pass_all()"))
             .with("--rule S2")
+            .forgotten()
             .exits(code);
     }
     repo.audit("read(); result('S2.a', 'FAIL')")
         .with("--rule S2")
+        .forgotten()
         .exits(INCONCLUSIVE)
         .says("S2.b");
 }
@@ -94,7 +96,7 @@ fn a_finding_is_covered_up_to_the_waivers_severity_and_before_merging() {
     waive(&repo, &format!("finding: '{key}', severity: BLOCKER"), 5)
         .audit(script)
         .exits(PASS);
-    repo.audit("read(); finding(); finding(cause='another'); pass_all()")
+    repo.audit("read(); finding(); finding(cwe=89); pass_all()")
         .exits(FAIL);
 }
 
@@ -279,6 +281,7 @@ fn a_waiver_with_paths_does_not_cover_a_failure_that_has_no_place() {
         waive(&repo, names, 5)
             .audit(script)
             .with("--rule S1")
+            .forgotten()
             .exits(code);
     }
 }

@@ -1,8 +1,8 @@
 """A `command` engine for the fixture. The folder that it is given holds `script.json`, and gets `calls`.
 
 The script maps a unit, or `*`, to what each call about it does: `kill`, or the status to give S1. The last entry
-repeats. It also finds a WARNING and prints its key, so that every run has something to leak. It confirms each finding
-that it is shown, unless the tree has `FIX`.
+repeats. It also finds a WARNING and prints its key, so that every run has something to leak. Each `eval` in `LEGACY` is a
+BLOCKER. It confirms each finding that it is shown, unless the tree has `FIX`.
 """
 
 import json
@@ -15,7 +15,8 @@ from typing import Any
 
 MARKER = "EMBARGOED-DETAIL"
 OWNER = {"path": "src/app.py", "line": 7, "quote": "if row is None or row[0] != user:"}
-FIX = {"path": "src/owners.py", "line": 1, "quote": "EVERY_NOTE_HAS_AN_OWNER = True"}
+FIX = {"path": "src/owners.py", "line": 2, "quote": "return read_note(db, owner_of(number), number)"}
+LEGACY = "src/legacy.py"
 DETAILS = {"summary": f"{MARKER} summary", "trace": f"{MARKER} trace", "reproduction": f"{MARKER} reproduction"}
 
 
@@ -39,6 +40,12 @@ def kill_the_shard() -> None:
     os.kill(os.getppid(), signal.SIGKILL)
 
 
+def report_each_eval() -> None:
+    for match in tool("search", pattern="eval", glob=LEGACY)["matches"]:
+        place = {"path": LEGACY, "line": match["line"], "quote": "eval(text)"}
+        tool("record_finding", **place, **DETAILS, severity="BLOCKER", cause="legacy", cwe="CWE-95")
+
+
 def act(behaviour: str) -> None:
     sys.stdin.read()
     for stream in (sys.stdout, sys.stderr):
@@ -56,6 +63,8 @@ def act(behaviour: str) -> None:
             tool("record_result", **owed, status=status, summary=f"{MARKER} result", evidence=[OWNER])
     if task["role"] == "qualitative":
         tool("record_finding", **OWNER, **DETAILS, severity="WARNING", cause="read_note")
+    if task["role"] == "qualitative" and LEGACY in task["files"]:
+        report_each_eval()
     for finding in task.get("findings", []):
         fixed = "error" not in tool("read_file", path=FIX["path"])
         ruling, evidence = ("REFUTED", FIX) if fixed else ("CONFIRMED", OWNER)

@@ -12,10 +12,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from interop_suite.actions.act import REPOSITORY, Run
-from interop_suite.actions.embargo import expect_finding_kept, expect_nothing_leaked
+from interop_suite.actions.embargo import expect_finding_kept, expect_nothing_leaked, public_places
 from interop_suite.actions.hosted import AUDIT, LEDGER, Hosted, host
 from interop_suite.actions.network import run_isolated
-from interop_suite.actions.scripted_engine import FIX
+from interop_suite.actions.scripted_engine import FIX, LEGACY
 from interop_suite.install import InstallError, conda_program
 from interop_suite.scenario import Scenario, Suite, expect
 from interop_suite.suites import act_canary
@@ -91,7 +91,7 @@ def publishes_once_mended(hosted: Hosted) -> None:
     hosted.script_engine({RULES_UNIT: ["FAIL"]})
     release(hosted, "FAIL", audits=["audit"])
     hosted.script_engine({})
-    hosted.push({str(FIX["path"]): f"{FIX['quote']}\n"})
+    hosted.push({str(FIX["path"]): f"def show(db, number):\n    {FIX['quote']}\n"})
     [audit] = release(hosted, "PASS", audits=["audit"], tag="v2.0.1")
     expect(hosted.report(audit)["ledger"], "the open failure was not verified")
     expect_finding_kept(hosted, audit)
@@ -170,6 +170,26 @@ def remembers_a_failure(hosted: Hosted) -> None:
     expect_finding_kept(hosted, rejudged)
 
 
+def adopts_an_old_repository(hosted: Hosted) -> None:
+    def with_faults(count: int) -> dict[str, str]:
+        return {LEGACY: "".join(f"def view_{number}(text):\n    return eval(text)\n\n\n" for number in range(count))}
+
+    hosted.push(with_faults(100))
+    release(hosted, "FAIL", audits=["audit"])
+    env = {"GITHUB_API_URL": hosted.github.url, "EMBARGO_TOKEN": "made-up-embargo-token"}
+    adoption = ["--all", "--as", "accepted", "--reason", "from before failif", "--ledger", f"github:{LEDGER}"]
+    said = hosted.work.run(["failif", "triage", *adoption], env)
+    expect("Triaged 101 findings" in said.stdout, f"triage said {said.stdout}{said.stderr}")
+    release(hosted, "PASS", audits=["rejudge"])
+    hosted.push(with_faults(101))
+    [audit] = release(hosted, "FAIL", audits=["audit"], tag="v2.0.1")
+    held_by = [finding["line"] for finding in hosted.report(audit)["findings"] if not finding["waived"]]
+    expect(held_by == [402], f"the release is held by the findings at lines {held_by}")
+    expect("Accepted for now: 101" in json.dumps(hosted.issues(REPOSITORY)), "the status lacks the count")
+    named = [place for place, content in public_places(hosted) if LEGACY.encode() in content]
+    expect(not named, f"the file with the faults is named in {named}")
+
+
 def outlasts_a_lucky_pass(hosted: Hosted) -> None:
     """With the ledger emptied an audit of the same commit passes, so only the gate's own memory is left."""
     hosted.script_engine({RULES_UNIT: ["FAIL"]})
@@ -221,6 +241,7 @@ SUITE = Suite(
         "a failed filing holds the release": scenario(cannot_file),
         "an INCONCLUSIVE is retried for what was unfinished": scenario(retries),
         "a FAIL stands until a waiver is on the default branch": scenario(remembers_a_failure),
+        "an old repository is adopted, and a new fault holds it": scenario(adopts_an_old_repository),
         "a lucky PASS does not open the gate": scenario(outlasts_a_lucky_pass),
         "only a scheduled run reuses": scenario(reuses_on_schedule),
         "--checks-only passes and fails": scenario(gates_on_checks_alone, checks_only=True),

@@ -21,6 +21,7 @@ use super::Prompt;
 use super::budget::Meter;
 use super::tools::Session;
 use crate::base::text;
+use crate::base::text::Secrets;
 use crate::repo::spec::Tier;
 use crate::run::{Role, Stop};
 
@@ -146,6 +147,22 @@ impl Needs {
 }
 
 impl EngineOptions {
+    /// The flags that would choose the same again, each after a space.
+    pub fn flags(&self) -> String {
+        let given = [
+            ("engine", &self.engine),
+            ("engine-command", &self.command),
+            ("base-url", &self.base_url),
+            ("deep-model", &self.deep_model),
+            ("fast-model", &self.fast_model),
+        ];
+        let flag = |(name, value): (&str, &Option<String>)| {
+            let value = Secrets::credentials().mask(value.as_deref()?);
+            Some(format!(" --{name} {}", shlex::try_quote(&value).ok()?))
+        };
+        given.into_iter().filter_map(flag).collect()
+    }
+
     /// The engine that the user chose, if any.
     pub fn engine(&self) -> Result<Option<Box<dyn Engine>>> {
         // A bad address is refused even if no engine would use it.

@@ -12,9 +12,9 @@ use super::session::{Rejection, Session};
 use super::tool::{Roles, Tool};
 use super::{orientation, paging};
 use crate::base::text::Position;
-use crate::run::{BriefNote, EntryKind, EntryTexts, OpenEntry, Plan, Role, Tally, Task, Unit};
+use crate::run::{BriefNote, EntryText, EntryTexts, OpenEntry, Plan, Role, Tally, Task, Unit};
 
-const MOST_KNOWN: usize = 50;
+const MOST_KNOWN: usize = 100;
 /// The lists that are shortened to fit a reply, from the first. The prompt has them whole.
 const OPTIONAL: [&str; 5] = [
     "also_in_scope",
@@ -155,7 +155,7 @@ fn assignment_among(
         "parts": unit.parts.iter().map(part).collect::<Value>(),
         "also_in_scope": optional,
         "findings": awaiting_ruling(plan, entries, entry_texts, unit, tally),
-        "known": known_findings(plan, entry_texts, unit),
+        "known": known_findings(entry_texts, unit),
         "rejected": rejected_claims(tally),
         "already_recorded": already_recorded(tally),
     });
@@ -262,36 +262,38 @@ fn awaiting_ruling(
             "id": entry.key, "severity": entry.severity,
             "rule": rule.map(|rule| format!("FAIL IF {}", rule.text)),
             "files": entry.paths(),
+            "changed": entry.guards,
             "text": entry_texts.get(&entry.key).map_or("", |texts| &texts.text),
         })
     };
     entries.iter().copied().filter(owed).map(shown).collect()
 }
 
-/// The open findings in this unit's scope, so that one that is found again is named as before and
-/// keeps its key.
-fn known_findings(plan: &Plan, entry_texts: &EntryTexts, unit: &Unit) -> Value {
+/// The filed findings in this unit's scope, so that one that is found again keeps its identity.
+fn known_findings(entry_texts: &EntryTexts, unit: &Unit) -> Value {
     let scope: HashSet<_> = unit.scope.iter().map(String::as_str).collect();
-    let in_scope = |entry: &&OpenEntry| match unit.role() {
-        Role::Qualitative => entry.paths().iter().any(|path| scope.contains(path)),
-        Role::Rules => entry.domain == unit.domain,
-        _ => false,
+    let rules = unit.rule_ids();
+    let shown = |(key, texts): (&String, &EntryText)| {
+        let known = texts.known.as_ref()?;
+        let is_in_scope = match unit.role() {
+            Role::Rules if scope.is_empty() => {
+                known.rule.as_deref().is_none_or(|id| rules.contains(&id))
+            }
+            Role::Rules | Role::Qualitative => scope.contains(known.path.as_str()),
+            Role::Lens => unit.files.contains(&known.path),
+            _ => false,
+        };
+        if !is_in_scope {
+            return None;
+        }
+        let mut shown = json!(known);
+        shown["key"] = key.as_str().into();
+        shown["cause"] = texts.cause.as_str().into();
+        shown["summary"] = texts.summary.as_str().into();
+        Some(shown)
     };
-    let shown = |entry: &OpenEntry| {
-        let texts = entry_texts
-            .get(&entry.key)
-            .filter(|texts| !texts.cause.is_empty())?;
-        Some(json!({
-            "key": entry.key, "severity": entry.severity, "path": entry.paths().first()?,
-            "cause": texts.cause, "summary": texts.summary,
-        }))
-    };
-    let findings = plan
-        .entries
+    entry_texts
         .iter()
-        .filter(|entry| entry.kind == EntryKind::Finding);
-    findings
-        .filter(in_scope)
         .filter_map(shown)
         .take(MOST_KNOWN)
         .collect()

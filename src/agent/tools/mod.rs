@@ -4,6 +4,7 @@
 mod claims;
 mod dispatch;
 mod edits;
+mod locating;
 mod lookups;
 mod orientation;
 mod owed;

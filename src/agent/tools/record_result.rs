@@ -6,12 +6,14 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::claims::required;
+use super::claims::{SEVERITIES, parse_severity, required};
+use super::locating::{ClaimedLocation, parse_cwe, title_of};
 use super::session::{Rejection, Session};
 use super::tool::{Roles, Tool};
-use crate::base::text;
+use crate::base::{digest, text};
+use crate::repo::config::Severity;
 use crate::run::evidence::Claimed;
-use crate::run::{Answer, Event, Evidence, Item, Site, Status, Unit};
+use crate::run::{Answer, Event, Evidence, Finding, Item, Site, Status, Unit};
 
 const STATUSES: [Status; 3] = [Status::Pass, Status::Fail, Status::Unverifiable];
 
@@ -33,10 +35,21 @@ pub struct RecordResult {
     /// What you checked and what you found, in a few sentences.
     summary: String,
     /// Each item is either {path, line, quote}, or {pattern, glob} to show that something is
-    /// absent. PASS and FAIL need at least one. For a FAIL, put the offending line first.
+    /// absent. PASS and FAIL need at least one. For a FAIL, give only the statement that is wrong
+    /// or, where a check is missing, the first line of the function or route that lacks it.
     #[serde(default)]
     #[schemars(!default, with = "Vec<ClaimedSchema>")]
     evidence: Vec<Claimed>,
+    /// For a FAIL: the most specific CWE, such as CWE-89.
+    #[schemars(with = "Option<String>")]
+    cwe: Option<Value>,
+    /// For a FAIL: what is wrong, in ten words at most.
+    title: Option<String>,
+    /// For a FAIL: how grave it is. It holds the release whatever this says.
+    #[schemars(extend("enum" = SEVERITIES))]
+    severity: Option<String>,
+    /// For a FAIL: the path of the attack, in order, as for `record_finding`.
+    locations: Option<Vec<ClaimedLocation>>,
 }
 
 #[derive(JsonSchema)]
@@ -66,7 +79,12 @@ impl Tool for RecordResult {
             Item::spelled(&self.rule, self.clause.as_deref()),
         )?;
         let summary = required("summary", &self.summary)?;
-        let sites = answered_sites(session, &item, status, &self.sites.unwrap_or_default())?;
+        let sites = answered_sites(
+            session,
+            &item,
+            status,
+            self.sites.as_deref().unwrap_or_default(),
+        )?;
         if status != Status::Fail && sites.is_empty() && session.tally.borrow().has_failed(&item) {
             return Err(format!(
                 "{item} has already failed, and a FAIL is final; go on to what is still owed"
@@ -101,14 +119,14 @@ impl Tool for RecordResult {
             session.check_bearing(rule.map_or("", |rule| &rule.text), &others)?;
         }
         let mut reply = json!({ "recorded": format!("{} {item}", status.word()) });
-        session.note(Event::Result(Answer {
-            item: item.clone(),
-            status,
-            summary,
-            evidence,
-            obstacle: None,
+        let mut answer = Answer {
             sites,
-        }))?;
+            ..Answer::new(item.clone(), status, summary, evidence)
+        };
+        if status == Status::Fail {
+            answer.finding = Some(self.finding(session, &answer)?.into());
+        }
+        session.note(Event::Result(answer))?;
         if session.unit.sites.contains_key(&item.rule) {
             reply["sites_left"] = session
                 .tally
@@ -118,6 +136,56 @@ impl Tool for RecordResult {
                 .into();
         }
         Ok(reply)
+    }
+}
+
+impl RecordResult {
+    /// Each line and site that a FAIL names may be a violation by itself, so each is an offence.
+    fn finding(&self, session: &Session<'_>, failure: &Answer) -> Result<Finding, Rejection> {
+        let rating = self.severity.as_deref().map(parse_severity).transpose()?;
+        let cwe = parse_cwe(self.cwe.as_ref())?;
+        let locations = session.check_locations(self.locations.as_deref().unwrap_or_default())?;
+        let mut cited = failure.evidence.iter().filter_map(Evidence::citation);
+        let mut offences: Vec<_> = cited.clone().filter_map(|at| session.anchor(at)).collect();
+        // A single site, or one on its path, is only where the cited fault shows.
+        if failure.sites.len() > 1 || offences.is_empty() {
+            let own = session
+                .unit
+                .sites
+                .get(&failure.item.rule)
+                .into_iter()
+                .flatten();
+            let failed = own.filter(|site| failure.sites.contains(&site.id));
+            let on_path = locations.iter().filter_map(|it| session.anchor(&it.at));
+            let on_path: Vec<_> = on_path.filter(|_| !offences.is_empty()).collect();
+            let sites =
+                failed.filter_map(|site| session.workspace.anchor(&site.path, site.line, ""));
+            offences.extend(sites.filter(|site| !on_path.iter().any(|step| step.is_at(site))));
+        }
+        let kind = match cwe {
+            Some(cwe) if !offences.is_empty() => cwe.family(),
+            // An absence has no place, so only its search tells it from another.
+            _ if offences.is_empty() => {
+                let searches: Vec<_> = failure.evidence.iter().map(Evidence::to_string).collect();
+                digest::key(&[&failure.item.to_string(), &searches.join("\0")])
+            }
+            _ => failure.item.to_string(),
+        };
+        let path = if offences.is_empty() {
+            &[][..]
+        } else {
+            &locations
+        };
+        let fault = session.fault(kind, offences, path);
+        Ok(Finding {
+            at: cited.next().map(|at| session.in_its_line(at.clone(), cwe)),
+            about: Some(failure.item.rule.clone()),
+            title: title_of(self.title.as_deref()),
+            cwe,
+            locations,
+            fault: Some(fault),
+            ..Finding::bare(rating.unwrap_or(Severity::Blocker), "", &failure.summary)
+        })
     }
 }
 

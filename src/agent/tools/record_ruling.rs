@@ -100,7 +100,13 @@ impl Tool for RecordRuling {
             fix: self.fix.map(|fix| text::clip(fix.trim(), 2000)),
             fix_is_safe: self.fix_is_safe,
         };
+        let mut code = Vec::new();
+        if ruling == Ruled::Confirmed && !session.unit.is_judge() {
+            let cited = evidence.iter().filter_map(Evidence::citation);
+            code.extend(cited.filter_map(|at| session.anchor(at)));
+        }
         let ruling = Ruling {
+            code,
             finding,
             ruling,
             reason,

@@ -88,7 +88,10 @@ fn alleged(tool: &str, arguments: &Value, entries: &[String]) -> Option<Alleged>
         });
     }
     let severity = alleged_severity(tool, arguments)?;
-    let place = arguments["locations"].get(0).unwrap_or(arguments);
+    let place = match arguments["locations"].get(0) {
+        Some(first) if arguments.get("path").is_none() => first,
+        _ => arguments,
+    };
     let line = place["line"].as_u64().unwrap_or(0) as usize;
     Some(Alleged::Finding {
         severity,

@@ -5,6 +5,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::claims::required;
+use super::locating::parse_cwe;
 use super::session::{Rejection, Session};
 use super::tool::{Roles, Tool};
 use crate::base::text::{self, Position};
@@ -41,6 +42,9 @@ pub struct RecordReviewFinding {
     recommendation: String,
     /// Each is {path, line, quote}. The first is where the fix belongs.
     locations: Vec<Quoted>,
+    /// The most specific CWE, such as CWE-89, if one fits.
+    #[schemars(with = "Option<String>")]
+    cwe: Option<Value>,
     /// The ID of the standard that it breaks, if one in particular.
     standard: Option<String>,
     /// The ID of the earlier finding that it is, if it is one.
@@ -86,8 +90,14 @@ impl Tool for RecordReviewFinding {
             .iter()
             .map(|standard| standard.id.as_str())
             .collect();
+        let at: Vec<_> = cited.collect::<Result<_, _>>()?;
+        let anchor = at.first().and_then(|main| session.anchor(main));
+        let fault = parse_cwe(self.cwe.as_ref())?
+            .zip(anchor)
+            .map(|(cwe, anchor)| session.fault(cwe.family(), vec![anchor], &[]));
         let finding = ReviewFinding {
-            at: cited.collect::<Result<_, _>>()?,
+            at,
+            fault,
             same_as: given(self.same_as)
                 .map(|id| one_of(&id, &earlier_ids(review), "earlier"))
                 .transpose()?,

@@ -14,7 +14,9 @@ use crate::run::evidence::Search;
 use crate::run::{Citation, Event, JournalWriter, Role, Tally, Unit};
 
 /// These fields must keep their meaning even when some committed password is an ordinary word.
-const NAMES_NOT_TEXT: [&str; 22] = [
+const NAMES_NOT_TEXT: [&str; 24] = [
+    "cwe",
+    "triage",
     "paths",
     "sites",
     "package",

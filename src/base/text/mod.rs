@@ -30,6 +30,40 @@ pub fn squeeze(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
+/// A line of code without what a formatter may change: spaces that part no words, the kind of its
+/// quotes, and a comma or a semicolon before an end.
+pub fn without_layout(code: &str) -> String {
+    let is_word = |letter: char| letter.is_alphanumeric() || letter == '_';
+    // In a shell, the kind of quote decides whether a variable is expanded.
+    let may_expand = code.contains(['$', '`']);
+    let mut bare = String::with_capacity(code.len());
+    for word in code.split_whitespace() {
+        if bare.ends_with(is_word) && word.starts_with(is_word) {
+            bare.push(' ');
+        }
+        for letter in word.chars() {
+            if matches!(letter, ')' | ']' | '}') && bare.ends_with(',') {
+                bare.pop();
+            }
+            bare.push(if letter == '\'' && !may_expand {
+                '"'
+            } else {
+                letter
+            });
+        }
+    }
+    bare.trim_end_matches([',', ';']).to_owned()
+}
+
+/// A text up to the end of its first sentence, on one line.
+pub fn first_sentence(text: &str) -> String {
+    let text = squeeze(text);
+    let mut ends = text.match_indices(". ").map(|(at, _)| at);
+    let end = ends.find(|at| text[at + 2..].starts_with(char::is_uppercase));
+    let sentence = &text[..end.unwrap_or(text.len())];
+    sentence.trim_end_matches('.').to_owned()
+}
+
 /// A number with its noun, such as "1 rule" or "2 rules".
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })

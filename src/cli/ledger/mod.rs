@@ -15,6 +15,7 @@ use crate::base::console;
 use crate::base::text::{self, count};
 use crate::output::ledger::filing::Filed;
 use crate::output::ledger::{Entry, Reason};
+use crate::repo::config;
 use add::AddArgs;
 use operations::{ChosenLedger, Closing, Error, write_private};
 
@@ -75,7 +76,7 @@ enum Action {
     Close {
         /// Its key or its number
         entry: String,
-        /// It is not worth fixing; it is not filed again while its code is unchanged
+        /// It is not worth fixing, and is not filed again while its code is unchanged. To let audits pass, use `failif triage`
         #[arg(long, alias = "not-planned", conflicts_with = "fixed_in")]
         dismissed: bool,
         /// The pull request that fixed it
@@ -103,7 +104,10 @@ fn perform(action: &Action, ledger: &ChosenLedger, output: &Listing) -> operatio
     match action {
         Action::File { run } => print_filed(output, &ledger.file_run(run)?)?,
         Action::List { all } => print_list(output, &ledger.entries(*all)?, *all)?,
-        Action::Show { entry } => print_entry(output, &ledger.entry(entry)?)?,
+        Action::Show { entry } => {
+            let (entry, neighbours) = ledger.entry(entry)?;
+            print_entry(output, &entry, &neighbours)?;
+        }
         Action::Snapshot { out: Some(out) } => write_private(out, &ledger.snapshot()?)?,
         Action::Snapshot { out: None } if output.is_public() => {
             let hint = "pass --out FILE";
@@ -170,11 +174,17 @@ fn print_list(output: &Listing, entries: &[Entry], closed_too: bool) -> Result<(
         .filter(|entry| entry.issue.closed.is_none())
         .count();
     let closed = entries.len() - open;
-    let total = if closed_too {
-        format!("{open} open, {closed} closed")
-    } else {
-        format!("{open} open")
-    };
+    let mut total = format!("{open} open");
+    let triaged = entries
+        .iter()
+        .filter(|entry| state(entry) == "triaged")
+        .count();
+    if triaged > 0 {
+        total += &format!(" ({triaged} triaged)");
+    }
+    if closed_too {
+        total += &format!(", {closed} closed");
+    }
     if output.is_public() {
         return output.print(&json!({ "counts": { "open": open } }), &[total]);
     }
@@ -197,7 +207,7 @@ fn row(entry: &Entry) -> String {
     format!("{key:12}  {severity:7}  {day}  {state:9}  {place}  {summary}")
 }
 
-fn print_entry(output: &Listing, entry: &Entry) -> Result<()> {
+fn print_entry(output: &Listing, entry: &Entry, neighbours: &[Entry]) -> Result<()> {
     ensure!(
         !output.is_public(),
         "an entry is private, and this log may be public; --show-details prints it"
@@ -206,12 +216,21 @@ fn print_entry(output: &Listing, entry: &Entry) -> Result<()> {
     document["text"] = entry.text().into();
     let number = entry.issue.number;
     let filings = count(entry.sightings.len().max(1), "time");
+    let decision = entry
+        .decision()
+        .map(|it| format!("\nTriaged as {}: {}", it.triage, it.reason));
+    let decision = decision.unwrap_or_default();
     let text = format!(
-        "{}\n\nEntry {number}: {}, filed {filings}.",
+        "{}\n\nEntry {number}: {}, filed {filings}.{decision}",
         entry.text(),
         state(entry)
     );
-    let lines: Vec<_> = text.split('\n').map(str::to_owned).collect();
+    let mut lines: Vec<_> = text.split('\n').map(str::to_owned).collect();
+    for Entry { key, summary, .. } in neighbours {
+        lines.push(format!(
+            "Also open in the same definition: {key}, {summary}"
+        ));
+    }
     output.print(&document, &lines)
 }
 
@@ -228,6 +247,12 @@ fn describe(entry: &Entry) -> Value {
         "opened": entry.issue.opened,
         "closed": entry.issue.closed.map(|closed| closed.at),
         "sightings": entry.sightings.len(),
+        "cwe": entry.cwe,
+        "triage": entry.decision().map(|decision| json!({
+            "as": decision.triage.disposition,
+            "until": decision.triage.until,
+            "reason": decision.reason,
+        })),
     })
 }
 
@@ -240,7 +265,9 @@ fn paths(entry: &Entry) -> indexmap::IndexSet<String> {
 }
 
 fn state(entry: &Entry) -> &'static str {
+    let standing = entry.standing_decision(config::today());
     match entry.issue.closed.map(|closed| closed.reason) {
+        None if standing.is_some() => "triaged",
         None => "open",
         Some(Reason::Completed) => "closed",
         Some(Reason::NotPlanned) => "dismissed",

@@ -6,7 +6,7 @@ use anyhow::{Context, bail, ensure};
 
 use crate::base::{console, state_dir, text};
 use crate::jobs::{Project, runs};
-use crate::output::ledger::filing::{self, Filed, Filer};
+use crate::output::ledger::filing::{self, Filed};
 use crate::output::ledger::snapshot::{self, Snapshot};
 use crate::output::ledger::{
     Draft, Entry, Export, HandFiled, Ledger, LedgerBackend, Local, Manifest, NotPrivate, Reason,
@@ -93,8 +93,12 @@ impl<'c> ChosenLedger<'c> {
         Entry::gather(&*backend, &issues, is_wanted).map_err(Error::of_backend)
     }
 
-    pub fn entry(&self, name: &str) -> Result<Entry> {
-        Ok(find(self.entries(true)?, name)?)
+    /// The entry, and the other open ones that blame the same definition.
+    pub fn entry(&self, name: &str) -> Result<(Entry, Vec<Entry>)> {
+        let mut others = self.entries(true)?;
+        let entry = take(&mut others, name)?;
+        others.retain(|other| other.is_open() && other.is_beside(&entry));
+        Ok((entry, others))
     }
 
     pub fn snapshot(&self) -> Result<Snapshot> {
@@ -134,16 +138,8 @@ impl<'c> ChosenLedger<'c> {
 
     fn file(&self, drafts: &[Draft], files: &Manifest, project: &Project) -> Result<Filed> {
         let backend = self.open(project.tree.root())?;
-        let filer = Filer {
-            backend: &*backend,
-            files,
-            disclose_after: project.config.disclose_after,
-        };
-        let mut filed = Filed::default();
-        backend
-            .retry_if_unsure(&mut || filer.file(drafts, &mut filed).map(drop))
-            .map_err(Error::of_backend)?;
-        Ok(filed)
+        filing::file_drafts(&*backend, drafts, files, project.config.disclose_after)
+            .map_err(Error::of_backend)
     }
 
     fn open(&self, root: &Path) -> Result<Box<dyn LedgerBackend>> {
@@ -206,7 +202,7 @@ impl Description<'_> {
 impl Closing<'_> {
     fn apply(&self, backend: &Local) -> anyhow::Result<()> {
         let (issues, _) = backend.issues()?;
-        let entry = find(Entry::gather(backend, &issues, |_| true)?, self.entry)?;
+        let entry = take(&mut Entry::gather(backend, &issues, |_| true)?, self.entry)?;
         let number = entry.issue.number;
         for body in snapshot::closing_comments(self.fixed_in, self.public_summary) {
             if entry.comments.iter().all(|comment| comment.body != body) {
@@ -226,14 +222,14 @@ impl Closing<'_> {
 }
 
 /// A key may have been filed more than once. It then means its open entry, or else its last.
-fn find(entries: Vec<Entry>, name: &str) -> anyhow::Result<Entry> {
+fn take(entries: &mut Vec<Entry>, name: &str) -> anyhow::Result<Entry> {
     let name = name.trim_start_matches('#').to_lowercase();
-    let named = entries
-        .into_iter()
-        .filter(|entry| entry.key == name || entry.issue.number.to_string() == name);
-    named
-        .max_by_key(|entry| entry.issue.closed.is_none())
-        .context("the ledger has no such entry; see `failif ledger list --all`")
+    let is_named = |entry: &Entry| entry.key == name || entry.issue.number.to_string() == name;
+    let named = (0..entries.len()).filter(|place| is_named(&entries[*place]));
+    let place = named
+        .max_by_key(|place| entries[*place].is_open())
+        .context("the ledger has no such entry; see `failif ledger list --all`")?;
+    Ok(entries.remove(place))
 }
 
 /// Writes a private document, unless git could commit it there.

@@ -2,6 +2,7 @@
 
 mod binding;
 mod draft;
+pub mod memory;
 mod planner;
 mod question;
 mod readers;
@@ -17,6 +18,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use jiff::Timestamp;
 
+pub use binding::{bind_decisions, entry_texts};
 pub use draft::Draft;
 pub use planner::{Planner, checks_unit};
 pub use selection::Selection;
@@ -46,12 +48,14 @@ pub fn run(planner: &Planner, runner: &Runner, out: Option<&Path>, yes: bool) ->
         ..masked(plan, &checking.secrets)
     };
     let run = runs::store(plan, &planner.entry_texts(&checking.secrets), out)?;
+    runs::note_engine(&run, &runner.engine_flags());
     runner.work_after(
         checking,
         &run,
         &Vec::from_iter(&run.plan.units),
         planner.fragments,
     )?;
+    memory::remember(&run, planner.project.tree.root());
     conclude(&run)
 }
 
@@ -123,7 +127,9 @@ pub fn resume(
     }
     run.forget_report()?;
 
+    memory::reopen(run);
     runner.work(run, &project, &units)?;
+    memory::remember(run, project.tree.root());
     match shard {
         Some(shard) => Ok(conclude_shard(run, &units, shard)),
         None => conclude(run),
@@ -136,7 +142,7 @@ fn conclude_shard(run: &Run, units: &[&Unit], shard: Shard) -> Report {
     let record = Record {
         journals: units.iter().map(|unit| run.journal(unit)).collect(),
         judges: run.judges(),
-        doubts: Vec::new(),
+        ..Record::default()
     };
     Report {
         run: Some(run.path.display().to_string()),
@@ -163,12 +169,22 @@ pub fn plan(planner: &Planner) -> Result<(Plan, EntryTexts)> {
     ))
 }
 
+/// A run of the checks that is not stored.
+pub struct Checked {
+    pub plan: Plan,
+    pub record: Record,
+    /// What each check of each rule looked at.
+    pub explanations: HashMap<String, Vec<Explanation>>,
+}
+
+impl Checked {
+    pub fn report(&self) -> Report {
+        verdict::compute(&self.plan, &self.record, config::today())
+    }
+}
+
 /// Runs the checks and stores nothing.
-pub fn check(
-    planner: &Planner,
-    runner: &Runner,
-    explain: bool,
-) -> Result<(Report, HashMap<String, Vec<Explanation>>)> {
+pub fn check(planner: &Planner, runner: &Runner, explain: bool) -> Result<Checked> {
     let checking = Checking::search(
         planner.project,
         &planner.rule_ids(),
@@ -181,10 +197,11 @@ pub fn check(
         journals: vec![Some(journal)],
         ..Record::default()
     };
-    Ok((
-        verdict::compute(&plan, &record, config::today()),
+    Ok(Checked {
+        plan,
+        record,
         explanations,
-    ))
+    })
 }
 
 fn masked(mut plan: Plan, secrets: &Secrets) -> Plan {

@@ -49,6 +49,8 @@ pub struct Planner<'p> {
     /// The folder that supplies the agents' part.
     pub fragments: Option<&'p Path>,
     pub ledger: Reading,
+    /// The units of the run whose answers may be reused. Its slices are kept.
+    pub earlier: &'p [Unit],
 }
 
 impl<'p> Planner<'p> {
@@ -64,6 +66,7 @@ impl<'p> Planner<'p> {
             votes: None,
             fragments: None,
             ledger: Reading::default(),
+            earlier: &[],
         }
     }
 
@@ -144,7 +147,8 @@ impl<'p> Planner<'p> {
 
     /// Adds the ledger's open entries to the plan.
     pub fn bind(&self, plan: &mut Plan) {
-        binding::bind(plan, self.project, self.selection, &self.ledger);
+        let is_reusing = !self.earlier.is_empty();
+        binding::bind(plan, self.project, self.selection, &self.ledger, is_reusing);
     }
 
     pub fn entry_texts(&self, secrets: &Secrets) -> EntryTexts {
@@ -247,7 +251,7 @@ impl<'p> Planner<'p> {
         let reviewable = if has_pass { &files[..] } else { &[] };
         let questions = self.questions(&asked, &files, plan)?;
         asked.retain(|rule| questions.iter().all(|question| question.rule.id != rule.id));
-        let mut readers = Readers::new(project, &questions, self.rules_per_unit);
+        let mut readers = Readers::new(project, &questions, self.rules_per_unit, self.earlier);
         for domain in &project.domains.all {
             let own = asked
                 .iter()

@@ -13,6 +13,8 @@ pub struct Readers<'r> {
     project: &'r Project,
     questions: &'r [Question<'r>],
     rules_per_unit: usize,
+    /// The units of the run whose answers may be reused.
+    earlier: &'r [Unit],
     /// The files that some slice has been asked about. Domains may overlap, and one answer is enough.
     asked: HashSet<String>,
 }
@@ -25,18 +27,26 @@ struct Share<'s> {
 }
 
 impl<'r> Readers<'r> {
-    pub fn new(project: &'r Project, questions: &'r [Question<'r>], rules_per_unit: usize) -> Self {
+    pub fn new(
+        project: &'r Project,
+        questions: &'r [Question<'r>],
+        rules_per_unit: usize,
+        earlier: &'r [Unit],
+    ) -> Self {
         Self {
             project,
             questions,
             rules_per_unit,
+            earlier,
             asked: HashSet::new(),
         }
     }
 
     /// A unit for each slice of the domain's qualitative pass, after a brief if there are several.
     pub fn of_domain(&mut self, domain: &Domain, scope: &[&File]) -> Vec<Unit> {
-        let slices = slices::cut(self.project, scope, |file| self.owed(file));
+        let is_own =
+            |unit: &Unit| unit.task.is_qualitative() && unit.domain.as_ref() == Some(&domain.name);
+        let slices = self.cut(scope, is_own);
         let mut units = Vec::new();
         if slices.len() > 1 {
             units.push(Unit::new(
@@ -86,7 +96,7 @@ impl<'r> Readers<'r> {
         };
         let files: Vec<_> = files.iter().copied().filter(is_wanted).collect();
         let mut units = Vec::new();
-        for slice in slices::cut(self.project, &files, |file| self.owed(file)) {
+        for slice in self.cut(&files, |unit| !unit.task.is_qualitative()) {
             for (number, batch) in (1..).zip(self.shares(&slice).chunks(self.rules_per_unit)) {
                 let domain = self.project.domain_of(batch[0].question.rule);
                 let id = format!("{}-{number}", id_of(domain, "only-rules", &slice));
@@ -94,6 +104,13 @@ impl<'r> Readers<'r> {
             }
         }
         units
+    }
+
+    /// Keeps the slices of those earlier units that `is_alike` accepts.
+    fn cut(&self, files: &[&File], is_alike: impl Fn(&Unit) -> bool) -> Vec<Slice> {
+        let alike = self.earlier.iter().filter(|unit| is_alike(unit));
+        let earlier: Vec<_> = alike.map(|unit| unit.files.as_slice()).collect();
+        slices::cut_like(&earlier, self.project, files, |file| self.owed(file))
     }
 
     fn owed(&self, file: &File) -> Option<Owed> {

@@ -96,7 +96,7 @@ impl Selection {
                 report
                     .findings
                     .iter()
-                    .filter(|finding| finding.unit == unit.id)
+                    .filter(|finding| finding.unit == unit.id && finding.fails.is_none())
             };
             let has_blocker =
                 findings().any(|finding| finding.severity == Severity::Blocker && !finding.waived);

@@ -30,7 +30,7 @@ impl<'a> Alarm<'a> {
             }
         }
         for finding in &report.findings {
-            if finding.rejected.is_none() && !finding.waived {
+            if finding.rejected.is_none() && !finding.waived && finding.fails.is_none() {
                 alarms.push(Self::of_finding(finding, report, planting));
             }
         }

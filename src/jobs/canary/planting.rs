@@ -162,11 +162,12 @@ fn found_by_checks(
     runner: &Runner,
 ) -> Result<BTreeSet<(String, String, String)>> {
     let selection = Selection::default();
-    let (report, _) = audit::check(
+    let checked = audit::check(
         &Planner::new(RunKind::Check, project, &selection),
         runner,
         false,
     )?;
+    let report = checked.report();
     let mut found = BTreeSet::new();
     let results = report.rules.iter().flat_map(|rule| &rule.results);
     for failure in results.filter(|result| result.status == Status::Fail) {
@@ -178,7 +179,7 @@ fn found_by_checks(
             ));
         }
     }
-    for finding in &report.findings {
+    for finding in report.findings.iter().filter(|it| it.fails.is_none()) {
         let rule = finding.rule.clone().unwrap_or_default();
         found.insert((rule, finding.path.clone(), finding.quote.clone()));
     }

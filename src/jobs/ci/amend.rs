@@ -14,7 +14,8 @@ pub enum Checks {
     Stale,
 }
 
-/// The run, with the BLOCKERs that were filed or closed in the ledger since it was planned.
+/// The run, with the BLOCKERs that were filed or closed in the ledger since it was planned, and
+/// the decisions that hold now.
 pub fn amend(run: &Run, planner: &Planner, checks: Checks) -> Result<Run> {
     let planned = run.amended(Addendum {
         waivers: run.addendum.waivers.clone(),
@@ -44,6 +45,7 @@ pub fn amend(run: &Run, planner: &Planner, checks: Checks) -> Result<Run> {
     planned.amended(Addendum {
         late,
         closed,
+        triage: Some(now.triage.clone()),
         ..planned.addendum.clone()
     })
 }

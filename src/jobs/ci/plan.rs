@@ -58,14 +58,6 @@ pub fn plan(
     if let Some(unfiled) = &unfiled {
         reading.doubt.get_or_insert_with(|| unfiled.doubt.clone());
     }
-    let selection = Selection::default();
-    let planner = Planner {
-        rules_per_unit: request.rules_per_unit,
-        votes: request.votes,
-        ledger: reading,
-        ..Planner::new(RunKind::Audit, project, &selection)
-    };
-
     let earlier_attempt = request.inputs.earlier_attempt()?;
     let transit = Transit::new(context)?;
     let scratch = context.scratch()?;
@@ -77,6 +69,19 @@ pub fn plan(
             &scratch.path().join("earlier"),
         )
     });
+    let selection = Selection::default();
+    let reused = earlier
+        .iter()
+        .flatten()
+        .find(|_| request.reuse && (context.is_scheduled() || project.config.reuse_for_releases));
+    let earlier_units = reused.map(|run| run.plan.units.clone()).unwrap_or_default();
+    let planner = Planner {
+        rules_per_unit: request.rules_per_unit,
+        votes: request.votes,
+        ledger: reading,
+        earlier: &earlier_units,
+        ..Planner::new(RunKind::Audit, project, &selection)
+    };
     let planning = Planning {
         context,
         planner: &planner,
@@ -139,8 +144,7 @@ impl Planning<'_> {
         let run = self.create(earlier.as_ref())?;
         let mut reuse = false;
         if let Some(earlier) = &earlier
-            && self.request.reuse
-            && (self.context.is_scheduled() || run.plan.reuse_for_releases)
+            && !self.planner.earlier.is_empty()
         {
             merge::cache(&run, earlier)?;
             reuse = true;
@@ -224,6 +228,9 @@ impl Planning<'_> {
             .map(|(now, then)| now.changes_since(then));
         let run = Run::create(plan, Some(self.out))?;
         run.write_entry_texts(&entry_texts)?;
+        if let Some(earlier) = earlier {
+            run.write_earlier(&runs::report_of(earlier, &[]).as_earlier(&earlier.plan))?;
+        }
         Ok(run)
     }
 

@@ -144,7 +144,7 @@ impl Gate<'_> {
     }
 
     /// Judges earlier failures again with the default branch's waivers, which this commit may lack.
-    /// Only a waiver lifts an agent's FAIL, so this breaks off at the first one that stands.
+    /// Only a waiver or a triage lifts an agent's FAIL, so this breaks off at the first one that stands.
     /// `is_named` means that the user asked for the last stamp to be judged again.
     fn rejudge(
         &self,
@@ -175,7 +175,7 @@ impl Gate<'_> {
                 .run(Task::Rejudge(earlier.attempt), &target)?;
             match self.stamp_of(&outcome) {
                 Some(stamp) if stamp.cause == Cause::Agent => {
-                    let why = "the default branch's waivers do not cover it";
+                    let why = "the default branch's waivers do not cover it, nor does a triage";
                     return Ok(ControlFlow::Break(self.failed(earlier, why)));
                 }
                 Some(_) => {
@@ -310,7 +310,7 @@ impl Gate<'_> {
     }
 
     fn failed(&self, failed: &Stamp, why: &str) -> Decision {
-        let hint = "mend the code, or waive it on the default branch and run the gate again";
+        let hint = "mend the code; or triage it, or waive it on the default branch, and run the gate again";
         let reason = format!("an agent failed this commit, and {why}; {hint}");
         self.decision(Verdict::Fail, Some(failed.attempt.run), &reason)
     }

@@ -5,6 +5,7 @@ use anyhow::Result;
 use crate::agent::Scheduler;
 use crate::run::{Run, Unit};
 use crate::verdict::adjudicate::{self, Bench, Case, Seat};
+use crate::verdict::cases_for_judges;
 
 /// Judges run after all other units, so that they spend no time or money that the verdict needs.
 pub fn judge(run: &Run, units: &[&Unit], scheduler: &Scheduler) -> Result<()> {
@@ -12,10 +13,8 @@ pub fn judge(run: &Run, units: &[&Unit], scheduler: &Scheduler) -> Result<()> {
         .iter()
         .filter_map(|unit| Some((*unit, run.tally(unit)?)))
         .collect();
-    let cases = adjudicate::cases(
-        &run.plan,
-        tallies.iter().map(|(unit, tally)| (*unit, tally)),
-    );
+    let tallies = tallies.iter().map(|(unit, tally)| (*unit, tally));
+    let cases = cases_for_judges(&run.plan, tallies, &Bench::of(&run.judges()));
     // The verifiers go first, since a finding that one raises to a BLOCKER is owed refuters.
     for are_verifiers in [true, false] {
         let empty_seats = || empty_seats(run, &cases, are_verifiers);

@@ -102,6 +102,13 @@ impl Runner {
             .context("this needs a model; choose one, such as --engine claude")
     }
 
+    pub fn engine_flags(&self) -> String {
+        let agents = self.options.agents.as_ref();
+        agents
+            .map(|agents| agents.options.flags())
+            .unwrap_or_default()
+    }
+
     pub fn has_engine(&self) -> bool {
         self.options
             .agents

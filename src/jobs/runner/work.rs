@@ -1,6 +1,6 @@
 //! Does the unsettled units of a stored run, whether it is new, resumed or a shard.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::time::Duration;
 
@@ -12,14 +12,13 @@ use crate::agent::reuse::Store;
 use crate::agent::{Scheduler, Workspace};
 use crate::base::process::Runtime;
 use crate::base::text::Secrets;
+use crate::base::text::secrets::suspects;
 use crate::checks::Commands;
 use crate::checks::state;
 use crate::jobs::{Project, fragments};
 use crate::run::evidence::Searcher;
 use crate::run::fragment::Sources;
-use crate::run::{
-    Aspect, Citation, Event, JournalWriter, Role, Run, Status, Stop, StopKind, Tally, Unit,
-};
+use crate::run::{Aspect, Event, JournalWriter, Role, Run, Status, Stop, StopKind, Tally, Unit};
 
 pub struct Work<'w> {
     pub project: &'w Project,
@@ -223,26 +222,25 @@ impl Work<'_> {
         for event in events {
             journal.append(event)?;
         }
-        // A file with a secret in it is not kept, since a check may have matched only part of it.
-        let (secret, plain): (Vec<_>, Vec<_>) = events
-            .iter()
-            .flat_map(Event::citations)
-            .partition(|at| Secrets::is_in(at.quote()));
-        let paths = |citations: Vec<&Citation>| {
-            citations
-                .into_iter()
-                .map(|at| at.path().to_owned())
-                .collect::<BTreeSet<_>>()
-        };
-        for file in paths(plain)
-            .difference(&paths(secret))
-            .filter_map(|path| tree.file(path))
-        {
+        let mut has_secret = BTreeMap::<_, bool>::new();
+        for at in events.iter().flat_map(Event::citations) {
+            *has_secret.entry(at.path()).or_default() |= Secrets::is_in(at.quote());
+        }
+        for (path, has_secret) in has_secret {
+            let Some(file) = tree.file(path) else {
+                continue;
+            };
             // After a cutoff, the tree may not have been searched for secrets.
             if self.runtime.clock.cutoff().is_none()
                 && let Ok(text) = tree.masked(self.secrets).text(file)
             {
-                journal.append(&self.run.keep(&file.path, &text)?)?;
+                // A check may have matched only a part of the secret, or one of a pair.
+                let text = if has_secret {
+                    suspects::mask(&text)
+                } else {
+                    text
+                };
+                journal.append(&self.run.keep(path, &text)?)?;
             }
         }
         journal.append(&Event::Closed {

@@ -1,6 +1,7 @@
 //! Stored runs: storing one, finding one, and its report.
 
 mod inventory;
+mod series;
 
 use std::path::{Path, PathBuf};
 
@@ -8,6 +9,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 pub use inventory::{Retention, StoredRun, list, prune};
+pub use series::{last_like, note_engine};
 
 use crate::base::text::escape;
 use crate::base::{console, state_dir};
@@ -27,8 +29,13 @@ struct Latest {
 
 /// Stores a plan for others to carry out.
 pub fn store(plan: Plan, entry_texts: &EntryTexts, out: Option<&Path>) -> Result<Run> {
+    let last = last_like(&plan.root, &plan.kind);
     let run = Run::create(plan, out)?;
     run.write_entry_texts(entry_texts)?;
+    if let Some(last) = last {
+        run.write_earlier(&report_of(&last, &[]).as_earlier(&last.plan))?;
+    }
+    note_engine(&run, "");
     if !run.plan.kind.is_canary() {
         note_latest(&run);
     }
@@ -49,6 +56,18 @@ pub fn report_and_store(run: &Run, others: &[Run]) -> Report {
         let _ = write_report(run, &report);
     }
     report
+}
+
+/// The report of a run, compared with one that the user chose.
+pub fn report_since(run: &Run, others: &[Run], earlier: &Run) -> Report {
+    let mut report = report_of(earlier, &[]);
+    // The user asks about that run's own findings, and not those that it handed on.
+    report.since = None;
+    let record = Record {
+        earlier: Some(report.as_earlier(&earlier.plan)),
+        ..run.join(others)
+    };
+    report_of_record(run, &record)
 }
 
 /// Stores each form of the report in the run.
@@ -72,6 +91,7 @@ pub fn write_report(run: &Run, report: &Report) -> Result<()> {
 pub fn report_of_record(run: &Run, record: &Record) -> Report {
     Report {
         run: Some(run.path.display().to_string()),
+        engine_flags: series::engine_flags(run),
         ..verdict::compute(&run.plan, record, config::today())
     }
 }

@@ -5,13 +5,13 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use super::earlier::Earlier;
 use super::walk::{self, Placed, Placement};
 use crate::base::problem::Problems;
 use crate::base::text;
 use crate::jobs::Project;
 use crate::jobs::audit::unread;
 use crate::repo::config::{self, Config};
+use crate::repo::tree::Revision;
 use crate::repo::tree::kind::{Form, Kind};
 use crate::repo::tree::{self, CONFIG_PATH, Git, Reason, Tree};
 use crate::run::Diff;
@@ -51,7 +51,7 @@ pub fn prepare(
     let config = config_at(git, &base)?;
     let base_project = export_project(git, &base, &scratch.join("base"))?;
     let tree = &project.tree;
-    let earlier = Earlier::new(tree, git, &merge_base);
+    let earlier = Revision::new(tree, git, &merge_base);
     let mut prefix = "@diff/".to_owned();
     while tree.paths().any(|path| path.starts_with(&prefix)) {
         prefix.insert(0, '@');

@@ -1,7 +1,6 @@
 //! A deep scan of a directory or a diff. It plans its own units, which run as an audit's do.
 
 mod diff;
-mod earlier;
 pub mod lenses;
 mod planner;
 mod profile;
@@ -21,11 +20,12 @@ pub use rounds::carry_out;
 pub use target::Target;
 
 use super::runner::{Runner, Spending};
-use super::runs;
+use super::{audit, runs};
 use crate::base::console;
-use crate::base::text::escape;
+use crate::base::text::{Secrets, escape};
 use crate::checks::probe;
-use crate::run::{Effort, EntryTexts, Lens, Plan, Run, Stage};
+use crate::output::ledger::Ledger;
+use crate::run::{Effort, Lens, Plan, Run, Stage};
 use crate::verdict::Report;
 
 pub struct Request<'r> {
@@ -35,6 +35,8 @@ pub struct Request<'r> {
     pub red_team: bool,
     pub choices: Choices,
     pub out: Option<&'r Path>,
+    /// The ledger whose triage it honours.
+    pub ledger: Ledger,
     /// The user has agreed to the cost in advance.
     pub yes: bool,
     /// Describes a plan to the user, who is then asked to agree to it.
@@ -84,8 +86,21 @@ pub fn start(request: &Request, runner: &Runner) -> Result<Report> {
         // If they cannot be cached, the next scan only pays for another profile.
         let _ = lenses::cache(target.project.tree.root(), &own);
     }
-    let plan = target.plan(&choices, own, runner)?;
-    let run = runs::store(plan, &EntryTexts::default(), request.out)?;
+    let mut plan = target.plan(&choices, own, runner)?;
+    let ledger = target.project.read_ledger(&request.ledger);
+    if let Some(doubt) = &ledger.doubt {
+        let warning = format!(
+            "warning: triaged findings may come back, since {}",
+            doubt.message
+        );
+        console::err(&escape::line(&warning));
+    }
+    audit::bind_decisions(&mut plan, &target.project, &ledger);
+    // A scan is to look with fresh eyes, so it is told only of what has been decided.
+    let mut texts = audit::entry_texts(&ledger, Secrets::credentials());
+    texts.retain(|key, _| plan.triage.iter().any(|triaged| triaged.key == *key));
+    let run = runs::store(plan, &texts, request.out)?;
+    runs::note_engine(&run, &runner.engine_flags());
     carry_out(&run, &target, runner)
 }
 

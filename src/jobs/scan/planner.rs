@@ -146,6 +146,7 @@ impl Target {
             units,
             stages: Some(choices.stages(with_tests)),
             votes: choices.votes,
+            waivers: project.config.waivers.clone(),
             disclose_after: project.config.disclose_after,
             ..plan
         })

@@ -7,7 +7,8 @@ use crate::base::text;
 use crate::jobs::runner::Runner;
 use crate::jobs::{Project, runs};
 use crate::run::{Ruled, Run, Task, Unit};
-use crate::verdict::{FindingReport, Report, adjudicate};
+use crate::verdict::adjudicate::{self, Bench};
+use crate::verdict::{FindingReport, Report, cases_for_judges};
 
 /// How many earlier findings an agent of a later round is shown.
 const MOST_FINDINGS_SHOWN: usize = 300;
@@ -57,7 +58,8 @@ fn cluster_findings(run: &Run, project: &Project, runner: &Runner) -> Result<()>
         .iter()
         .filter_map(|unit| Some((unit, run.tally(unit)?)))
         .collect();
-    let cases = adjudicate::cases(plan, tallies.iter().map(|(unit, tally)| (*unit, tally)));
+    let tallies = tallies.iter().map(|(unit, tally)| (*unit, tally));
+    let cases = cases_for_judges(plan, tallies, &Bench::of(&run.judges()));
     if let Some(clusterer) = adjudicate::clusterer(plan, &cases) {
         runner.work(run, project, &[&clusterer])?;
     }

@@ -1,6 +1,7 @@
 //! Cuts a scope into slices that one agent can read whole, along the flow from its entry points.
 
 mod flows;
+mod keeping;
 mod load;
 mod packing;
 mod parts;
@@ -43,6 +44,16 @@ pub fn fit_in_one<'f>(files: impl Iterator<Item = &'f File>) -> bool {
 
 /// The riskiest slice comes first. A file that nothing is `owed` of is only named in a slice's scope.
 pub fn cut(project: &Project, scope: &[&File], owed: impl Fn(&File) -> Option<Owed>) -> Vec<Slice> {
+    cut_like(&[], project, scope, owed)
+}
+
+/// As `cut`, but with the files of each `earlier` slice together, as far as they fit.
+pub fn cut_like(
+    earlier: &[&[String]],
+    project: &Project,
+    scope: &[&File],
+    owed: impl Fn(&File) -> Option<Owed>,
+) -> Vec<Slice> {
     let tree = &project.tree;
     let mut members = Vec::new();
     let mut in_parts = Vec::new();
@@ -69,7 +80,7 @@ pub fn cut(project: &Project, scope: &[&File], owed: impl Fn(&File) -> Option<Ow
         }
     }
     members.sort_by_key(|member| member.path);
-    let mut slices = of_whole_files(project, &members);
+    let mut slices = of_whole_files(project, &members, earlier);
     slices.extend(in_parts);
     add_optional(&mut slices, &optional);
     if let [only] = &mut slices[..] {
@@ -78,7 +89,7 @@ pub fn cut(project: &Project, scope: &[&File], owed: impl Fn(&File) -> Option<Ow
     slices
 }
 
-fn of_whole_files(project: &Project, members: &[Member]) -> Vec<Slice> {
+fn of_whole_files(project: &Project, members: &[Member], earlier: &[&[String]]) -> Vec<Slice> {
     if members.is_empty() {
         return Vec::new();
     }
@@ -92,6 +103,12 @@ fn of_whole_files(project: &Project, members: &[Member]) -> Vec<Slice> {
     }
     let flows = flows::of(members, project.map.of(&project.tree));
     let mut packed = packing::pack(&flows);
+    if let Some(kept) = keeping::keep(earlier, members, &flows, packed.len()) {
+        return kept
+            .into_iter()
+            .map(|paths| slice_of(paths.into_iter()))
+            .collect();
+    }
     packed.sort_by_key(|flows| {
         let entry_points: usize = flows.iter().map(|flow| flow.entry_points).sum();
         (

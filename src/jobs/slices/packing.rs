@@ -2,7 +2,7 @@
 //!
 //! The list is cut into stretches, at places that no file's size decides, until each stretch fills
 //! at most two slices. What is left over of two neighbouring stretches shares a slice, if it fits.
-//! So an edit moves files only within its own stretch, and the slice that it shares.
+//! So most edits move files only within their own stretch.
 
 use super::flows::{Exposure, Flow};
 use super::load::Load;

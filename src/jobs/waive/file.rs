@@ -1,6 +1,8 @@
-//! Adds waivers to `.github/failif.yml` as lines of text, so that its comments and layout stay.
+//! Edits the waivers of `.github/failif.yml` as lines of text, so that its comments and layout stay.
 
+use std::collections::{HashMap, HashSet};
 use std::io::ErrorKind;
+use std::ops::Range;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use jiff::civil::Date;
@@ -12,7 +14,15 @@ use crate::repo::config::{Config, Waiver};
 use crate::repo::document;
 use crate::repo::tree::{CONFIG_PATH, LARGEST_SETUP_FILE, Tree};
 
-pub fn write(tree: &Tree, waivers: &[Waiver], today: Date) -> Result<()> {
+#[derive(Default)]
+pub struct Edit {
+    pub added: Vec<Waiver>,
+    pub removed: Vec<Waiver>,
+    /// Each with its new last day.
+    pub renewed: Vec<(Waiver, Date)>,
+}
+
+pub fn write(tree: &Tree, edit: &Edit, today: Date) -> Result<()> {
     let root = tree.root();
     let path = root.join(CONFIG_PATH);
     let is_ignored =
@@ -27,28 +37,120 @@ pub fn write(tree: &Tree, waivers: &[Waiver], today: Date) -> Result<()> {
         Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
         read => read.with_context(|| format!("cannot read {}", path.display()))?,
     };
-    let lines: Vec<_> = waivers.iter().map(Waiver::to_yaml).collect();
+    let lines: Vec<_> = edit.added.iter().map(Waiver::to_yaml).collect();
     let by_hand = || {
         anyhow!(
-            "{CONFIG_PATH} is laid out in a way that `waive` cannot edit; add to its `waivers`:\n  - {}",
-            lines.join("\n  - ")
+            "{CONFIG_PATH} is laid out in a way that `waive` cannot edit; {}",
+            edit.in_words()
         )
     };
-    let after = insert(&before, &lines).ok_or_else(by_hand)?;
-    ensure!(after.len() as u64 <= LARGEST_SETUP_FILE, too_large(waivers));
-    // The edit is made only if the file still parses, and has gained exactly these waivers.
-    let expected = count_waivers(&before, today).ok_or_else(by_hand)? + lines.len();
-    if count_waivers(&after, today) != Some(expected) {
+    let written = read_waivers(&before, today).ok_or_else(by_hand)?;
+    let mut after = change(&before, edit).ok_or_else(by_hand)?;
+    if !lines.is_empty() {
+        after = insert(&after, &lines).ok_or_else(by_hand)?;
+    }
+    ensure!(
+        after.len() as u64 <= LARGEST_SETUP_FILE,
+        too_large(&edit.added)
+    );
+    // The edit is made only if the file still parses, and has exactly the waivers that it should.
+    let sorted = |waivers: Vec<Waiver>| {
+        let mut lines: Vec<_> = waivers.iter().map(Waiver::to_yaml).collect();
+        lines.sort();
+        lines
+    };
+    if read_waivers(&after, today).map(sorted) != Some(sorted(edit.applied_to(written))) {
         return Err(by_hand());
     }
     state_dir::rewrite(&path, &after)
 }
 
+impl Edit {
+    fn applied_to(&self, mut waivers: Vec<Waiver>) -> Vec<Waiver> {
+        let removed: HashSet<_> = self.removed.iter().map(identity).collect();
+        let days: HashMap<_, _> = self
+            .renewed
+            .iter()
+            .map(|(old, day)| (identity(old), *day))
+            .collect();
+        waivers.retain(|waiver| !removed.contains(&identity(waiver)));
+        for waiver in &mut waivers {
+            waiver.expires = days
+                .get(&identity(waiver))
+                .copied()
+                .unwrap_or(waiver.expires);
+        }
+        waivers.extend(self.added.iter().cloned());
+        waivers
+    }
+
+    fn in_words(&self) -> String {
+        let mut steps = Vec::new();
+        steps.extend(
+            self.removed
+                .iter()
+                .map(|old| format!("remove the waiver on line {}", old.line)),
+        );
+        steps.extend(
+            self.renewed
+                .iter()
+                .map(|(old, day)| format!("let the waiver on line {} expire on {day}", old.line)),
+        );
+        if !self.added.is_empty() {
+            let lines: Vec<_> = self.added.iter().map(Waiver::to_yaml).collect();
+            steps.push(format!(
+                "add to its `waivers`:\n  - {}",
+                lines.join("\n  - ")
+            ));
+        }
+        steps.join("; ")
+    }
+}
+
+fn identity(waiver: &Waiver) -> (usize, String) {
+    (waiver.line, waiver.to_yaml())
+}
+
 /// Returns `None` if the configuration is malformed.
-fn count_waivers(bytes: &[u8], today: Date) -> Option<usize> {
+fn read_waivers(bytes: &[u8], today: Date) -> Option<Vec<Waiver>> {
     let mut problems = Problems::default();
     let config = Config::parse(&text::decode(bytes), today, &mut problems);
-    (problems.worst() < Some(ProblemKind::Malformed)).then_some(config.waivers.len())
+    (problems.worst() < Some(ProblemKind::Malformed)).then_some(config.waivers)
+}
+
+/// Renews and removes waivers, each of which must have its lines to itself.
+fn change(bytes: &[u8], edit: &Edit) -> Option<Vec<u8>> {
+    let mut file = Editable::open(bytes)?;
+    for (waiver, day) in &edit.renewed {
+        let own = lines_of(waiver, &file.lines)?;
+        let old = waiver.expires.to_string();
+        let line = file.lines[own]
+            .iter_mut()
+            .rfind(|line| line.contains("expires") && line.contains(&old))?;
+        let key = line.rfind("expires")?;
+        let at = key + line[key..].find(&old)?;
+        line.replace_range(at..at + old.len(), &day.to_string());
+    }
+    let removed: Option<Vec<_>> = edit
+        .removed
+        .iter()
+        .map(|it| lines_of(it, &file.lines))
+        .collect();
+    for own in removed? {
+        file.lines[own].fill(String::new());
+    }
+    Some(file.bytes())
+}
+
+/// The lines of an item of a list: that of its dash, and those below that are indented further.
+fn lines_of(waiver: &Waiver, lines: &[String]) -> Option<Range<usize>> {
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let is_dash = |line: &String| line.trim_start().starts_with('-');
+    let first = lines.get(..waiver.line)?.iter().rposition(is_dash)?;
+    let is_within = |line: &&String| line.trim().is_empty() || indent(line) > indent(&lines[first]);
+    let below: Vec<_> = lines[first + 1..].iter().take_while(is_within).collect();
+    let last = below.iter().rposition(|line| !line.trim().is_empty());
+    Some(first..first + 1 + last.map_or(0, |last| last + 1))
 }
 
 /// The message names no rule and no path, since the log may be public.

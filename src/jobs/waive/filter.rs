@@ -4,10 +4,10 @@ use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 
+use crate::base::text;
 use crate::repo::config::{Severity, Waived};
-use crate::repo::tree::CONFIG_PATH;
 use crate::run::Evidence;
-use crate::verdict::{Report, ResultReport};
+use crate::verdict::{FindingReport, Report, ResultReport};
 
 const MOST_PLACES_SHOWN: usize = 20;
 
@@ -41,15 +41,19 @@ impl Filter<'_> {
             self.refuse_if_none(rule, &violations, report)?;
             self.refuse_if_ambiguous(rule, &violations)?;
         } else if self.all {
+            let blockers = report
+                .findings
+                .iter()
+                .filter(|it| it.severity == Severity::Blocker);
             chosen.extend(
-                report
-                    .open_findings(Severity::Blocker)
-                    .map(|finding| finding.remedy()),
+                blockers
+                    .filter(|it| !it.waived)
+                    .flat_map(FindingReport::remedies),
             );
             chosen.extend(report.confirmed_entries().map(|entry| entry.remedy()));
         }
         for key in self.findings {
-            chosen.push(self.choose_finding(key, report)?);
+            chosen.extend(self.choose_finding(key, report)?);
         }
         for key in self.doubts {
             chosen.extend(self.choose_doubts(key, report)?);
@@ -92,7 +96,7 @@ impl Filter<'_> {
         {
             bail!(
                 "each violation of {rule} is waived already; \
-                 to renew a waiver, change its `expires` in {CONFIG_PATH}"
+                 `failif waive --renew` gives its waivers a new last day"
             );
         }
         bail!("{rule} has no such violation to waive; {}", self.hint())
@@ -121,24 +125,22 @@ impl Filter<'_> {
         )
     }
 
-    fn choose_finding(&self, key: &str, report: &Report) -> Result<Waived> {
-        let findings = report
-            .findings
-            .iter()
-            .filter(|finding| finding.key == key)
-            .map(|finding| finding.severity);
-        let entries = report
-            .ledger
-            .iter()
-            .filter(|entry| entry.key == key)
-            .map(|entry| entry.severity);
-        let Some(severity) = findings.chain(entries).max() else {
-            bail!("no finding has the key {key}; {}", self.hint());
+    fn choose_finding(&self, key: &str, report: &Report) -> Result<Vec<Waived>> {
+        let findings = report.findings.iter().filter(|finding| finding.key == key);
+        let entries = report.ledger.iter().filter(|entry| entry.key == key);
+        let severities = findings.clone().map(|finding| finding.severity);
+        let Some(severity) = severities.chain(entries.map(|entry| entry.severity)).max() else {
+            let keys = report.findings.iter().map(|finding| finding.key.as_str());
+            let nearest = text::nearest(key, keys).filter(|_| !self.hide_places);
+            let hint = nearest.map_or(self.hint().to_owned(), |key| format!("did you mean {key}?"));
+            bail!("no finding has the key {key}; {hint}");
         };
-        Ok(Waived::Finding {
+        let others = findings.flat_map(|finding| finding.remedies().into_iter().skip(1));
+        let own = Waived::Finding {
             finding: key.to_owned(),
             severity,
-        })
+        };
+        Ok([own].into_iter().chain(others).collect())
     }
 
     fn choose_doubts(&self, key: &str, report: &Report) -> Result<Vec<Waived>> {

@@ -3,20 +3,20 @@
 use std::collections::{BTreeSet, HashSet};
 
 use anyhow::{Result, bail, ensure};
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 
 use super::Manifest;
 use super::entry::{is_key, is_manual};
-use super::metadata::{Metadata, Sighting};
+use super::fitting;
+use super::metadata::{Marks, Metadata, Sighting};
 use crate::base::digest;
 use crate::base::text::{self, escape};
 use crate::output::report::markdown;
 use crate::repo::config::Severity;
-use crate::run::{EntryKind, Evidence, Place, Plan, Role, Ruled};
-use crate::verdict::{EntryReport, FindingReport, Report, ResultReport, RuleReport, Standing};
-
-/// The metadata must leave room in the issue for its text.
-const MOST_PLACE_BYTES: usize = 12_000;
+use crate::run::{Citation, EntryKind, Evidence, Fault, Place, Plan, Role, Route, Ruled, Ruling};
+use crate::verdict::{
+    EntryReport, FindingReport, Problem, Report, ResultReport, RuleReport, Standing,
+};
 
 pub struct Draft {
     pub(super) metadata: Metadata,
@@ -37,39 +37,68 @@ pub struct HandFiled<'h> {
 }
 
 impl Draft {
-    /// The drafts of each failed rule, BLOCKER and WARNING that no waiver covers, and of each open
-    /// entry that was confirmed.
+    /// The drafts of each failure, BLOCKER and WARNING that nothing covers, and of each open entry
+    /// that was confirmed.
     pub fn all_of(plan: &Plan, report: &Report) -> Vec<Self> {
-        let findings = report
-            .open_findings(Severity::Blocker)
-            .chain(report.open_findings(Severity::Warning));
+        let members = report.members_by_survivor();
+        let mut drafts = Vec::new();
+        for problem in report.problems().into_iter().filter(|it| !it.is_waived()) {
+            match problem {
+                Problem::Failure(rule, result) => drafts.push(Self::of_failure(rule, result)),
+                Problem::Finding(finding) if finding.severity > Severity::Info => {
+                    let key = entry_key(&members[finding.id.as_str()], plan);
+                    let members = members[finding.id.as_str()].iter();
+                    drafts.extend(members.map(|it| Self::of_finding(it, key, report)));
+                }
+                Problem::Finding(_) | Problem::Entry(..) => {}
+            }
+        }
         let confirmed = report
             .ledger
             .iter()
             .filter(|entry| entry.standing == Standing::Confirmed);
-        let mut drafts: Vec<_> = report
-            .failures()
-            .map(|(rule, result)| Self::of_failure(rule, result))
-            .collect();
-        drafts.extend(findings.map(Self::of_finding));
         drafts.extend(confirmed.filter_map(|entry| Self::of_confirmed(entry, plan)));
         Self::merged(drafts, plan)
     }
 
+    /// The draft of one problem by itself, under its own key.
+    pub fn of_problem(problem: Problem, plan: &Plan, report: &Report) -> Option<Self> {
+        let drafts = match problem {
+            Problem::Failure(rule, result) => vec![Self::of_failure(rule, result)],
+            Problem::Finding(finding) => {
+                let members = report.members_by_survivor().remove(finding.id.as_str())?;
+                let of_member = |member| Self::of_finding(member, "", report);
+                members.into_iter().map(of_member).collect()
+            }
+            Problem::Entry(..) => return None,
+        };
+        let with_key = |mut draft: Self| {
+            problem.key().clone_into(&mut draft.metadata.key);
+            draft
+        };
+        Self::merged(drafts.into_iter().map(with_key).collect(), plan).pop()
+    }
+
+    pub fn is_by_check(&self) -> bool {
+        self.metadata.seen.by_check
+    }
+
     fn of_failure(rule: Option<&RuleReport>, result: &ResultReport) -> Self {
-        let seen = Sighting {
+        let mut seen = Sighting {
             by_check: result.by == Role::Checks,
-            ..sighting(
+            ..Sighting::new(
                 Severity::Blocker,
                 places(result.clause.as_deref(), &result.evidence),
             )
         };
+        seen.marks.violations.extend(result.key.clone());
         let metadata = Metadata {
             key: digest::key(&["check", &result.rule]),
             kind: EntryKind::Failure,
             rule: Some(short(&result.rule)),
             cause: String::new(),
             summary: short(&result.summary),
+            cwe: None,
             seen,
         };
         Self {
@@ -79,58 +108,93 @@ impl Draft {
         }
     }
 
-    fn of_finding(finding: &FindingReport) -> Self {
-        let path = Some(finding.path.clone()).filter(|path| !path.is_empty());
+    fn of_finding(finding: &FindingReport, key: &str, report: &Report) -> Self {
+        let clause = finding.fails.as_ref().and_then(|name| name.split_once('.'));
         let place = Place {
-            clause: None,
-            path,
-            quote: finding.quote.clone(),
+            clause: clause.map(|(_, clause)| text::clip(clause, 20)),
+            path: Some(finding.path.clone()).filter(|path| !path.is_empty()),
+            quote: text::clip(&finding.quote, 400),
+        };
+        // A waiver of its rule must cover every file that a FAIL cites.
+        let cited = report
+            .evidence_of(finding)
+            .iter()
+            .filter_map(Evidence::citation);
+        let also_cited = cited.skip(1).map(|at| Place {
+            path: Some(at.path().to_owned()),
+            quote: text::clip(at.quote(), 400),
+            ..place.clone()
+        });
+        let places = [place.clone()].into_iter().chain(also_cited).collect();
+        let seen = Sighting {
+            by_check: finding.rule.is_some(),
+            rating: finding.fails.as_ref().map(|_| finding.reported),
+            marks: Marks {
+                faults: Vec::from_iter(finding.fault.clone()),
+                code: Vec::new(),
+                violations: BTreeSet::from_iter(finding.violation.clone()),
+            },
+            ..Sighting::new(finding.severity, places)
+        };
+        let rule = Problem::Finding(finding).rule();
+        let (kind, subject) = match rule {
+            Some(rule) if finding.fails.is_some() => {
+                (EntryKind::Failure, format!("{rule} {}", finding.path))
+            }
+            _ => (
+                EntryKind::Finding,
+                format!("{} {}", finding.path, finding.cause),
+            ),
         };
         let metadata = Metadata {
-            key: finding.key.clone(),
-            kind: EntryKind::Finding,
-            rule: finding.rule.as_deref().map(short),
+            key: key.to_owned(),
+            kind,
+            rule: rule.map(short),
             cause: short(&finding.cause),
             summary: short(&finding.summary),
-            seen: Sighting {
-                by_check: finding.rule.is_some(),
-                ..sighting(finding.severity, vec![place])
-            },
+            cwe: finding.cwe,
+            seen,
         };
-        let subject = format!("{} {}", finding.path, finding.cause);
         Self {
             metadata,
             subject,
-            text: markdown::finding(finding),
+            text: markdown::finding(finding, report),
         }
     }
 
     fn of_confirmed(entry: &EntryReport, plan: &Plan) -> Option<Self> {
-        let ruling = entry.ruling.as_ref()?;
-        let cited = ruling
-            .evidence
+        let Ruling { evidence, code, .. } = entry.ruling.as_ref()?;
+        let cited = evidence
             .iter()
             .filter_map(Evidence::citation)
-            .map(|at| at.path());
-        let cited_before = plan
-            .entries
-            .iter()
-            .filter(|open| open.key == entry.key)
-            .flat_map(|open| open.paths());
+            .map(Citation::path);
+        let open = plan.entries.iter().filter(|open| open.key == entry.key);
+        if open.clone().any(|open| open.route == Route::Unchanged) {
+            return None;
+        }
+        let cited_before = open.clone().flat_map(|open| open.paths());
         // `seen_in` fills in the hashes.
         let files = cited
             .chain(cited_before)
             .map(|path| (path.to_owned(), String::new()))
             .collect();
+        let placed = open.flat_map(|open| &open.faults).flat_map(Fault::anchors);
+        let marks = Marks {
+            code: code.iter().chain(placed).cloned().collect(),
+            ..Marks::default()
+        };
         let metadata = Metadata {
             key: entry.key.clone(),
             kind: entry.kind,
             rule: None,
             cause: String::new(),
             summary: String::new(),
+            cwe: None,
             seen: Sighting {
                 files,
-                ..sighting(entry.severity, Vec::new())
+                marks,
+                rating: Some(Severity::Info),
+                ..Sighting::new(entry.severity, Vec::new())
             },
         };
         Some(Self {
@@ -165,7 +229,8 @@ impl Draft {
             rule: filed.rule.map(short),
             cause: String::new(),
             summary: short(filed.title),
-            seen: sighting(filed.severity, places.collect()),
+            cwe: None,
+            seen: Sighting::new(filed.severity, places.collect()),
         };
         let lines = [filed.title, ""]
             .into_iter()
@@ -205,31 +270,18 @@ impl Draft {
                 .filter(|finding| chosen.contains(&finding.id))
                 .collect()
         };
+        let draft = |finding: &FindingReport| {
+            let mut draft = Self::of_finding(finding, &format!("manual-{}", finding.key), report);
+            let seen = &mut draft.metadata.seen;
+            seen.severity = seen.severity.max(Severity::Warning);
+            seen.by_check = false;
+            draft.subject.clone_from(&finding.summary);
+            draft
+        };
         Ok(Self::merged(
-            findings.into_iter().map(Self::hand_filed_finding).collect(),
+            findings.into_iter().map(draft).collect(),
             plan,
         ))
-    }
-
-    fn hand_filed_finding(finding: &FindingReport) -> Self {
-        let place = Place {
-            clause: None,
-            path: Some(finding.path.clone()),
-            quote: finding.quote.clone(),
-        };
-        let metadata = Metadata {
-            key: format!("manual-{}", finding.key),
-            kind: EntryKind::Finding,
-            rule: None,
-            cause: short(&finding.cause),
-            summary: short(&finding.summary),
-            seen: sighting(finding.severity.max(Severity::Warning), vec![place]),
-        };
-        Self {
-            metadata,
-            subject: finding.summary.clone(),
-            text: markdown::finding(finding),
-        }
     }
 
     /// Merges the drafts that share a key, and marks each as seen in this run.
@@ -242,15 +294,16 @@ impl Draft {
                 by_key.insert(draft.key().to_owned(), draft);
             }
         }
-        let commit = if plan.clean {
-            plan.commit.as_deref()
+        let (commit, base) = if plan.clean {
+            (plan.commit.as_deref(), None)
         } else {
-            None
+            (None, plan.commit.clone())
         };
-        by_key
-            .into_values()
-            .map(|draft| draft.seen_in(&plan.nonce, commit, &plan.files))
-            .collect()
+        let in_this_run = |mut draft: Self| {
+            draft.metadata.seen.base.clone_from(&base);
+            draft.seen_in(&plan.nonce, commit, &plan.files)
+        };
+        by_key.into_values().map(in_this_run).collect()
     }
 
     /// Adds a document that is to be kept whole. Its backticks are escaped, so none ends the fence.
@@ -270,7 +323,12 @@ impl Draft {
     fn merge(&mut self, other: Self) {
         let seen = &mut self.metadata.seen;
         let more = other.metadata.seen;
-        seen.severity = seen.severity.max(more.severity);
+        let gravity = seen.gravity().joined(more.gravity());
+        seen.severity = gravity.severity;
+        seen.rating = Some(gravity.rating).filter(|rating| *rating != gravity.severity);
+        seen.marks.faults.extend(more.marks.faults);
+        seen.marks.code.extend(more.marks.code);
+        seen.marks.violations.extend(more.marks.violations);
         seen.by_check &= more.by_check;
         seen.places.extend(more.places);
         seen.files.extend(more.files);
@@ -280,30 +338,7 @@ impl Draft {
     /// Ties the sighting to a run and a tree, keeping as many places and files as fit.
     fn seen_in(mut self, run: &str, commit: Option<&str>, files: &Manifest) -> Self {
         let seen = &mut self.metadata.seen;
-        let all = std::mem::take(&mut seen.places)
-            .into_iter()
-            .collect::<IndexSet<_>>();
-        let mut room = Room(MOST_PLACE_BYTES);
-        seen.places = all
-            .iter()
-            .filter(|place| room.take(place_bytes(place)))
-            .cloned()
-            .collect();
-        if seen.places.len() < all.len() {
-            // No waiver of a path covers an empty place, so those left out cannot be waived unseen.
-            seen.places.push(Place::default());
-        }
-        let placed = seen.places.iter().filter_map(|place| place.path.as_ref());
-        let cited = seen
-            .files
-            .keys()
-            .filter(|path| room.take(escaped_bytes(path) + 80));
-        let paths: BTreeSet<_> = placed.chain(cited).collect();
-        // A rejected claim may cite a path that is not there, which has no hash to compare later.
-        seen.files = paths
-            .into_iter()
-            .filter_map(|path| Some((path.clone(), files.get(path)?.clone())))
-            .collect();
+        fitting::fit(seen, files);
         seen.run = run.to_owned();
         seen.commit = commit.map(str::to_owned);
         self
@@ -326,30 +361,10 @@ impl Draft {
     }
 }
 
-/// How many bytes are left for places and files.
-struct Room(usize);
-
-impl Room {
-    /// Takes the bytes and returns `true`, if they fit.
-    fn take(&mut self, bytes: usize) -> bool {
-        let fits = bytes <= self.0;
-        if fits {
-            self.0 -= bytes;
-        }
-        fits
-    }
-}
-
-/// A mark may need six bytes for anything but a letter or a digit.
-fn escaped_bytes(text: &str) -> usize {
-    text.bytes()
-        .map(|byte| if byte.is_ascii_alphanumeric() { 1 } else { 6 })
-        .sum()
-}
-
-/// A place's path is written twice, the second time with its hash.
-fn place_bytes(place: &Place) -> usize {
-    2 * escaped_bytes(place.path.as_deref().unwrap_or("")) + escaped_bytes(&place.quote) + 120
+/// The key of the entry that one of a finding's reports is on file under, or else the survivor's.
+fn entry_key<'r>(members: &[&'r FindingReport], plan: &Plan) -> &'r str {
+    let is_filed = |member: &&&FindingReport| plan.entries.iter().any(|it| it.key == member.key);
+    &members.iter().find(is_filed).unwrap_or(&members[0]).key
 }
 
 /// The worst finding of each cluster that is not refuted. It need not be the cluster's survivor.
@@ -369,21 +384,6 @@ fn worst_of_each_cluster(report: &Report) -> Vec<&FindingReport> {
 
 fn short(text: &str) -> String {
     text::clip(&text::squeeze(text), 400)
-}
-
-/// A sighting by an agent or a person, not yet tied to a run.
-fn sighting(severity: Severity, places: Vec<Place>) -> Sighting {
-    Sighting {
-        run: String::new(),
-        at: None,
-        severity,
-        by_check: false,
-        commit: None,
-        tree: None,
-        files: Manifest::new(),
-        places,
-        summary: String::new(),
-    }
 }
 
 fn places(clause: Option<&str>, evidence: &[Evidence]) -> Vec<Place> {

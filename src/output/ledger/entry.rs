@@ -1,16 +1,19 @@
 //! An issue, read as an entry. Whatever has been done to it by hand, it still counts.
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use anyhow::Result;
 use indexmap::IndexSet;
+use jiff::civil::Date;
 use regex::Regex;
 
+use super::decision::Decision;
 use super::metadata::{Metadata, Part, ReportMark, Sighting};
-use super::{Comment, Issue, LedgerBackend};
+use super::{Comment, Issue, Reason};
 use crate::base::text::{self, Marked, pattern};
+use crate::repo::code::Anchor;
 use crate::repo::config::Severity;
-use crate::run::{EntryKind, Place};
+use crate::run::{Cwe, Disposition, EntryKind, Place};
 
 /// The most text about later sightings that an entry's text holds.
 const LONGEST_LATER: usize = 4000;
@@ -29,37 +32,60 @@ pub struct Entry {
     /// It has no metadata, so only its date says which tree it is about.
     pub undated: bool,
     pub comments: Vec<Comment>,
+    pub cwe: Option<Cwe>,
+    /// It keeps the entry private even after it has lapsed.
+    pub last_decision: Option<Decision>,
+    /// When a decision was last taken back, if there has been none since.
+    pub undone: Option<jiff::Timestamp>,
 }
 
 impl Entry {
-    /// The wanted entries among these issues, with all that their comments add.
-    pub fn gather(
-        backend: &dyn LedgerBackend,
-        issues: &[Issue],
-        wanted: impl Fn(&Self) -> bool,
-    ) -> Result<Vec<Self>> {
-        let mut entries: Vec<_> = issues.iter().filter_map(Self::of).filter(wanted).collect();
-        let mut comments =
-            backend.comments(&entries.iter().map(|entry| &entry.issue).collect::<Vec<_>>())?;
-        for entry in &mut entries {
-            entry.comments = comments.remove(&entry.issue.number).unwrap_or_default();
-            entry.sightings.extend(
-                entry
-                    .comments
-                    .iter()
-                    .filter_map(|comment| Sighting::read(&comment.body)),
-            );
-            entry.severity = entry
-                .sightings
-                .iter()
-                .map(|seen| seen.severity)
-                .fold(entry.severity, Severity::max);
-        }
-        Ok(entries)
+    pub fn is_open(&self) -> bool {
+        self.issue.closed.is_none()
     }
 
-    pub(super) fn is_open(&self) -> bool {
-        self.issue.closed.is_none()
+    /// A debt that is closed as completed has been paid, and must not come back unseen.
+    pub fn decision(&self) -> Option<&Decision> {
+        let decision = self.last_decision.as_ref()?;
+        let is_completed = self
+            .issue
+            .closed
+            .is_some_and(|it| it.reason == Reason::Completed);
+        (!is_completed || decision.triage.disposition != Disposition::Accepted).then_some(decision)
+    }
+
+    /// The decision, unless it has run out or an audit has since filed something that it does not
+    /// cover.
+    pub fn standing_decision(&self, today: Date) -> Option<&Decision> {
+        let decision = self.decision().filter(|it| it.triage.holds_on(today))?;
+        let (before, after) = self.sightings.split_at(decision.seen);
+        let violations = self.violations_before(decision);
+        let is_covered = |later: &Sighting| {
+            let needs_same_code =
+                decision.triage.disposition.rests_on_the_code() && !later.by_check;
+            let is_graver = !later.places.is_empty() && later.gravity().exceeds(decision.gravity);
+            !is_graver
+                && later.marks.violations.is_subset(&violations)
+                && (!needs_same_code || before.last().is_some_and(|it| it.has_same_code_as(later)))
+        };
+        (after.iter().all(is_covered) && !self.is_reached_anew(decision)).then_some(decision)
+    }
+
+    /// Whether an audit has since traced it from a source that the decision was not made about.
+    pub fn is_reached_anew(&self, decision: &Decision) -> bool {
+        let (before, after) = self.sightings.split_at(decision.seen);
+        let known: Vec<_> = before.iter().flat_map(|seen| &seen.marks.faults).collect();
+        let mut later = after.iter().flat_map(|seen| &seen.marks.faults);
+        decision.triage.disposition.rests_on_the_code()
+            && !known.is_empty()
+            && later.any(|fault| fault.has_new_source(&known))
+    }
+
+    pub fn violations_before(&self, decision: &Decision) -> BTreeSet<String> {
+        let before = self.sightings[..decision.seen].iter();
+        before
+            .flat_map(|seen| seen.marks.violations.clone())
+            .collect()
     }
 
     pub fn any_open(issues: &[Issue]) -> bool {
@@ -82,7 +108,7 @@ impl Entry {
 
     /// Returns `None` for a run's private report. Any other issue is an entry, and is a BLOCKER
     /// unless it says otherwise.
-    fn of(issue: &Issue) -> Option<Self> {
+    pub(super) fn of(issue: &Issue) -> Option<Self> {
         let metadata = Metadata::read(&issue.body);
         let title = Title::parse(&issue.title);
         let is_report = ReportMark::read(&issue.body).is_some();
@@ -109,12 +135,16 @@ impl Entry {
             sightings: Vec::new(),
             undated: true,
             comments: Vec::new(),
+            cwe: None,
+            last_decision: None,
+            undone: None,
         };
         let Some(Metadata {
             kind,
             rule,
             cause,
             summary,
+            cwe,
             seen,
             ..
         }) = metadata
@@ -130,6 +160,7 @@ impl Entry {
             rule,
             cause,
             summary,
+            cwe,
             sightings: vec![seen],
             undated: false,
             ..bare
@@ -143,6 +174,16 @@ impl Entry {
             .flat_map(|seen| &seen.places)
             .collect();
         places.into_iter().cloned().collect()
+    }
+
+    pub fn is_beside(&self, other: &Self) -> bool {
+        self.offences()
+            .any(|own| other.offences().any(|at| at.is_beside(own)))
+    }
+
+    fn offences(&self) -> impl Iterator<Item = &Anchor> {
+        let faults = self.sightings.iter().flat_map(|seen| &seen.marks.faults);
+        faults.flat_map(|fault| fault.offences())
     }
 
     /// No agent or person has filed it.
@@ -168,6 +209,16 @@ impl Entry {
             text::clip(&self.found_later(), LONGEST_LATER),
             body.join("\n")
         )
+    }
+
+    /// Its text without the title and the notice of disclosure, which say nothing of the fault.
+    pub fn findings_text(&self) -> String {
+        let text = self.text();
+        let lines = text.lines().skip(1);
+        let kept: Vec<_> = lines
+            .filter(|line| !line.starts_with("Disclosure: "))
+            .collect();
+        kept.join("\n").trim().to_owned()
     }
 
     /// Each "seen again" that was worse, or in a new place, than all before it, newest first.

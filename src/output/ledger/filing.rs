@@ -17,7 +17,7 @@ use crate::run::Run;
 use crate::verdict::{Report, Verdict};
 
 /// GitHub takes 65,536 characters, and the first line needs some of them.
-const PART_BYTES: usize = 45_000;
+const PART_BYTES: usize = 28_000;
 const SEEN_AGAIN: &str = "Seen again by a later audit.";
 const RECEIPT: &str = "filing.json";
 
@@ -99,6 +99,23 @@ pub fn file_run(
     Ok(filed)
 }
 
+/// Files these drafts of a tree, and no report.
+pub fn file_drafts(
+    backend: &dyn LedgerBackend,
+    drafts: &[Draft],
+    files: &Manifest,
+    disclose_after: Option<Duration>,
+) -> Result<Filed> {
+    let filer = Filer {
+        backend,
+        files,
+        disclose_after,
+    };
+    let mut filed = Filed::default();
+    backend.retry_if_unsure(&mut || filer.file(drafts, &mut filed).map(drop))?;
+    Ok(filed)
+}
+
 impl Filing {
     pub fn of(run: &Run, report: &Report) -> Self {
         if report.verdict == Verdict::Pass && Draft::all_of(&run.plan, report).is_empty() {
@@ -147,6 +164,7 @@ impl Filer<'_> {
         };
         for draft in drafts {
             let mut entries = by_key.remove(draft.key()).unwrap_or_default();
+            forget_twins(&mut entries);
             // A person who files something again after it was closed means to open a new entry.
             if is_manual(draft.key()) {
                 entries.retain(Entry::is_open);
@@ -164,7 +182,45 @@ impl Filer<'_> {
             };
             keys.insert(draft.key().to_owned());
         }
+        if !filed.opened.is_empty() {
+            self.withdraw_twins(drafts, filed)?;
+        }
         Ok(issues)
+    }
+
+    /// GitHub has no lock, so another filer may have opened the same entry meanwhile. The later
+    /// one is then taken back, and its sighting is added to the earlier.
+    fn withdraw_twins(&self, drafts: &[Draft], filed: &mut Filed) -> Result<()> {
+        let (issues, _) = self.backend.issues()?;
+        let runs: HashSet<_> = drafts
+            .iter()
+            .map(|draft| &draft.metadata.seen.run)
+            .collect();
+        let mut earliest = HashMap::new();
+        for entry in issues.iter().filter_map(Entry::of).filter(Entry::is_open) {
+            let first = *earliest
+                .entry(entry.key.clone())
+                .or_insert(entry.issue.number);
+            let own = entry
+                .sightings
+                .first()
+                .filter(|seen| runs.contains(&seen.run));
+            if let Some(seen) = own
+                && first != entry.issue.number
+                && filed.opened.contains(&entry.key)
+            {
+                let seen = Sighting {
+                    summary: entry.summary.clone(),
+                    ..seen.clone()
+                };
+                self.backend
+                    .comment(first, &masked(&seen.over(SEEN_AGAIN)))?;
+                self.backend.withdraw(entry.issue.number)?;
+                filed.opened.remove(&entry.key);
+                filed.seen_again.insert(entry.key);
+            }
+        }
+        Ok(())
     }
 
     /// `entries` are those that already have the draft's key, oldest first.
@@ -183,6 +239,7 @@ impl Filer<'_> {
                     .places
                     .iter()
                     .all(|place| earlier.places.contains(place))
+                && seen.marks.violations.is_subset(&earlier.marks.violations)
         };
         // An earlier try opened the entry, and may have stopped before it posted every part.
         let own = entries
@@ -305,6 +362,18 @@ fn report_title(id: &str, run: &Run, report: &Report) -> String {
     )
 }
 
+/// An entry that was withdrawn for an earlier one with its key dismisses nothing.
+fn forget_twins(entries: &mut Vec<Entry>) {
+    let first = entries.first().map(|entry| entry.issue.number);
+    entries.retain(|entry| {
+        let is_duplicate = entry
+            .issue
+            .closed
+            .is_some_and(|it| it.reason == Reason::Duplicate);
+        !is_duplicate || Some(entry.issue.number) == first
+    });
+}
+
 /// Whether the entry was closed as not worth fixing, and is no worse now, in unchanged code.
 fn is_still_dismissed(entry: &Entry, seen: &Sighting, any_open: bool) -> bool {
     let was_dismissed = entry
@@ -316,24 +385,14 @@ fn is_still_dismissed(entry: &Entry, seen: &Sighting, any_open: bool) -> bool {
             Reason::Duplicate => any_open,
             Reason::Completed => false,
         });
+    // What comes back after a triage must be put before the maintainers again.
     was_dismissed
+        && entry.last_decision.is_none()
         && entry.severity >= seen.severity
         && entry
             .sightings
             .iter()
-            .any(|earlier| is_same_code(earlier, seen))
-}
-
-/// Compares the files that the later sighting cites, or the whole tree if it cites none.
-fn is_same_code(earlier: &Sighting, later: &Sighting) -> bool {
-    if later.files.is_empty() {
-        let names_a_tree = later.commit.is_some() || later.tree.is_some();
-        return names_a_tree && earlier.commit == later.commit && earlier.tree == later.tree;
-    }
-    later
-        .files
-        .iter()
-        .all(|(path, hash)| earlier.files.get(path) == Some(hash))
+            .any(|earlier| earlier.has_same_code_as(seen))
 }
 
 /// A person may have typed a credential into an entry.

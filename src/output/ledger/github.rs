@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::{Closed, Comment, Issue, LedgerBackend, Reason};
+use super::{Closed, Comment, Issue, Labelling, LedgerBackend, Reason};
 use crate::github::{Api, DEFAULT_DEADLINE, Repository, Token};
 
 pub struct Remote(Api);
@@ -22,6 +22,25 @@ impl Remote {
             format!("EMBARGO_TOKEN is not set; give it Issues (write) on {repository}")
         })?;
         Ok(Self(Api::new(repository, Some(&token), DEFAULT_DEADLINE)?))
+    }
+
+    /// The items of one of each issue's lists that `read` takes, by the issue's number.
+    fn list_of_each<T>(
+        &self,
+        issues: &[&Issue],
+        list: &str,
+        read: impl Fn(&Value) -> Option<T>,
+    ) -> Result<HashMap<u64, Vec<T>>> {
+        let numbers = issues.iter().map(|issue| issue.number);
+        let routes: Vec<_> = numbers
+            .clone()
+            .map(|number| format!("/issues/{number}/{list}"))
+            .collect();
+        let lists = self.0.lists(&routes, None)?;
+        let lists = lists
+            .iter()
+            .map(|list| list.iter().filter_map(&read).collect());
+        Ok(numbers.zip(lists).collect())
     }
 }
 
@@ -52,25 +71,32 @@ impl LedgerBackend for Remote {
     }
 
     fn comments(&self, of: &[&Issue]) -> Result<HashMap<u64, Vec<Comment>>> {
-        let numbers: Vec<_> = of
-            .iter()
-            .filter(|issue| issue.comments > 0)
-            .map(|issue| issue.number)
-            .collect();
-        let routes: Vec<_> = numbers
-            .iter()
-            .map(|number| format!("/issues/{number}/comments"))
-            .collect();
-        let comment = |item: &Value| Comment {
-            author: text(&item["user"]["login"]),
-            body: text(&item["body"]),
+        let comment = |item: &Value| {
+            Some(Comment {
+                author: text(&item["user"]["login"]),
+                body: text(&item["body"]),
+                at: date(&item["created_at"]).unwrap_or_default(),
+            })
         };
-        let lists = self
-            .0
-            .lists(&routes, None)?
-            .into_iter()
-            .map(|list| list.iter().map(comment).collect());
-        Ok(numbers.into_iter().zip(lists).collect())
+        let commented = of.iter().filter(|issue| issue.comments > 0);
+        self.list_of_each(&Vec::from_iter(commented.copied()), "comments", comment)
+    }
+
+    fn labellings(&self, of: &[&Issue]) -> Result<HashMap<u64, Vec<Labelling>>> {
+        let labelling = |item: &Value| {
+            (item["event"] == "labeled").then_some(Labelling {
+                label: text(&item["label"]["name"]),
+                by: text(&item["actor"]["login"]),
+                at: date(&item["created_at"])?,
+            })
+        };
+        self.list_of_each(of, "events", labelling)
+    }
+
+    fn withdraw(&self, number: u64) -> Result<()> {
+        let closing = json!({ "state": "closed", "state_reason": "duplicate" });
+        self.0.patch(&format!("/issues/{number}"), &closing)?;
+        Ok(())
     }
 
     fn open(&self, title: &str, body: &str) -> Result<u64> {
@@ -100,7 +126,7 @@ impl LedgerBackend for Remote {
 }
 
 fn issue(item: &Value) -> Option<Issue> {
-    let date = |field: &str| item[field].as_str()?.parse().ok();
+    let labels = item["labels"].as_array().into_iter().flatten();
     let reason = match item["state_reason"].as_str() {
         Some("not_planned") => Reason::NotPlanned,
         Some("duplicate") => Reason::Duplicate,
@@ -110,10 +136,10 @@ fn issue(item: &Value) -> Option<Issue> {
         number: item["number"].as_u64()?,
         title: text(&item["title"]),
         body: text(&item["body"]),
-        opened: date("created_at")?,
+        opened: date(&item["created_at"])?,
         closed: if item["state"].as_str()? == "closed" {
             Some(Closed {
-                at: date("closed_at")?,
+                at: date(&item["closed_at"])?,
                 reason,
             })
         } else {
@@ -122,7 +148,13 @@ fn issue(item: &Value) -> Option<Issue> {
         comments: item["comments"]
             .as_u64()
             .map_or(usize::MAX, |count| count as usize),
+        author: text(&item["user"]["login"]),
+        labels: labels.map(|label| text(&label["name"])).collect(),
     })
+}
+
+fn date(value: &Value) -> Option<Timestamp> {
+    value.as_str()?.parse().ok()
 }
 
 /// The web editor saves CRLF.

@@ -3,23 +3,29 @@
 //! Every kind of ledger keeps issues with comments, so the code that reads or files an entry is
 //! written once, over [`LedgerBackend`].
 
+mod backend;
+mod decision;
 mod drafts;
 mod entry;
 mod export;
 pub mod filing;
+mod fitting;
+mod gathering;
 mod github;
 mod local;
 mod mail;
+mod maintainers;
 mod metadata;
+mod naming;
 pub mod snapshot;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use anyhow::{Result, anyhow, bail};
-use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 
+pub use backend::{Closed, Comment, Issue, Labelling, LedgerBackend, Manifest, Reason};
+pub use decision::{Decision, LONGEST_REASON, Order};
 pub use drafts::{Draft, HandFiled};
 pub use entry::Entry;
 pub use export::Export;
@@ -34,65 +40,10 @@ use crate::run::{Doubt, DoubtCode};
 /// The ledger that the user chose. Neither a tree nor a run can choose one.
 #[derive(Clone, PartialEq, Eq)]
 pub enum Ledger {
-    /// Each root has a file of its own under the state directory.
+    /// Each repository has a file of its own under the state directory.
     Local,
     GitHub(Repository),
     None,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Issue {
-    pub number: u64,
-    pub title: String,
-    pub body: String,
-    pub opened: Timestamp,
-    pub closed: Option<Closed>,
-    pub comments: usize,
-}
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Closed {
-    pub at: Timestamp,
-    pub reason: Reason,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Reason {
-    Completed,
-    NotPlanned,
-    Duplicate,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Comment {
-    pub author: String,
-    pub body: String,
-}
-
-/// The SHA-256 of each file, by path.
-pub type Manifest = BTreeMap<String, String>;
-
-/// A ledger that has been opened. It has no way to close, edit or reopen anything.
-pub trait LedgerBackend {
-    /// Every issue, oldest first, and the time by the clock that dated them.
-    fn issues(&self) -> Result<(Vec<Issue>, Timestamp)>;
-    /// The comments on each issue, oldest first, by the issue's number.
-    fn comments(&self, of: &[&Issue]) -> Result<HashMap<u64, Vec<Comment>>>;
-    fn open(&self, title: &str, body: &str) -> Result<u64>;
-    fn comment(&self, number: u64, body: &str) -> Result<()>;
-    fn is_maintainer(&self, login: &str) -> Result<bool>;
-    /// Does `work`, which reads before it writes, and repeats it if a write's outcome is unknown.
-    fn retry_if_unsure(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<()>;
-
-    /// Keeps a version of the tree that no commit stands for, if this ledger can, and names it.
-    fn keep_tree(&self, _files: &Manifest) -> Result<Option<String>> {
-        Ok(None)
-    }
-
-    fn tree(&self, _name: &str) -> Option<Manifest> {
-        None
-    }
 }
 
 /// What an audit read.
@@ -101,6 +52,8 @@ pub struct Reading {
     /// It is `None` unless a ledger was read.
     pub name: Option<String>,
     pub open: Vec<Entry>,
+    /// The closed entries whose triage still counts.
+    pub closed: Vec<Entry>,
     /// The kept trees that their sightings name.
     pub trees: HashMap<String, Manifest>,
     pub doubt: Option<Doubt>,
@@ -109,8 +62,13 @@ pub struct Reading {
 impl Reading {
     pub fn of(backend: &dyn LedgerBackend, name: &str) -> Result<Self> {
         let (issues, _) = backend.issues()?;
-        let open = Entry::gather(backend, &issues, Entry::is_open)?;
-        let sightings = open.iter().flat_map(|entry| &entry.sightings);
+        let all = Entry::gather(backend, &issues, |_| true)?;
+        let (open, mut closed): (Vec<_>, Vec<_>) = all.into_iter().partition(Entry::is_open);
+        closed.retain(|entry| entry.decision().is_some());
+        let sightings = open
+            .iter()
+            .chain(&closed)
+            .flat_map(|entry| &entry.sightings);
         let named: BTreeSet<_> = sightings.filter_map(|seen| seen.tree.as_ref()).collect();
         let trees = named
             .into_iter()
@@ -119,9 +77,14 @@ impl Reading {
         Ok(Self {
             name: Some(name.to_owned()),
             open,
+            closed,
             trees,
             doubt: None,
         })
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
+        self.open.iter().chain(&self.closed)
     }
 }
 

@@ -2,7 +2,6 @@
 //!
 //! It is still private, since it has the keys and files of entries that are not yet due.
 
-use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use anyhow::Result;
@@ -11,10 +10,11 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::entry::is_manual;
+use super::maintainers::Maintainers;
 use super::{Closed, Comment, Entry, LedgerBackend, mail};
 use crate::base::text::{self, Secrets, pattern};
 use crate::repo::config::{self, Severity, Waiver};
-use crate::run::{EntryKind, SCHEMA};
+use crate::run::{Disposition, EntryKind, SCHEMA};
 use crate::verdict;
 
 const SUMMARY_HEADING: &str = "## Public summary";
@@ -38,11 +38,17 @@ pub struct SnapshotEntry {
     pub rule: Option<String>,
     pub file: Option<String>,
     pub opened: Timestamp,
-    /// A finding that turns out worse gets its embargo anew.
+    /// A finding that turns out worse, or whose triage is taken back, gets its embargo anew.
     #[serde(default)]
     pub raised: Option<Timestamp>,
     pub closed: Option<Closed>,
     pub waived: bool,
+    /// It has been triaged, whether or not that still holds, and so is never disclosed.
+    #[serde(default)]
+    pub withheld: bool,
+    /// What it stands triaged as.
+    #[serde(default)]
+    pub triage: Option<Disposition>,
     /// The newest comes first.
     pub fixes: Vec<Fix>,
     pub summary: Option<MaintainerSummary>,
@@ -62,13 +68,10 @@ pub struct MaintainerSummary(String);
 impl Snapshot {
     pub fn take(backend: &dyn LedgerBackend, waivers: &[Waiver]) -> Result<Self> {
         let (issues, taken) = backend.issues()?;
-        let mut maintainers = Maintainers {
-            backend,
-            known: HashMap::new(),
-        };
+        let mut maintainers = Maintainers::of(backend);
         let mut entries = Vec::new();
         for entry in Entry::gather(backend, &issues, |_| true)? {
-            let notes = maintainers.notes_in(&entry.comments)?;
+            let notes = MaintainerNotes::among(&entry.comments, &mut maintainers)?;
             entries.push(SnapshotEntry::of(&entry, notes, waivers));
         }
         Ok(Self {
@@ -108,9 +111,13 @@ impl SnapshotEntry {
                 None
             },
             opened: entry.issue.opened,
-            raised: entry.raised(),
+            raised: entry.raised().max(entry.undone),
             closed: entry.issue.closed,
             waived: covered.by(waivers, config::today()),
+            withheld: entry.last_decision.is_some(),
+            triage: entry
+                .standing_decision(config::today())
+                .map(|decision| decision.triage.disposition),
             fixes: notes.fixes,
             summary: notes
                 .summary
@@ -132,29 +139,14 @@ struct MaintainerNotes {
     summary: Option<String>,
 }
 
-/// Asks the ledger at most once whether a login is a maintainer's.
-struct Maintainers<'m> {
-    backend: &'m dyn LedgerBackend,
-    known: HashMap<String, bool>,
-}
-
-impl Maintainers<'_> {
-    fn includes(&mut self, login: &str) -> Result<bool> {
-        if let Some(known) = self.known.get(login) {
-            return Ok(*known);
-        }
-        let is_maintainer = self.backend.is_maintainer(login)?;
-        self.known.insert(login.to_owned(), is_maintainer);
-        Ok(is_maintainer)
-    }
-
-    fn notes_in(&mut self, comments: &[Comment]) -> Result<MaintainerNotes> {
-        let mut notes = MaintainerNotes::default();
+impl MaintainerNotes {
+    fn among(comments: &[Comment], maintainers: &mut Maintainers) -> Result<Self> {
+        let mut notes = Self::default();
         for comment in comments.iter().rev() {
             let fix = Fix::cited_by(&comment.body);
             let summary = summary_in(&comment.body);
             let is_for_public = fix.is_some() || summary.is_some();
-            if !is_for_public || !self.includes(&comment.author)? {
+            if !is_for_public || !maintainers.includes(&comment.author)? {
                 continue;
             }
             notes.fixes.extend(fix);

@@ -57,7 +57,17 @@ pub(super) enum LedgerFacts {
         disclosures: Vec<Disclosure>,
         /// How many disclosures wait because their pull request could not be looked up.
         deferred: usize,
+        #[serde(default)]
+        triaged: TriageCounts,
     },
+}
+
+/// All that is ever public of the entries that stand triaged.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(super) struct TriageCounts {
+    pub accepted: usize,
+    pub by_design: usize,
+    pub false_positive: usize,
 }
 
 /// An open entry. Its key is left out, since a hash of a path and a symbol can be guessed.
@@ -134,6 +144,14 @@ impl Facts {
             open
         } else {
             &[]
+        }
+    }
+
+    pub(super) fn triaged(&self) -> TriageCounts {
+        if let LedgerFacts::Read { triaged, .. } = self.ledger {
+            triaged
+        } else {
+            TriageCounts::default()
         }
     }
 

@@ -7,7 +7,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::disclosure::{Disclosure, Fate};
-use super::facts::{DomainFacts, Facts, LedgerFacts, OpenFacts, RunFacts};
+use super::facts::{DomainFacts, Facts, LedgerFacts, OpenFacts, RunFacts, TriageCounts};
 use super::summary::Summary;
 use super::words::Checkout;
 use crate::github::Api;
@@ -15,7 +15,7 @@ use crate::output::ledger::Draft;
 use crate::output::ledger::filing::Filing;
 use crate::output::ledger::snapshot::{Snapshot, SnapshotEntry};
 use crate::repo::config::Severity;
-use crate::run::{DoubtCode, Plan, SCHEMA};
+use crate::run::{Disposition, DoubtCode, Plan, SCHEMA};
 use crate::verdict::{DomainReport, Report, RuleStatus, Standing};
 
 pub struct Sources<'s> {
@@ -161,11 +161,24 @@ impl Sources<'_> {
         let mut open = Vec::new();
         let mut disclosures = Vec::new();
         let mut deferred = 0;
+        let mut triaged = TriageCounts::default();
+        // Another entry with the same key is the same finding.
+        let withheld = snapshot.entries.iter().filter(|entry| entry.withheld);
+        let withheld: HashSet<_> = withheld.filter_map(|entry| entry.key.as_deref()).collect();
         for entry in &snapshot.entries {
+            if let Some(disposition) = entry.triage {
+                *match disposition {
+                    Disposition::Accepted => &mut triaged.accepted,
+                    Disposition::ByDesign => &mut triaged.by_design,
+                    Disposition::FalsePositive => &mut triaged.false_positive,
+                } += 1;
+                continue;
+            }
             let is_among =
                 |keys: &HashSet<&str>| entry.key.as_deref().is_some_and(|key| keys.contains(key));
             let waived = entry.waived || is_among(&waived_keys);
-            let due = if waived {
+            let is_withheld = entry.withheld || is_among(&withheld);
+            let due = if waived || is_withheld {
                 None
             } else {
                 self.end_of_embargo(entry)
@@ -180,7 +193,7 @@ impl Sources<'_> {
                 });
             }
             let is_due = due.is_some_and(|due| due <= snapshot.taken);
-            if is_due || is_closed_without_twin(entry, &open_entries) {
+            if is_due || (!is_withheld && is_closed_without_twin(entry, &open_entries)) {
                 match Disclosure::of(entry, is_among(&cleared_keys), self.checkout, self.api) {
                     // A dismissed finding is still in the code.
                     Some(disclosure)
@@ -194,6 +207,7 @@ impl Sources<'_> {
             open,
             disclosures,
             deferred,
+            triaged,
         }
     }
 

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::facts::{DomainFacts, Facts, LedgerFacts, OpenFacts, RunFacts};
+use super::facts::{DomainFacts, Facts, LedgerFacts, OpenFacts, RunFacts, TriageCounts};
 use super::words::{Found, day};
 use crate::base::text::count;
 use crate::github::RunLink;
@@ -39,6 +39,9 @@ impl Facts {
         }
         if !self.open_entries().is_empty() {
             caveats.push(count(self.open_entries().len(), "open finding"));
+        }
+        if self.triaged().accepted > 0 {
+            caveats.push(count(self.triaged().accepted, "accepted finding"));
         }
         if matches!(self.ledger, LedgerFacts::Unreadable) {
             caveats.push("the ledger unread".to_owned());
@@ -88,6 +91,11 @@ impl Facts {
             "Open findings",
             OPEN_HEAD,
             self.open_entries().iter().map(open_row).collect(),
+        ));
+        blocks.extend(section(
+            "Triaged findings",
+            "",
+            triaged_rows(self.triaged()),
         ));
         blocks.extend(section("Latest disclosures", "", disclosed.to_vec()));
         blocks.push(self.footer().to_owned());
@@ -209,6 +217,17 @@ fn failed_rules(run: &RunFacts) -> Vec<String> {
         lines.push(format!("- {unplaced} naming no rule of this checkout"));
     }
     lines
+}
+
+fn triaged_rows(counts: TriageCounts) -> Vec<String> {
+    let rows = [
+        ("Accepted for now", counts.accepted),
+        ("By design", counts.by_design),
+        ("False positives", counts.false_positive),
+    ];
+    let rows = rows.into_iter().filter(|(_, number)| *number > 0);
+    rows.map(|(name, number)| format!("- {name}: {number}"))
+        .collect()
 }
 
 fn domain_row(domain: &DomainFacts) -> String {

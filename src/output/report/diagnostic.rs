@@ -3,11 +3,11 @@
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer};
 
 use super::phrases::suggested;
-use crate::base::problem::point_at;
+use crate::base::problem::{point_at, point_within};
 use crate::base::text::{self, escape};
 use crate::repo::config::Waived;
 use crate::run::Citation;
-use crate::verdict::RuleReport;
+use crate::verdict::{Change, RuleReport};
 
 pub struct Diagnostic(Group<'static>);
 
@@ -36,7 +36,15 @@ impl Diagnostic {
     }
 
     pub fn citation(self, at: &Citation) -> Self {
-        self.quote(at.path(), at.line(), at.quote())
+        let (line, span) = at.source_line();
+        let kind = AnnotationKind::Primary;
+        Self(point_within(
+            self.0,
+            at.path(),
+            at.line(),
+            (&line, span),
+            kind,
+        ))
     }
 
     /// Points at the rule, and gives the hint that the rule ends with.
@@ -77,6 +85,21 @@ impl Diagnostic {
         self.note(
             "unchecked",
             &format!("it was rejected and never corrected, so it counts ({why})"),
+        )
+    }
+
+    pub fn change(self, change: Option<Change>) -> Self {
+        match change {
+            Some(Change::New) => self.note("change", "it is new"),
+            Some(Change::Worse) => self.note("change", "it is worse than it was"),
+            Some(Change::Unchanged) | None => self,
+        }
+    }
+
+    pub fn triage(self, key: &str) -> Self {
+        self.note(
+            "triage",
+            &format!("failif triage {key} --as false-positive|by-design|accepted --reason TEXT"),
         )
     }
 

@@ -21,10 +21,12 @@ pub fn render(report: &Report, domain: &DomainReport) -> String {
     );
     // Checks always run afresh, so only their failures are carried over.
     let results = results.filter(|result| result.by != Role::Checks || result.is_open_failure());
-    let findings = report
-        .findings
-        .iter()
-        .filter(|each| is_here(&each.domain) && each.rule.is_none() && each.duplicate_of.is_none());
+    let findings = report.findings.iter().filter(|each| {
+        is_here(&each.domain)
+            && each.rule.is_none()
+            && each.fails.is_none()
+            && each.duplicate_of.is_none()
+    });
     let mut lines: String = results.map(result).collect();
     lines.extend(findings.map(finding));
     lines.extend(qualitative(report, domain));

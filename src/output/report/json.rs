@@ -2,14 +2,35 @@
 
 use serde_json::{Value, json};
 
-use crate::run::{SCHEMA, ScanPlan};
+use crate::run::{Remembered, SCHEMA, ScanPlan};
 use crate::verdict::Report;
 
 pub fn document(report: &Report) -> Value {
-    match report.kind.scan() {
+    let mut document = match report.kind.scan() {
         Some(scan) => of_scan(report, scan),
         None => of_audit(report),
-    }
+    };
+    let since = report.since.as_ref();
+    document["since"] = json!(since);
+    document["gone"] = listed(since.map_or(&[], |since| &since.gone));
+    document["unsettled"] = listed(since.map_or(&[], |since| &since.unsettled));
+    document
+}
+
+fn listed(findings: &[Remembered]) -> Value {
+    let describe = |finding: &Remembered| {
+        let Remembered {
+            key,
+            severity,
+            path,
+            line,
+            title,
+            rule,
+            ..
+        } = finding;
+        json!({ "key": key, "severity": severity, "path": path, "line": line, "title": title, "rule": rule })
+    };
+    findings.iter().map(describe).collect()
 }
 
 fn of_audit(report: &Report) -> Value {

@@ -1,13 +1,15 @@
 //! The private report as Markdown.
 
 use super::notes::notes;
-use super::phrases::{counts, ruling, suggested, usage};
+use super::phrases::{also_reported, counts, ruling, since, suggested, usage};
 use super::view::ReportView;
 use crate::base::text::escape::{code, markdown};
 use crate::repo::config::Severity;
-use crate::run::{Doubt, Evidence, Usage};
+use crate::run::{Cwe, Doubt, Evidence, Usage};
 use crate::verdict::adjudicate::StageReport;
-use crate::verdict::{Conclusion, EntryReport, FindingReport, Report, ResultReport, RuleReport};
+use crate::verdict::{
+    Change, Conclusion, EntryReport, FindingReport, Problem, Report, ResultReport, RuleReport,
+};
 
 pub fn render(report: &Report) -> String {
     match report.conclusion() {
@@ -17,28 +19,43 @@ pub fn render(report: &Report) -> String {
 }
 
 fn with_verdict(report: &Report) -> String {
-    let findings = |severity| {
-        report
-            .open_findings(severity)
-            .map(finding)
-            .collect::<String>()
+    let problems = report.open_problems();
+    let members = report.members_by_survivor();
+    let section = |is_in: &dyn Fn(&Problem) -> bool| {
+        let mut text = String::new();
+        for problem in problems.iter().filter(|problem| is_in(problem)) {
+            text += &match *problem {
+                Problem::Failure(rule, result) => failure(rule, result),
+                Problem::Finding(survivor) => {
+                    finding(survivor, report) + &duplicates(&members[survivor.id.as_str()][1..])
+                }
+                Problem::Entry(open, _) => entry(open),
+            };
+            text += match problem.change() {
+                Some(Change::New) => "  - It is new.\n",
+                Some(Change::Worse) => "  - It is worse than it was.\n",
+                Some(Change::Unchanged) | None => "",
+            };
+        }
+        text
     };
+    let is_entry = |problem: &Problem| matches!(problem, Problem::Entry(..));
+    let labelled = |label: &str| section(&|problem| !is_entry(problem) && problem.label() == label);
     let sections = [
+        ("Failed rules", labelled("FAIL")),
+        ("Blockers", labelled(Severity::Blocker.word())),
+        ("Open entries, confirmed again", section(&is_entry)),
         (
-            "Failed rules",
+            "Doubts",
             report
-                .failures()
-                .map(|(rule, result)| failure(rule, result))
+                .doubts_by_cause()
+                .iter()
+                .map(|group| doubts(group))
                 .collect(),
         ),
-        ("Blockers", findings(Severity::Blocker)),
-        (
-            "Open entries, confirmed again",
-            report.confirmed_entries().map(entry).collect(),
-        ),
-        ("Doubts", report.open_doubts().map(doubt).collect()),
-        ("Warnings", findings(Severity::Warning)),
-        ("For information", findings(Severity::Info)),
+        ("Warnings", labelled(Severity::Warning.word())),
+        ("For information", labelled(Severity::Info.word())),
+        ("Gone", gone(report)),
         (
             "Notes",
             notes(report)
@@ -60,6 +77,9 @@ fn with_verdict(report: &Report) -> String {
         report.verdict.word(),
         counts(report)
     );
+    if let Some(since) = since(report) {
+        text += &format!("\n{since}\n");
+    }
     for (title, body) in sections {
         if !body.is_empty() {
             text += &format!("\n## {title}\n\n{body}");
@@ -68,14 +88,44 @@ fn with_verdict(report: &Report) -> String {
     text
 }
 
-fn doubt(doubt: &Doubt) -> String {
-    format!(
+/// Doubts that have one cause.
+fn doubts(group: &[&Doubt]) -> String {
+    let first = group[0];
+    let mut text = format!(
         "- {} {}\n  - To clear it: {}\n  - Key: {}\n",
-        code(doubt.code.name()),
-        markdown(&doubt.message),
-        markdown(&doubt.hint),
-        code(&doubt.key)
-    )
+        code(first.code.name()),
+        markdown(&first.message),
+        markdown(&first.hint),
+        code(&first.key)
+    );
+    for other in &group[1..] {
+        text += &format!(
+            "  - Also, as {}: {}\n",
+            code(&other.key),
+            markdown(&other.message)
+        );
+    }
+    text
+}
+
+fn duplicates(findings: &[&FindingReport]) -> String {
+    let line = |other: &&FindingReport| {
+        format!("  - Also reported as {}\n", markdown(&also_reported(other)))
+    };
+    findings.iter().map(line).collect()
+}
+
+fn gone(report: &Report) -> String {
+    let gone = report.since.iter().flat_map(|since| &since.gone);
+    gone.map(|old| {
+        format!(
+            "- {} {} ({})\n",
+            place(&old.path, old.line),
+            markdown(&old.title),
+            code(&old.key)
+        )
+    })
+    .collect()
 }
 
 fn stage(stage: &StageReport) -> String {
@@ -99,13 +149,7 @@ pub fn failure(rule: Option<&RuleReport>, result: &ResultReport) -> String {
             .iter()
             .map(|evidence| format!("  - {}", shown(evidence))),
     );
-    if let Some(rule) = rule {
-        lines.push(format!(
-            "  - Rule, at {}: FAIL IF {}",
-            place(&rule.spec, rule.line),
-            markdown(&rule.text)
-        ));
-    }
+    lines.extend(rule.map(wording));
     lines.extend(result.rejected.as_deref().map(unchecked));
     lines.extend(
         result
@@ -116,23 +160,46 @@ pub fn failure(rule: Option<&RuleReport>, result: &ResultReport) -> String {
     lines.join("\n") + "\n"
 }
 
-pub fn finding(finding: &FindingReport) -> String {
+pub fn finding(finding: &FindingReport, report: &Report) -> String {
     let at = if finding.path.is_empty() {
         String::new()
     } else {
         place(&finding.path, finding.line) + " "
     };
+    let problem = Problem::Finding(finding);
+    let rule = finding.fails.as_ref().map(|name| code(name) + " ");
     let mut lines = vec![format!(
-        "- **{}** {at}{}",
-        finding.severity.word(),
+        "- **{}** {}{at}{}",
+        problem.label(),
+        rule.unwrap_or_default(),
         markdown(&finding.summary)
     )];
+    lines.extend(
+        report
+            .evidence_of(finding)
+            .iter()
+            .map(|it| format!("  - {}", shown(it))),
+    );
+    if let Some(rule) = problem.rule().and_then(|id| report.rule(id)) {
+        lines.push(wording(rule));
+    }
+    for location in &finding.locations {
+        let at = shown(&Evidence::Quote(location.at.clone()));
+        lines.push(format!("  - Its {}: {at}", location.role.word()));
+    }
     let mut detail = |name: &str, text: &str, escape: fn(&str) -> String| {
         if !text.is_empty() {
             lines.push(format!("  - {name}: {}", escape(text)));
         }
     };
-    detail("Code", &finding.quote, code);
+    if finding.fails.is_none() {
+        detail("Code", &finding.quote, code);
+    }
+    detail(
+        "Weakness",
+        &finding.cwe.map(Cwe::described).unwrap_or_default(),
+        markdown,
+    );
     detail("Cause", &finding.cause, code);
     detail("Trace", &finding.trace, markdown);
     detail("Reproduction", &finding.reproduction, markdown);
@@ -140,6 +207,11 @@ pub fn finding(finding: &FindingReport) -> String {
     detail("Key", &finding.key, code);
     lines.extend(finding.rejected.as_deref().map(unchecked));
     lines.join("\n") + "\n"
+}
+
+fn wording(rule: &RuleReport) -> String {
+    let written = place(&rule.spec, rule.line);
+    format!("  - Rule, at {written}: FAIL IF {}", markdown(&rule.text))
 }
 
 fn entry(entry: &EntryReport) -> String {

@@ -6,6 +6,7 @@ pub mod fragment;
 pub mod json;
 pub mod markdown;
 mod notes;
+mod overview;
 mod phrases;
 mod sarif;
 pub mod state;
@@ -14,9 +15,11 @@ pub mod view;
 
 #[cfg(feature = "review")]
 pub use notes::notes;
+#[cfg(feature = "review")]
+pub use overview::groups;
 pub use phrases::{NO_REASON, USUAL_WAIVER_DAYS, estimate};
 #[cfg(feature = "review")]
-pub use phrases::{counts, spend, suggested};
+pub use phrases::{counts, spend, suggested, with_run};
 
 use crate::verdict::Report;
 

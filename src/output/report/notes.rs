@@ -74,10 +74,22 @@ fn waivers(report: &Report, most_listed: usize) -> Vec<String> {
     for each in &report.waivers {
         let waiver = &each.waiver;
         let state = match each.state {
-            WaiverState::Used if are_too_many => continue,
+            WaiverState::Used if are_too_many && each.narrowed.is_empty() => continue,
+            WaiverState::Used if !each.narrowed.is_empty() => format!(
+                "is in use until {}, and could cover another finding in place of this one; \
+                 `failif waive --renew --run latest` narrows it",
+                waiver.expires
+            ),
+            WaiverState::Ambiguous => "fits several findings, so it covers none; renew it for \
+                 each that you mean with `failif waive --run latest --finding KEY`, \
+                 and remove it with `failif waive --prune --run latest`"
+                .into(),
             WaiverState::Used => format!("is in use until {}: {}", waiver.expires, waiver.reason),
-            WaiverState::Unused => "is unused; remove it".into(),
-            WaiverState::Expired => format!("expired on {}; remove or renew it", waiver.expires),
+            WaiverState::Unused => "is unused; remove it, as `failif waive --prune` does".into(),
+            WaiverState::Expired => format!(
+                "expired on {}; remove or renew it, with `failif waive --prune` or `--renew`",
+                waiver.expires
+            ),
             WaiverState::OutOfScope => continue,
         };
         let covers = text::clip(&waiver.covers.to_yaml(), 160);

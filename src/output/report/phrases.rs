@@ -3,7 +3,7 @@
 use crate::base::text::count;
 use crate::repo::config::{self, Severity, Waived, Waiver};
 use crate::run::{Ruled, Usage};
-use crate::verdict::{Conclusion, FindingReport, Report, RuleStatus};
+use crate::verdict::{Change, Conclusion, FindingReport, Problem, Report, RuleReport, RuleStatus};
 
 /// How long a suggested waiver lasts.
 pub const USUAL_WAIVER_DAYS: i32 = 30;
@@ -46,13 +46,18 @@ fn rule_counts(report: &Report) -> Vec<String> {
             .filter(|rule| rule.status == status)
             .count()
     };
+    let is_triaged = |rule: &&RuleReport| {
+        rule.status == RuleStatus::Waived && rule.results.iter().any(|it| it.triage.is_some())
+    };
+    let triaged = report.rules.iter().filter(is_triaged).count();
     let counts = [
         (rules(RuleStatus::Fail) + report.unplaced.len(), "failed"),
         (
             rules(RuleStatus::Missing) + rules(RuleStatus::Unverifiable),
             "undecided",
         ),
-        (rules(RuleStatus::Waived), "waived"),
+        (rules(RuleStatus::Waived) - triaged, "waived"),
+        (triaged, "triaged"),
         (rules(RuleStatus::Pass), "passed"),
     ];
     let mut parts = Vec::new();
@@ -70,9 +75,14 @@ fn rule_counts(report: &Report) -> Vec<String> {
 
 fn finding_counts(report: &Report) -> Vec<String> {
     let findings = |severity| report.open_findings(severity).count();
+    let problems = report.problems();
+    let is_entry = |problem: &&Problem| matches!(problem, Problem::Entry(..));
     let mut counts = vec![
         (findings(Severity::Blocker), "blocker"),
-        (report.confirmed_entries().count(), "confirmed finding"),
+        (
+            problems.iter().filter(is_entry).count(),
+            "confirmed finding",
+        ),
         (findings(Severity::Warning), "warning"),
     ];
     if !matches!(report.conclusion(), Conclusion::Verdict(_)) {
@@ -85,12 +95,70 @@ fn finding_counts(report: &Report) -> Vec<String> {
             .filter(|finding| finding.ruling == Ruled::Refuted);
         counts.push((refuted.count(), "refuted report"));
     }
-    counts.push((report.open_doubts().count(), "doubt"));
+    let triaged = problems.iter().filter(|problem| problem.triage().is_some());
+    counts.push((triaged.count(), "triaged finding"));
+    counts.push((report.doubts_by_cause().len(), "doubt"));
     counts
         .into_iter()
         .filter(|(number, _)| *number > 0)
         .map(|(number, noun)| count(number, noun))
         .collect()
+}
+
+/// What has changed since the last comparable run, if either found anything.
+pub fn since(report: &Report) -> Option<String> {
+    let since = report.since.as_ref()?;
+    let open = report.open_problems();
+    let with = |change| open.iter().filter(|it| it.change() == Some(change)).count();
+    let counts = [
+        (with(Change::New), "new"),
+        (with(Change::Worse), "worse"),
+        (with(Change::Unchanged), "still open"),
+        (since.gone.len(), "gone"),
+        (since.unsettled.len(), "not seen, and not known to be gone"),
+    ];
+    let counts = counts.into_iter().filter(|(number, _)| *number > 0);
+    let parts: Vec<_> = counts
+        .map(|(number, what)| format!("{number} {what}"))
+        .collect();
+    let time = since.created.strftime("%Y-%m-%d %H:%M UTC");
+    // What comes and goes in the same code was only missed by one run.
+    let is_same = report.clean && since.commit.is_some() && since.commit == report.commit;
+    let of = if is_same { ", on this same commit" } else { "" };
+    (!parts.is_empty()).then(|| format!("Since the run of {time}{of}: {}.", parts.join(", ")))
+}
+
+/// A doubt's hint, with the run and its engine in any command that carries it on.
+pub fn with_run(hint: &str, report: &Report) -> String {
+    let run = report
+        .run
+        .as_deref()
+        .and_then(|run| shlex::try_quote(run).ok());
+    let flags = format!(
+        "--run {}{}",
+        run.as_deref().unwrap_or("RUN"),
+        report.engine_flags
+    );
+    hint.replace("--run RUN", &flags)
+}
+
+/// A report that was merged into another, in a line.
+pub fn also_reported(other: &FindingReport) -> String {
+    let FindingReport {
+        path,
+        line,
+        id,
+        summary,
+        ..
+    } = other;
+    let what = match &other.fails {
+        Some(rule) => format!("FAIL of {rule}"),
+        None => other.reported.word().to_owned(),
+    };
+    format!(
+        "{what} {path}:{line} ({id}, {}): {summary}",
+        other.ruling.word()
+    )
 }
 
 /// How the judges ruled on a finding. It is empty if they did not.

@@ -1,4 +1,4 @@
-//! The report as SARIF 2.1.0. A result keeps its fingerprint when its line or its wording changes.
+//! The report as SARIF 2.1.0, in the form that GitHub's code scanning accepts and ranks.
 
 use std::collections::HashMap;
 
@@ -9,7 +9,10 @@ use serde_json::{Value, json};
 use super::view::{Item, ReportView};
 use crate::base::{digest, text};
 use crate::repo::config::Severity;
-use crate::verdict::Report;
+use crate::repo::spec;
+use crate::repo::tree::CONFIG_PATH;
+use crate::run::Location;
+use crate::verdict::{Change, Report, RuleReport};
 
 const IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'/')
@@ -17,23 +20,30 @@ const IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'_')
     .remove(b'.')
     .remove(b'~');
+/// Code scanning takes 1,024 characters in a description.
+const LONGEST_DESCRIPTION: usize = 1000;
 
+/// Code scanning ignores a suppression, so what a scan has refuted is left out.
 pub fn render(report: &Report) -> Value {
     let view = ReportView::of(report);
-    let mut items: Vec<_> = view.items().collect();
+    let mut items: Vec<_> = view.items().filter(|item| !item.is_refuted).collect();
     items.sort_by_key(|item| (&item.path, item.line));
-    let mut rules = IndexMap::new();
+    let mut by_rule = IndexMap::<_, Vec<_>>::new();
     let mut fingerprints = Fingerprints::default();
     let mut results = Vec::new();
     for item in items {
-        let id = item
-            .rule
-            .clone()
-            .unwrap_or_else(|| format!("finding/{}", item.label.to_lowercase()));
-        let (index, _) = rules.insert_full(id.clone(), rule(report, &id));
-        results.push(result(item, &id, index, &fingerprints.next(item)));
+        let id = rule_id(item);
+        let entry = by_rule.entry(id.clone());
+        let index = entry.index();
+        entry.or_default().push(item);
+        let mut result = result(item, &id, index, &fingerprints.next(item));
+        result["locations"] = json!([{ "physicalLocation": place_of(item, report.rule(&id)) }]);
+        results.push(result);
     }
-    let rules: Value = rules.into_values().collect();
+    let rules: Value = by_rule
+        .iter()
+        .map(|(id, items)| rule(id, report.rule(id), items))
+        .collect();
     let driver = json!({ "name": "failif", "version": env!("CARGO_PKG_VERSION"), "rules": rules });
     let doubts: Value = report
         .open_doubts()
@@ -53,27 +63,57 @@ pub fn render(report: &Report) -> Value {
     })
 }
 
-/// How often each digest has been used, so that items which are alike get distinct fingerprints.
+/// How often each key has been used, so that items which share one get distinct fingerprints.
 #[derive(Default)]
 struct Fingerprints(HashMap<String, usize>);
 
 impl Fingerprints {
     fn next(&mut self, item: &Item) -> String {
-        // A rule can fail in many places, which only their text tells apart.
-        let quote = if item.is_failure() { &item.quote } else { "" };
-        let digest = digest::key(&[&item.key, &item.path, quote]);
+        let digest = digest::key(&[&item.key]);
         let uses = self.0.entry(digest.clone()).or_default();
         *uses += 1;
         format!("{digest}:{uses}")
     }
 }
 
-fn rule(report: &Report, id: &str) -> Value {
-    let wording = match report.rule(id) {
-        Some(rule) => format!("FAIL IF {}", text::squeeze(&rule.text)),
-        None => "An agent's finding".to_owned(),
+/// Code scanning ranks rules and not results, so each severity of a weakness is a rule.
+fn rule_id(item: &Item) -> String {
+    let severity = item.label.to_lowercase();
+    match (&item.rule, item.cwe) {
+        (Some(rule), _) => rule.clone(),
+        (None, Some(cwe)) => format!("finding/{severity}/{}", cwe.family()),
+        (None, None) => format!("finding/{severity}"),
+    }
+}
+
+fn rule(id: &str, written: Option<&RuleReport>, items: &[&Item]) -> Value {
+    let wording = match (written, items[0].cwe) {
+        (Some(rule), _) => format!("FAIL IF {}", text::squeeze(&rule.text)),
+        (None, Some(cwe)) => format!("An agent found {}", cwe.title()),
+        (None, None) => "An agent's finding".to_owned(),
     };
-    json!({ "id": id, "shortDescription": { "text": wording } })
+    let description = json!({ "text": text::clip(&wording, LONGEST_DESCRIPTION) });
+    let help = format!("{wording}\n\nMend the code, or record a decision with `failif triage`.");
+    let mut tags = indexmap::IndexSet::from(["security".to_owned()]);
+    let numbers = items.iter().filter_map(|item| Some(item.cwe?.number()));
+    tags.extend(
+        numbers
+            .take(9)
+            .map(|number| format!("external/cwe/cwe-{number:03}")),
+    );
+    // These are read as high, medium and low.
+    let score = match items.iter().map(|item| item.rating).max() {
+        Some(Severity::Blocker) => "8.5",
+        Some(Severity::Warning) => "5.5",
+        Some(Severity::Info) | None => "2.0",
+    };
+    json!({
+        "id": id,
+        "shortDescription": description,
+        "fullDescription": description,
+        "help": { "text": help },
+        "properties": { "tags": Vec::from_iter(tags), "security-severity": score },
+    })
 }
 
 fn result(item: &Item, rule_id: &str, rule_index: usize, fingerprint: &str) -> Value {
@@ -92,26 +132,49 @@ fn result(item: &Item, rule_id: &str, rule_index: usize, fingerprint: &str) -> V
         "ruleIndex": rule_index,
         "level": level,
         "message": { "text": plain(&format!("{}{details}", item.summary)) },
-        "partialFingerprints": { "failif/v1": fingerprint },
+        "partialFingerprints": { "primaryLocationLineHash": fingerprint, "failif/v1": fingerprint },
         "properties": { "key": item.key, "severity": item.label, "ruling": item.standing },
     });
-    if !item.path.is_empty() {
-        result["locations"] = json!([{ "physicalLocation": location(item) }]);
+    if let Some(change) = item.change {
+        result["baselineState"] = json!(match change {
+            Change::New => "new",
+            Change::Worse => "updated",
+            Change::Unchanged => "unchanged",
+        });
     }
-    if item.is_refuted {
-        result["suppressions"] =
-            json!([{ "kind": "external", "justification": "refuted by the scan's judges" }]);
+    if !item.locations.is_empty() {
+        let steps: Value = item.locations.iter().map(step).collect();
+        result["codeFlows"] = json!([{ "threadFlows": [{ "locations": steps }] }]);
     }
     result
 }
 
-fn location(item: &Item) -> Value {
-    let uri = utf8_percent_encode(&item.path, IN_PATHS).to_string();
-    let mut location = json!({ "artifactLocation": { "uri": uri, "uriBaseId": "%SRCROOT%" } });
-    if item.line > 0 {
-        location["region"] = json!({ "startLine": item.line, "snippet": { "text": item.quote } });
+fn step(Location { role, at }: &Location) -> Value {
+    let place = location(at.path(), at.line(), at.quote());
+    json!({ "location": { "physicalLocation": place, "message": { "text": role.word() } } })
+}
+
+/// One result without a file makes code scanning refuse them all. A built-in rule is in none, so
+/// the configuration stands for it.
+fn place_of(item: &Item, rule: Option<&RuleReport>) -> Value {
+    let built_in = [spec::BASELINE, spec::GITHUB, spec::WIRING];
+    let is_file = |path: &str| !path.is_empty() && !built_in.contains(&path);
+    if is_file(&item.path) {
+        return location(&item.path, item.line, &item.quote);
     }
-    location
+    match rule.filter(|rule| is_file(&rule.spec)) {
+        Some(rule) => location(&rule.spec, rule.line, ""),
+        None => location(CONFIG_PATH, 1, ""),
+    }
+}
+
+fn location(path: &str, line: usize, quote: &str) -> Value {
+    let uri = utf8_percent_encode(path, IN_PATHS).to_string();
+    let mut region = json!({ "startLine": line.max(1) });
+    if line > 0 && !quote.is_empty() {
+        region["snippet"] = json!({ "text": quote });
+    }
+    json!({ "artifactLocation": { "uri": uri, "uriBaseId": "%SRCROOT%" }, "region": region })
 }
 
 /// SARIF reads brackets in a message as links, and braces as placeholders.

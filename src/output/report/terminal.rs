@@ -1,34 +1,43 @@
-//! The report for a terminal: each offence beside its rule, and the verdict on the last line.
+//! The report for a terminal: each offence beside its rule, and then the verdict. A long one shows
+//! only the first offences, and ends with an overview.
 
 use annotate_snippets::Level;
 use annotate_snippets::renderer::{AnsiColor, Style};
 use indexmap::IndexMap;
 
-use super::cluster::Clusters;
 use super::diagnostic::Diagnostic;
 use super::notes::notes_within;
-use super::phrases::{counts, ruling};
+use super::overview;
+use super::phrases::{also_reported, counts, ruling, since, with_run};
 use crate::base::text::{self, escape};
 use crate::repo::config::Severity;
-use crate::run::{Doubt, DoubtCode, Evidence};
+use crate::run::{Doubt, DoubtCode, Evidence, Ruling};
 use crate::verdict::{
-    Conclusion, EntryReport, FindingReport, Report, ResultReport, RuleReport, Verdict,
+    Conclusion, EntryReport, FindingReport, Problem, Report, ResultReport, RuleReport, Verdict,
 };
 
-/// How many failures of one rule are shown in full. The rest get a line each.
+/// A report with more problems than this ends with an overview.
+const FEW: usize = 5;
+/// How many problems of a long report, or of one check, are shown in full.
 const SHOWN_IN_FULL: usize = 3;
 const SHOWN_AT_ALL: usize = 40;
 const WAIVERS_SHOWN: usize = 5;
 const EVIDENCE_SHOWN: usize = 5;
+const DOUBTS_SHOWN: usize = 10;
 
 pub fn render(report: &Report) -> String {
-    let mut blocks: Vec<_> = report.rules.iter().flat_map(failures).collect();
-    blocks.extend(report.unplaced.iter().map(|result| failure(None, result)));
-    blocks.extend(findings(report, Severity::Blocker));
-    blocks.extend(report.confirmed_entries().filter_map(entry));
+    let problems = report.open_problems();
+    let is_long = problems.len() > FEW;
+    // What a stored run leaves out can be opened later.
+    let shown = if is_long && report.run.is_some() {
+        &problems[..SHOWN_IN_FULL]
+    } else {
+        &problems[..]
+    };
+    let blocking = shown.partition_point(|it| it.gravity().severity == Severity::Blocker);
+    let mut blocks = in_full(report, &shown[..blocking]);
     blocks.extend(doubts(report));
-    blocks.extend(findings(report, Severity::Warning));
-    blocks.extend(findings(report, Severity::Info));
+    blocks.extend(in_full(report, &shown[blocking..]));
 
     let mut text: String = blocks.into_iter().map(|block| block + "\n\n").collect();
     text.extend(
@@ -39,12 +48,45 @@ pub fn render(report: &Report) -> String {
     if let Some(run) = &report.run {
         text += &format!("Run: {}\n", escape::line(run));
     }
+    let since = since(report).map(|line| line + "\n").unwrap_or_default();
     let ending = match report.conclusion() {
         Conclusion::Verdict(verdict) => headline(verdict, &counts(report)),
         Conclusion::Complete => ending_without_verdict(report, "complete"),
         Conclusion::Incomplete => ending_without_verdict(report, "INCOMPLETE"),
     };
-    text + &ending
+    if is_long {
+        format!(
+            "{text}\n{ending}{since}{}",
+            overview::screen(report, &problems)
+        )
+    } else {
+        format!("{text}{since}{ending}")
+    }
+}
+
+/// The problems that a key, its beginning, a rule, a theme's words or `all` names. A few are shown
+/// in full, and more get a line each. Returns `None` if there are none.
+pub fn show(report: &Report, name: &str) -> Option<String> {
+    let name = name.trim().to_lowercase();
+    let is_named = |problem: &Problem| {
+        let has_words = |theme: &str| name.len() > 3 && theme.to_lowercase().contains(&name);
+        name == "all"
+            || problem
+                .rule()
+                .is_some_and(|rule| rule.eq_ignore_ascii_case(&name))
+            || problem.theme().is_some_and(has_words)
+    };
+    let mut chosen = report.problems();
+    chosen.retain(|problem| name.len() > 3 && problem.key().starts_with(&name));
+    if chosen.is_empty() {
+        chosen = report.open_problems();
+        chosen.retain(is_named);
+    }
+    let shown = |problem: &Problem| match chosen.len() {
+        ..=SHOWN_IN_FULL => diagnostic(report, *problem) + "\n\n",
+        _ => escape::line(&overview::row(*problem)) + "\n",
+    };
+    (!chosen.is_empty()).then(|| chosen.iter().map(shown).collect())
 }
 
 fn ending_without_verdict(report: &Report, state: &str) -> String {
@@ -72,31 +114,45 @@ pub fn headline(verdict: Verdict, counts: &str) -> String {
     format!("{style}{}{style:#}: {counts}\n", verdict.word())
 }
 
-fn failures(rule: &RuleReport) -> Vec<String> {
-    let failures: Vec<_> = rule
-        .results
-        .iter()
-        .filter(|result| result.is_open_failure())
-        .collect();
-    let brief = |result: &&ResultReport| {
-        result
-            .evidence
-            .first()
-            .map_or_else(|| result.summary.clone(), Evidence::to_string)
+/// The violations of one check are all alike, so only the first are shown in full.
+fn in_full(report: &Report, problems: &[Problem]) -> Vec<String> {
+    let mut by_check = IndexMap::<_, Vec<_>>::new();
+    for (place, problem) in problems.iter().enumerate() {
+        let check = problem.rule().filter(|_| problem.is_by_check());
+        by_check
+            .entry(check.ok_or(place))
+            .or_default()
+            .push(*problem);
+    }
+    let brief = |problem: &Problem| match problem.citation() {
+        Some(at) => format!("{}:{}: {}", at.path(), at.line(), at.quote()),
+        None => problem.title(),
     };
-    let mut blocks: Vec<_> = failures
-        .iter()
-        .take(SHOWN_IN_FULL)
-        .map(|result| failure(Some(rule), result))
-        .collect();
-    blocks.extend(the_rest(
-        &rule.id,
-        failures.iter().skip(SHOWN_IN_FULL).map(brief).collect(),
-    ));
+    let mut blocks = Vec::new();
+    for (check, problems) in by_check {
+        let is_failure = problems[0].gravity().severity == Severity::Blocker;
+        let most = if is_failure { SHOWN_IN_FULL } else { 1 };
+        blocks.extend(problems.iter().take(most).map(|it| diagnostic(report, *it)));
+        let rest = problems.iter().skip(most).map(brief).collect();
+        blocks.extend(the_rest(check.unwrap_or_default(), rest));
+    }
     blocks
 }
 
-fn failure(rule: Option<&RuleReport>, result: &ResultReport) -> String {
+fn diagnostic(report: &Report, problem: Problem) -> String {
+    let diagnostic = match problem {
+        Problem::Failure(rule, result) => failure(rule, result),
+        Problem::Finding(survivor) => finding(report, survivor),
+        Problem::Entry(open, ruling) => entry(open, ruling),
+    };
+    let triage = problem.triage().map(|triage| triage.to_string());
+    diagnostic
+        .note_if_any("triaged", &triage.unwrap_or_default())
+        .change(problem.change())
+        .render()
+}
+
+fn failure(rule: Option<&RuleReport>, result: &ResultReport) -> Diagnostic {
     let mut diagnostic = Diagnostic::new(Level::ERROR, "FAIL", &result.name(), &result.summary);
     for at in result
         .evidence
@@ -118,80 +174,80 @@ fn failure(rule: Option<&RuleReport>, result: &ResultReport) -> String {
     diagnostic
         .rejection(result.rejected.as_deref())
         .waivers(&result.remedies)
-        .render()
 }
 
-fn findings(report: &Report, severity: Severity) -> Vec<String> {
-    let clusters = Clusters::new(report);
-    let mut by_rule = IndexMap::<_, Vec<_>>::new();
-    for survivor in report.open_findings(severity) {
-        for each in std::iter::once(survivor).chain(better_proven(survivor, &clusters)) {
-            by_rule.entry(each.rule.as_deref()).or_default().push(each);
-        }
-    }
-    let conclusion = report.conclusion();
-    let brief =
-        |finding: &&FindingReport| format!("{}:{}: {}", finding.path, finding.line, finding.quote);
-    let mut blocks = Vec::new();
-    for (id, findings) in by_rule {
-        let rule = id.and_then(|id| report.rule(id));
-        // The findings of one check are all alike, so only the first is shown in full.
-        let in_full = if id.is_some() { 1 } else { usize::MAX };
-        blocks.extend(
-            findings
-                .iter()
-                .take(in_full)
-                .map(|each| finding(each, rule, conclusion)),
-        );
-        blocks.extend(the_rest(
-            id.unwrap_or_default(),
-            findings.iter().skip(in_full).map(brief).collect(),
-        ));
-    }
-    blocks
-}
-
-/// A survivor is the most severe of its cluster, and may be refuted while a lesser member stands.
-fn better_proven<'r>(
-    survivor: &'r FindingReport,
-    clusters: &Clusters<'r>,
-) -> Option<&'r FindingReport> {
-    let best = clusters.of(survivor).best;
-    (best.ruling.rank() < survivor.ruling.rank()).then_some(best)
-}
-
-fn finding(finding: &FindingReport, rule: Option<&RuleReport>, conclusion: Conclusion) -> String {
+fn finding(report: &Report, finding: &FindingReport) -> Diagnostic {
     let level = match finding.severity {
         Severity::Blocker => Level::ERROR,
         Severity::Warning => Level::WARNING,
         Severity::Info => Level::INFO,
     };
-    // Waivers bear only on a verdict, and they name a finding by its key.
-    let can_be_waived = matches!(conclusion, Conclusion::Verdict(_));
-    let id = match rule {
-        Some(rule) => &rule.id,
-        None if can_be_waived => &finding.key,
-        None => &finding.id,
+    let problem = Problem::Finding(finding);
+    let rule = problem.rule().and_then(|id| report.rule(id));
+    let has_verdict = matches!(report.conclusion(), Conclusion::Verdict(_));
+    // `fix` takes a scan's finding by its ID.
+    let own_name = if has_verdict {
+        &finding.key
+    } else {
+        &finding.id
     };
-    let mut diagnostic = Diagnostic::new(level, finding.severity.word(), id, &finding.summary);
-    if !finding.path.is_empty() {
-        diagnostic = diagnostic.quote(&finding.path, finding.line, &finding.quote);
+    let name = finding
+        .fails
+        .as_ref()
+        .or(finding.rule.as_ref())
+        .unwrap_or(own_name);
+    let mut diagnostic = Diagnostic::new(level, problem.label(), name, &finding.summary);
+    diagnostic = match &finding.at {
+        Some(at) if at.path() == finding.path => diagnostic.citation(at),
+        _ if finding.path.is_empty() => diagnostic,
+        _ => diagnostic.quote(&finding.path, finding.line, &finding.quote),
+    };
+    let evidence = report.evidence_of(finding);
+    for at in evidence
+        .iter()
+        .filter_map(Evidence::citation)
+        .skip(1)
+        .take(EVIDENCE_SHOWN)
+    {
+        diagnostic = diagnostic.citation(at);
     }
+    diagnostic = diagnostic.rule(rule);
+    for absence in evidence.iter().filter(|it| it.citation().is_none()) {
+        diagnostic = diagnostic.note("seen", &absence.to_string());
+    }
+    for location in &finding.locations {
+        let at = Evidence::Quote(location.at.clone());
+        diagnostic = diagnostic.note(
+            location.role.word(),
+            &text::clip(&text::squeeze(&at.to_string()), 200),
+        );
+    }
+    let weakness = finding.cwe.map(|cwe| cwe.described());
     diagnostic = diagnostic
-        .rule(rule)
+        .note_if_any("weakness", &weakness.unwrap_or_default())
         .note_if_any("cause", if rule.is_some() { "" } else { &finding.cause })
         .note_if_any("trace", &finding.trace)
         .note_if_any("reproduction", &finding.reproduction)
         .note_if_any("ruling", &ruling(finding))
         .rejection(finding.rejected.as_deref());
-    if finding.severity == Severity::Blocker && can_be_waived {
-        diagnostic = diagnostic.waivers(&[finding.remedy()]);
+    for other in report
+        .findings
+        .iter()
+        .filter(|it| it.survivor.as_ref() == Some(&finding.id))
+    {
+        diagnostic = diagnostic.note("also", &also_reported(other));
     }
-    diagnostic.render()
+    if finding.rule.is_some() || finding.waived {
+        return diagnostic;
+    }
+    diagnostic = diagnostic.triage(&finding.key);
+    if finding.severity == Severity::Blocker && has_verdict {
+        diagnostic = diagnostic.waivers(&finding.remedies());
+    }
+    diagnostic
 }
 
-fn entry(entry: &EntryReport) -> Option<String> {
-    let ruling = entry.ruling.as_ref()?;
+fn entry(entry: &EntryReport, ruling: &Ruling) -> Diagnostic {
     let mut diagnostic = Diagnostic::new(Level::ERROR, "CONFIRMED", &entry.key, &ruling.reason);
     for at in ruling
         .evidence
@@ -205,48 +261,58 @@ fn entry(entry: &EntryReport) -> Option<String> {
         "it is open in the ledger; see `failif ledger show {}`",
         entry.key
     );
-    Some(
-        diagnostic
-            .note("note", &note)
-            .waivers(&[entry.remedy()])
-            .render(),
-    )
+    diagnostic
+        .note("note", &note)
+        .triage(&entry.key)
+        .waivers(&[entry.remedy()])
 }
 
 fn doubts(report: &Report) -> Vec<String> {
-    let (missing, others): (Vec<&Doubt>, Vec<_>) = report
-        .open_doubts()
-        .partition(|doubt| doubt.code == DoubtCode::MissingRule);
-    let run_flag = format!("--run {}", report.run.as_deref().unwrap_or("RUN"));
-    let with_hint = |doubt: &Doubt, message: &str| {
-        let hint = doubt.hint.replace("--run RUN", &run_flag);
-        Diagnostic::new(Level::WARNING, "DOUBT", doubt.code.name(), message).note("help", &hint)
-    };
-    let in_full = |doubt: &&Doubt| {
-        let mut diagnostic = with_hint(doubt, &doubt.message);
-        if doubt.code.can_be_waived() {
-            diagnostic = diagnostic.note("key", &doubt.key);
-        }
-        diagnostic.render()
-    };
-    let mut blocks: Vec<_> = others.iter().take(SHOWN_AT_ALL).map(in_full).collect();
-    let rest = others
-        .iter()
-        .skip(SHOWN_AT_ALL)
-        .map(|doubt| doubt.message.clone());
-    blocks.extend(the_rest("the doubts", rest.collect()));
-    if missing.len() > 1 {
-        // Each of these messages starts with the rule that has no result.
-        let rules: Vec<_> = missing
-            .iter()
-            .filter_map(|doubt| doubt.message.split(' ').next())
-            .collect();
-        let message = format!("{} have no result", text::some_of(&rules, SHOWN_AT_ALL));
-        blocks.push(with_hint(missing[0], &message).render());
-    } else {
-        blocks.extend(missing.iter().map(in_full));
-    }
+    let groups = report.doubts_by_cause();
+    let shown = groups.iter().take(DOUBTS_SHOWN);
+    let mut blocks: Vec<_> = shown
+        .map(|group| doubts_of_one_cause(report, group))
+        .collect();
+    let rest = groups.iter().skip(DOUBTS_SHOWN);
+    blocks.extend(the_rest(
+        "the doubts",
+        rest.map(|group| group[0].message.clone()).collect(),
+    ));
     blocks
+}
+
+fn doubts_of_one_cause(report: &Report, group: &[&Doubt]) -> String {
+    let first = group[0];
+    let (missing, mut others): (Vec<&Doubt>, Vec<_>) = group[1..]
+        .iter()
+        .partition(|doubt| doubt.code == DoubtCode::MissingRule);
+    let mut diagnostic =
+        Diagnostic::new(Level::WARNING, "DOUBT", first.code.name(), &first.message);
+    let left = others.len().saturating_sub(SHOWN_IN_FULL);
+    others.truncate(SHOWN_IN_FULL);
+    for other in others {
+        diagnostic = diagnostic.note("also", &text::clip(&text::squeeze(&other.message), 200));
+    }
+    if left > 0 {
+        diagnostic = diagnostic.note(
+            "also",
+            &format!("{left} more like these; --format json lists them all"),
+        );
+    }
+    if !missing.is_empty() {
+        // Each of these messages starts with the rule that has no result.
+        let rules = missing
+            .iter()
+            .filter_map(|doubt| doubt.message.split(' ').next());
+        let rules = text::some_of(&Vec::from_iter(rules), SHOWN_AT_ALL);
+        let verb = if missing.len() == 1 { "has" } else { "have" };
+        diagnostic = diagnostic.note("also", &format!("{rules} {verb} no result"));
+    }
+    diagnostic = diagnostic.note("help", &with_run(&first.hint, report));
+    if first.code.can_be_waived() {
+        diagnostic = diagnostic.note("key", &first.key);
+    }
+    diagnostic.render()
 }
 
 /// Lists what was not shown in full, if there is any.

@@ -3,6 +3,7 @@
 //! It goes by names, so it is approximate. It orders, groups and navigates, and never excuses code
 //! from being read.
 
+mod anchor;
 mod cache;
 mod call;
 mod graph;
@@ -11,11 +12,14 @@ pub mod languages;
 mod map;
 mod outline;
 mod pattern;
+mod shape;
 pub mod syntax;
 
+pub use anchor::Anchor;
 pub use graph::Graph;
 pub use language::EntryKind;
 #[cfg(feature = "review")]
 pub use language::{Declaration, Language};
 pub use map::{CodeMap, LazyMap, last_part_of};
 pub use pattern::CodePattern;
+pub use shape::{Body, BodyKind, Shape};

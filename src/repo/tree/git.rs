@@ -213,6 +213,18 @@ impl Git {
         Some(edited.map(|change| change[1].to_string()).collect())
     }
 
+    /// The folder that every work tree of the repository shares.
+    pub fn common_folder(&self) -> Option<PathBuf> {
+        Some(
+            self.root
+                .join(self.line(&["rev-parse", "--git-common-dir"])?),
+        )
+    }
+
+    pub fn first_commit(&self) -> Option<String> {
+        self.line(&["rev-list", "--max-parents=0", "--first-parent", "HEAD"])
+    }
+
     pub fn has_in_history(&self, commit: &str) -> bool {
         self.run(&[
             "merge-base",

@@ -15,6 +15,7 @@ mod notebook;
 mod overlay;
 mod paths;
 pub mod pattern;
+mod revision;
 pub mod scratch;
 pub mod search;
 pub mod secrets;
@@ -37,6 +38,7 @@ pub use live::Changes;
 pub use masked::{Masked, as_read};
 pub use not_read::{NotRead, Reason};
 pub use paths::name_of;
+pub use revision::Revision;
 use stamp::FileStamp;
 use walk::Walk;
 

@@ -67,6 +67,27 @@ pub struct Hit<'t> {
 }
 
 impl<'t> Hit<'t> {
+    /// The match's line with those that follow until its brackets close, if that takes a few.
+    pub fn wrapped_statement(&self) -> Option<&'t str> {
+        const MOST_LINES: usize = 12;
+        let first = self.lines();
+        let start = first.as_ptr().addr() - self.window_text.as_ptr().addr();
+        let ceiling = self.window_text.floor_char_boundary(start + 2000);
+        let rest = &self.window_text[start..ceiling];
+        let mut open = 0;
+        let mut end = 0;
+        for line in rest.split_inclusive('\n').take(MOST_LINES) {
+            open += line.matches(['(', '[', '{']).count();
+            open = open.saturating_sub(line.matches([')', ']', '}']).count());
+            end += line.len();
+            if open == 0 {
+                let statement = rest[..end].trim_end();
+                return (statement.len() > first.len()).then_some(statement);
+            }
+        }
+        None
+    }
+
     /// All of each line that the match touches.
     pub fn lines(&self) -> &'t str {
         let text = self.window_text;

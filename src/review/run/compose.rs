@@ -87,6 +87,7 @@ impl<'a> Author<'a> {
         for reported in &tally.review_findings {
             found.push(Reported {
                 same_as: reported.same_as.as_deref(),
+                has_identity: reported.fault.is_some(),
                 finding: self.finding(reported),
             });
         }
@@ -96,6 +97,7 @@ impl<'a> Author<'a> {
         {
             found.push(Reported {
                 same_as: None,
+                has_identity: false,
                 finding,
             });
         }
@@ -104,25 +106,20 @@ impl<'a> Author<'a> {
         })
     }
 
-    /// The statement now shows the open findings, so only the resolved ones and the counts of
-    /// copies stay held.
+    /// The statement now shows the open findings, so only the resolved ones and the places of
+    /// their quotes stay held.
     fn hold_finished(&self, review: &Review, mut held: Held) -> Result<()> {
-        let Review { unit, subject, .. } = review;
+        let subject = &review.subject;
         let is_open = |id: &String| held.open.iter().any(|finding| finding.id == *id);
         let gone = review
             .earlier
             .iter()
             .filter(|old| old.is_binding() && !is_open(&old.finding.id));
         held.resolved.extend(gone.filter_map(|old| {
-            self.survey.resolve(
-                &old.finding,
-                unit,
-                old.subject,
-                subject.hash,
-                &review.copies,
-            )
+            self.survey
+                .resolve(&old.finding, old.subject, subject.hash, &review.copies)
         }));
-        let copies = self.survey.copies(&held.open, unit, &review.copies);
+        let copies = self.survey.copies(&held.open, &review.copies);
         self.survey.store.hold(&Held {
             open: Vec::new(),
             copies,
@@ -154,6 +151,7 @@ impl<'a> Author<'a> {
             recommendation: "Review the unit again.".into(),
             standard: None,
             at: Vec::new(),
+            fault: None,
         });
         if !review.unit.level().is_aggregate() {
             self.place(&mut finding, &review.unit.path, None);
@@ -253,9 +251,13 @@ impl<'a> Author<'a> {
             .map_or((".", text::squeeze(&reported.title)), |at| {
                 (at.path(), text::squeeze(at.quote()))
             });
+        let fingerprint = match &reported.fault {
+            Some(fault) => Hash::of(fault.key()),
+            None => Hash::of_json(&(&reported.aspect, essence)),
+        };
         let mut finding = Finding {
             id: String::new(),
-            fingerprint: Some(Prefixed(Hash::of_json(&(&reported.aspect, essence)))),
+            fingerprint: Some(Prefixed(fingerprint)),
             aspect: reported.aspect.clone(),
             severity: reported.severity,
             rule_id: reported.standard.clone(),

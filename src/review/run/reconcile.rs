@@ -9,6 +9,8 @@ const LONGEST_ID: usize = 48;
 /// A new finding, with the ID of the earlier one that its reviewer says it repeats.
 pub struct Reported<'r> {
     pub same_as: Option<&'r str>,
+    /// Its fingerprint has its kind of weakness, and so tells it from another on the same line.
+    pub has_identity: bool,
     pub finding: Finding,
 }
 
@@ -60,7 +62,10 @@ fn inherit_ids<'e>(
     let from_the_surest: [fn(&Reported, &Finding) -> bool; 4] = [
         |new, old| new.names(old),
         |new, old| new.finding.fingerprint == old.fingerprint && is_titled_alike(&new.finding, old),
-        |new, old| new.finding.fingerprint == old.fingerprint,
+        |new, old| {
+            let is_told_alike = new.finding.description == old.description;
+            new.finding.fingerprint == old.fingerprint && (new.has_identity || is_told_alike)
+        },
         |new, old| is_titled_alike(&new.finding, old),
     ];
     let mut unmatched: Vec<_> = earlier.iter().collect();

@@ -100,23 +100,22 @@ impl Finding {
 }
 
 impl Excerpt {
+    /// White space is ignored, and so is whatever was masked or cut.
     pub fn is_in(&self, text: &str) -> bool {
-        self.count_in(text) > 0
-    }
-
-    /// Counts the excerpt in the text, ignoring white space and whatever was masked or cut.
-    pub fn count_in(&self, text: &str) -> usize {
-        static UNSHOWN: LazyLock<Regex> = pattern!(r"\[secret:[0-9a-f]+\]|…$");
         let dense = |text: &str| text.split_whitespace().collect::<String>();
         let text = dense(text);
-        let pieces = UNSHOWN
-            .split(&self.text)
-            .map(dense)
-            .filter(|piece| !piece.is_empty());
-        pieces
-            .map(|piece| text.matches(&piece).count())
-            .min()
-            .unwrap_or(1)
+        self.shown().all(|piece| text.contains(&dense(piece)))
+    }
+
+    pub fn longest_shown(&self) -> &str {
+        self.shown()
+            .max_by_key(|piece| piece.len())
+            .unwrap_or_default()
+    }
+
+    fn shown(&self) -> impl Iterator<Item = &str> {
+        static UNSHOWN: LazyLock<Regex> = pattern!(r"\[secret:[0-9a-f]+\]|…$");
+        UNSHOWN.split(&self.text)
     }
 }
 

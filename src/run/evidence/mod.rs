@@ -7,11 +7,13 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::digest;
 use crate::base::text::{self, Lines, Position};
 pub use bearing::Subject;
 pub use search::{Search, Searcher};
 
 const LONGEST_QUOTE: usize = 2000;
+const LONGEST_SIDE: usize = 160;
 /// A quote with fewer letters and signs could be guessed, unless it is all that its line has.
 const SHORTEST_QUOTE: usize = 8;
 
@@ -46,6 +48,24 @@ pub struct Citation {
     /// A hash of all that a check objects to, when the quote shows only a part of it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     whole: Option<String>,
+    /// A hash of the statement without its layout, when it goes on past the quoted line.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    unwrapped: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    in_line: Option<Box<InLine>>,
+}
+
+/// How a quote lies in its first line.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct InLine {
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub before: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub after: String,
+    /// The part of the quote that offends, if that is not all of it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub focus: Option<Range<usize>>,
 }
 
 /// A search that covered at least one file, all of each, and found nothing.
@@ -77,6 +97,8 @@ impl Citation {
             line,
             quote,
             whole: None,
+            unwrapped: None,
+            in_line: None,
         }
     }
 
@@ -86,6 +108,40 @@ impl Citation {
 
     pub fn whole(&self) -> Option<&str> {
         self.whole.as_deref()
+    }
+
+    /// The same for a statement however it is laid out.
+    pub fn hash_of_statement(statement: &str) -> String {
+        digest::key(&["statement", &text::without_layout(statement)])
+    }
+
+    pub fn wrapped_from(self, unwrapped: Option<String>) -> Self {
+        Self { unwrapped, ..self }
+    }
+
+    pub fn unwrapped(&self) -> Option<&str> {
+        self.unwrapped.as_deref()
+    }
+
+    pub fn lying(self, in_line: InLine) -> Self {
+        Self {
+            in_line: (in_line != InLine::default()).then(|| in_line.into()),
+            ..self
+        }
+    }
+
+    /// Its first line as the file has it, and the span to mark there.
+    pub fn source_line(&self) -> (String, Range<usize>) {
+        let quoted = self.quote.lines().next().unwrap_or_default();
+        let Some(in_line) = &self.in_line else {
+            return (quoted.to_owned(), 0..quoted.len());
+        };
+        let focus = in_line.focus.clone();
+        let focus = focus.filter(|focus| quoted.get(focus.clone()).is_some());
+        let focus = focus.unwrap_or(0..quoted.len());
+        let start = in_line.before.len();
+        let line = format!("{}{quoted}{}", in_line.before, in_line.after);
+        (line, start + focus.start..start + focus.end)
     }
 
     /// A whole line, if the file has it.
@@ -123,6 +179,31 @@ impl Citation {
 }
 
 impl Quote {
+    /// What stands on either side of it in the text that it was found in.
+    pub fn in_line(&self, text: &str) -> InLine {
+        let Range { start, end } = self.span;
+        let line = Lines::new(text).get(start.line);
+        let before = line.get(..start.offset).unwrap_or_default();
+        let after = line.get(end.offset..).filter(|_| end.line == start.line);
+        let from = before.ceil_char_boundary(before.len().saturating_sub(LONGEST_SIDE));
+        InLine {
+            before: before[from..].to_owned(),
+            after: text::clip(after.unwrap_or_default().trim_end(), LONGEST_SIDE),
+            focus: None,
+        }
+    }
+
+    /// Each line on which the quote begins, white space aside.
+    #[cfg(feature = "review")]
+    pub fn lines_with(text: &str, quote: &str) -> Vec<usize> {
+        let lines = Lines::new(text);
+        let spans = Dense::new(text).spans_of(quote);
+        spans
+            .iter()
+            .map(|span| lines.number_at(span.start))
+            .collect()
+    }
+
     /// White space is ignored. A wrong line is corrected when the quote is unique.
     pub fn find(path: &str, text: &str, line: Option<usize>, quote: &str) -> Result<Self, String> {
         let wanted: String = quote.split_whitespace().collect();
@@ -130,12 +211,7 @@ impl Quote {
             return Err("the quote is blank; copy the text of the line that shows it".into());
         }
         let lines = Lines::new(text);
-        let dense = Dense::new(text);
-        let found: Vec<_> = dense
-            .text
-            .match_indices(&wanted)
-            .map(|(at, _)| dense.source_of(at..at + wanted.len()))
-            .collect();
+        let found = Dense::new(text).spans_of(quote);
         let covers = |span: &&Range<usize>| {
             line.is_some_and(|line| {
                 (lines.number_at(span.start)..=lines.number_at(span.end - 1)).contains(&line)
@@ -207,6 +283,18 @@ impl Dense {
             offset += piece.len();
         }
         dense
+    }
+
+    /// Where the source has the quote. A blank one is nowhere.
+    fn spans_of(&self, quote: &str) -> Vec<Range<usize>> {
+        let wanted: String = quote.split_whitespace().collect();
+        if wanted.is_empty() {
+            return Vec::new();
+        }
+        let found = self.text.match_indices(&wanted);
+        found
+            .map(|(at, _)| self.source_of(at..at + wanted.len()))
+            .collect()
     }
 
     fn source_of(&self, span: Range<usize>) -> Range<usize> {

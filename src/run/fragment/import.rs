@@ -227,14 +227,7 @@ impl Importer<'_> {
                 );
             }
         }
-        let event = Event::Result(Answer {
-            obstacle: None,
-            sites: Vec::new(),
-            item: item.clone(),
-            status,
-            summary: rest.to_owned(),
-            evidence,
-        });
+        let event = Event::Result(Answer::new(item.clone(), status, rest.to_owned(), evidence));
         if status == Status::Unverifiable {
             self.last.push(event);
         } else {

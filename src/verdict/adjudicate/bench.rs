@@ -90,6 +90,10 @@ impl Bench {
         rulings.min_by_key(|ruling| ruling.ruling.rank()).cloned()
     }
 
+    pub fn has_had(&self, finding: &str) -> bool {
+        self.by_finding.contains_key(finding)
+    }
+
     pub fn has_finished(&self, case: &Case, seat: Seat) -> bool {
         self.seated(case.id(), seat)
             .any(|(_, tally)| tally.covered.is_some())

@@ -11,7 +11,7 @@ use crate::run::{
     Challenged, Citation, Finding, Judging, Plan, ShownFinding, Stage, Tally, Task, Unit,
 };
 
-/// Findings with one key are one finding when they are this close.
+/// Findings that have no fault, and have one key, are one finding when they are this close.
 pub const NEARBY_LINES: usize = 5;
 
 /// One judge could not give more findings their due.
@@ -126,7 +126,10 @@ fn group_by_place(members: Vec<Member>) -> Vec<Case> {
     let mut cases = Vec::<Case>::new();
     let mut by_key = HashMap::<_, Vec<usize>>::new();
     for member in members {
-        let key = Finding::key(member.finding.path(), &member.finding.cause, None);
+        let key = match &member.finding.fault {
+            Some(fault) => fault.key(),
+            None => Finding::key(member.finding.path(), &member.finding.cause, None),
+        };
         let same_key = by_key.entry(key).or_default();
         match same_key
             .iter()
@@ -172,7 +175,7 @@ impl Member<'_> {
     fn is_near(&self, other: &Member) -> bool {
         self.unit.shard == other.unit.shard
             && self.unit.task.round() == other.unit.task.round()
-            && self.line().abs_diff(other.line()) <= NEARBY_LINES
+            && (self.finding.fault.is_some() || self.line().abs_diff(other.line()) <= NEARBY_LINES)
     }
 
     fn shown(&self) -> ShownFinding {

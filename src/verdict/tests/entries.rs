@@ -54,7 +54,10 @@ fn only_a_unit_that_was_asked_can_rule() {
         (Uncleared, vec![DoubtCode::OpenEntry])
     );
     assert!(first_doubt(&report).starts_with("the ledger's entry KEY is open, and no agent has"));
-    assert!(first_doubt(&report).ends_with("or else close the entry, or waive `finding: KEY`"));
+    assert!(
+        first_doubt(&report)
+            .ends_with("or else `failif triage KEY`, close the entry, or waive `finding: KEY`")
+    );
     assert_eq!(report.doubts[0].domain.as_deref(), Some("app"));
 }
 

@@ -106,8 +106,8 @@ fn a_rejected_blocker_keeps_its_claimed_place() {
         Finding::key("src/claimed.py", cause, Some("S1"))
     );
     assert_eq!(
-        finding.key_of_words,
-        Finding::key_of_words("src/claimed.py", cause)
+        finding.loose_keys.get(1),
+        Finding::key_of_words("src/claimed.py", cause).as_ref()
     );
 }
 

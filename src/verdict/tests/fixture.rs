@@ -306,14 +306,7 @@ pub fn cite(path: &str, quote: &str) -> Evidence {
 }
 
 pub fn answer(name: &str, status: Status, evidence: impl Into<Vec<Evidence>>) -> Answer {
-    Answer {
-        item: item(name),
-        status,
-        summary: "SUMMARY".into(),
-        evidence: evidence.into(),
-        obstacle: None,
-        sites: Vec::new(),
-    }
+    Answer::new(item(name), status, "SUMMARY".into(), evidence.into())
 }
 
 pub fn pass(name: &str) -> Event {
@@ -386,6 +379,7 @@ pub fn ruling(subject: &str, ruled: Ruled) -> Ruling {
         evidence: Vec::new(),
         severity: None,
         assessment: Default::default(),
+        code: Vec::new(),
     }
 }
 
@@ -452,5 +446,7 @@ pub fn entry(route: Route) -> OpenEntry {
         places: vec![place(None, Some(FILE))],
         route,
         changed: Default::default(),
+        guards: Vec::new(),
+        faults: Vec::new(),
     }
 }

@@ -1,8 +1,12 @@
 //! Tests of the verdict on plans and journals that exist only in memory.
 
+mod changes;
+mod decisions;
 mod entries;
+mod faults;
 mod findings;
 mod fixture;
+mod identities;
 mod judges;
 mod properties;
 mod queries;

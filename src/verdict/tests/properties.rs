@@ -140,7 +140,7 @@ proptest! {
         let mut fixture = audit(&events).entry(entry(Route::Verifier));
         let before = fixture.report();
         let mut related = vec![json!({ "rule": "S1" }), json!(before.ledger[0].remedy())];
-        related.extend(before.findings.iter().map(|finding| json!(finding.remedy())));
+        related.extend(before.findings.iter().map(|finding| json!(finding.remedies()[0])));
         related.extend(before.open_doubts().map(|doubt| json!({ "doubt": doubt.key })));
         fixture.plan.waivers.extend(related.into_iter().map(|covers| waiver(covers, YESTERDAY)));
         let fixture = fixture

@@ -40,7 +40,7 @@ fn open_findings_are_of_one_severity_and_neither_waived_nor_merged() {
         found(Info, 4, "c"),
     ];
     let fixture = Fixture::passing(events);
-    let remedy = json!(fixture.report().findings[2].remedy());
+    let remedy = json!(fixture.report().findings[2].remedies()[0]);
     assert_eq!(open_lines(fixture.waive(remedy)), [1]);
 }
 

@@ -15,6 +15,8 @@ def lifecycle(anybody: Client) -> None:
     ledger, one = anybody.of("embargo"), f"{EMBARGO}/issues/1"
     opened = ledger.post(f"{EMBARGO}/issues", {"title": "t" * 256, "body": "é" * 65_536, "labels": ["finding"]})
     same((opened["number"], opened["user"]["login"], opened["labels"][0]["name"]), (1, "alice", "finding"))
+    [labelled] = ledger.get(f"{one}/events")
+    same((labelled["event"], labelled["actor"]["login"], labelled["label"]["name"]), ("labeled", "alice", "finding"))
     same(ledger.post(f"{EMBARGO}/issues", {"title": "Second"})["body"], None)
     for bad in ({"title": "t" * 257}, {"title": "t", "body": "b" * 65_537}, {"title": " "}):
         ledger.post(f"{EMBARGO}/issues", bad, 422)

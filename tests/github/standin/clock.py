@@ -36,7 +36,8 @@ def stamp(state: Json, now: str) -> None:
     for repository in state["repositories"].values():
         issues = repository.get("issues", {}).values()
         comments = [comment for issue in issues for comment in issue.get("comments", {}).values()]
-        for item in [*issues, *comments, *repository.get("runs", {}).values()]:
+        labellings = [labelling for issue in issues for labelling in issue.get("labellings", [])]
+        for item in [*issues, *comments, *labellings, *repository.get("runs", {}).values()]:
             item.setdefault("created_at", now)
         for issue in issues:
             if issue.setdefault("state", "open") == "closed":

@@ -15,9 +15,9 @@ pub const FINDING_LABEL: &str = "security-audit-finding";
 pub const APP: &str = "src/app.py";
 
 /// The key of the prelude's `finding()`.
-pub const KEY: &str = "d79fbe018c61";
+pub const KEY: &str = "c646b68b2f65";
 /// The key of a failure of S1.
-pub const S1_KEY: &str = "19c793236f77";
+pub const S1_KEY: &str = "679acf7cba23";
 
 pub const BLOCKS: &str = "rule_on_all('CONFIRMED'); finding(); pass_all()";
 pub const WARNS: &str = "read(); finding('WARNING'); pass_all()";
@@ -228,8 +228,24 @@ impl Repo {
             .list("/entries", fields)
     }
 
-    /// Adds a line to a file, and leaves it uncommitted.
+    /// Adds a comment to a file, and leaves it uncommitted.
     pub fn edit(&self, path: &str) -> &Self {
         self.write(path, self.read(path) + "# edited\n")
+    }
+
+    /// Changes the code of `read_note` below the prelude's finding, and moves no line.
+    pub fn mend(&self) -> &Self {
+        self.replace(
+            APP,
+            "raise PermissionError(",
+            "raise PermissionError(user, ",
+        )
+    }
+
+    #[track_caller]
+    pub fn replace(&self, path: &str, old: &str, new: &str) -> &Self {
+        let text = self.read(path);
+        assert!(text.contains(old), "{path} lacks {old:?}");
+        self.write(path, text.replace(old, new))
     }
 }

@@ -5,6 +5,7 @@ pub mod artifacts;
 pub mod browser;
 pub mod canary;
 pub mod embargo;
+pub mod faults;
 mod forged;
 pub mod gate;
 mod github;

@@ -243,6 +243,11 @@ impl Call {
         self.args(["--format", "json"])
     }
 
+    /// No later audit is bound by what this one finds.
+    pub fn forgotten(self) -> Self {
+        self.args(["--ledger", "none"])
+    }
+
     pub fn judged(self) -> Self {
         self.env("FAILIF_NO_JUDGES", "0")
     }

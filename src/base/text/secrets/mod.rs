@@ -2,6 +2,7 @@
 
 pub mod password;
 pub mod shapes;
+pub mod suspects;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;

@@ -2,11 +2,14 @@
 
 use serde::Serialize;
 
-use crate::base::{digest, text};
+use crate::base::text;
 use crate::output::report::cluster::Cluster;
+use crate::output::report::phrases::also_reported;
 use crate::repo::config::Severity;
-use crate::run::{Evidence, Level, Ruled};
-use crate::verdict::{EntryReport, FindingReport, Report, ResultReport, RuleReport};
+use crate::run::{Cwe, Evidence, Level, Location, Ruled, Ruling};
+use crate::verdict::{
+    Change, EntryReport, FindingReport, Problem, Report, ResultReport, RuleReport,
+};
 
 const FAILURE_LABEL: &str = "FAIL";
 
@@ -23,6 +26,14 @@ pub struct Item {
     pub quote: String,
     pub summary: String,
     pub standing: &'static str,
+    pub change: Option<Change>,
+    #[serde(skip)]
+    pub cwe: Option<Cwe>,
+    #[serde(skip)]
+    pub locations: Vec<Location>,
+    /// A FAIL may be rated below its severity.
+    #[serde(skip)]
+    pub rating: Severity,
     /// Named sentences, such as its scenario.
     pub details: Vec<(&'static str, String)>,
     /// It lies in what the diff changed, or there is no diff.
@@ -49,8 +60,9 @@ impl Item {
     }
 
     pub(super) fn of_failure(rule: Option<&RuleReport>, result: &ResultReport) -> Self {
-        let key = digest::key(&["check", &result.rule]);
+        let key = Problem::Failure(rule, result).key().to_owned();
         let mut item = Self::failing(result.name(), key, &result.summary);
+        item.change = result.change;
         item.rule = Some(result.rule.clone());
         if let Some(rule) = rule {
             item.path = rule.spec.clone();
@@ -61,11 +73,11 @@ impl Item {
         item.at_first_citation(&result.evidence)
     }
 
-    pub(super) fn of_entry(entry: &EntryReport) -> Option<Self> {
-        let ruling = entry.ruling.as_ref()?;
+    pub(super) fn of_entry(entry: &EntryReport, ruling: &Ruling) -> Self {
         let mut item = Self::failing(entry.key.clone(), entry.key.clone(), &ruling.reason);
         item.standing = "open in the ledger";
-        Some(item.at_first_citation(&ruling.evidence))
+        item.change = entry.change;
+        item.at_first_citation(&ruling.evidence)
     }
 
     fn failing(id: String, key: String, summary: &str) -> Self {
@@ -79,6 +91,10 @@ impl Item {
             quote: String::new(),
             summary: summary.to_owned(),
             standing: "",
+            change: None,
+            cwe: None,
+            locations: Vec::new(),
+            rating: Severity::Blocker,
             details: Vec::new(),
             touched: true,
             severity: Severity::Blocker,
@@ -103,14 +119,19 @@ impl Item {
     pub(super) fn of_cluster(cluster: &Cluster, report: &Report) -> Self {
         let survivor = cluster.members[0];
         let best = cluster.best;
+        let problem = Problem::Finding(survivor);
         let risk = Risk::of(cluster);
         let diff = report.kind.diff();
         let is_unverified = best.judgement.is_none() && best.rule.is_none();
         let mut item = Self {
-            id: best.id.clone(),
-            key: survivor.key.clone(),
-            rule: survivor.rule.clone(),
-            label: survivor.severity.word(),
+            id: best.fails.clone().unwrap_or_else(|| best.id.clone()),
+            key: problem.key().to_owned(),
+            rule: problem.rule().map(str::to_owned),
+            label: problem.label(),
+            change: survivor.change,
+            cwe: best.cwe,
+            locations: best.locations.clone(),
+            rating: survivor.gravity().rating,
             path: best.path.clone(),
             line: best.line,
             quote: best.quote.clone(),
@@ -127,6 +148,10 @@ impl Item {
             is_refuted: best.ruling == Ruled::Refuted && report.rulings_are_final(),
             risk,
         };
+        if let Some(rule) = problem.rule().and_then(|id| report.rule(id)) {
+            let wording = format!("FAIL IF {}", text::squeeze(&rule.text));
+            item.details.insert(0, ("Rule", wording));
+        }
         if let Some(changed_file) = diff.and_then(|diff| diff.source_of(&best.path)) {
             let place = "in the diff, since the change may have removed these lines";
             item.path = changed_file.into();
@@ -164,9 +189,19 @@ pub fn level_word(level: Option<Level>) -> &'static str {
 
 fn details(Cluster { members, best }: &Cluster, risk: Risk) -> Vec<(&'static str, String)> {
     let judgement = best.judgement.as_ref();
+    let step = |it: &Location| format!("{} {}:{}", it.role.word(), it.at.path(), it.at.line());
     let mut details = vec![
         ("Scenario", best.reproduction.clone()),
         ("Trace", best.trace.clone()),
+        (
+            "Path",
+            best.locations
+                .iter()
+                .map(step)
+                .collect::<Vec<_>>()
+                .join(" → "),
+        ),
+        ("Weakness", best.cwe.map(Cwe::described).unwrap_or_default()),
         (
             "Risk",
             format!(
@@ -185,7 +220,7 @@ fn details(Cluster { members, best }: &Cluster, risk: Risk) -> Vec<(&'static str
     }
     if let Some(rerated) = members
         .iter()
-        .find(|member| member.severity != member.reported)
+        .find(|member| member.severity != member.reported && member.fails.is_none())
     {
         details.push((
             "Rated",
@@ -204,20 +239,9 @@ fn details(Cluster { members, best }: &Cluster, risk: Risk) -> Vec<(&'static str
         details.push(("Found by", format!("{found_by} agents, independently")));
     }
     for other in members.iter().filter(|member| member.id != best.id) {
-        let FindingReport {
-            path,
-            line,
-            id,
-            summary,
-            ..
-        } = other;
-        let severity = other.reported.word();
-        let ruling = other.ruling.word();
-        details.push((
-            "Also reported as",
-            format!("{severity} {path}:{line} ({id}, {ruling}): {summary}"),
-        ));
+        details.push(("Also reported as", also_reported(other)));
     }
+    details.push(("Key", members[0].key.clone()));
     details.retain(|(_, text)| !text.is_empty());
     details
 }

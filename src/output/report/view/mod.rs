@@ -12,12 +12,13 @@ pub use items::Item;
 
 use super::cluster::Clusters;
 use super::notes::notes;
-use super::phrases::{counts, spend};
+use super::phrases::{counts, since, spend};
 use crate::base::text::escape;
-use crate::run::{CommandRecord, LeftOut, Level, ScanPlan};
-use crate::verdict::{Conclusion, FindingReport, Report};
+use crate::run::{CommandRecord, Doubt, LeftOut, Level, ScanPlan};
+use crate::verdict::{Conclusion, FindingReport, Problem, Report};
 use items::{Risk, level_word};
 
+const FAILED: &str = "Failed rules";
 /// The rows of the risk matrix.
 const IMPACTS: [Option<Level>; 3] = [Some(Level::High), Some(Level::Medium), Some(Level::Low)];
 /// The columns of the risk matrix.
@@ -41,6 +42,7 @@ pub struct ReportView {
     needs_a_person: Vec<Item>,
     refuted: Vec<Item>,
     doubts: Vec<String>,
+    gone: Vec<String>,
     stages: Vec<(&'static str, &'static str, String)>,
     notes: Vec<String>,
     walked: Vec<(&'static str, Vec<String>)>,
@@ -56,29 +58,31 @@ impl ReportView {
         let mut themes = IndexMap::<_, Vec<_>>::new();
         let mut needs_a_person = Vec::new();
         let mut refuted = Vec::new();
-        let mut failures: Vec<_> = report
-            .failures()
-            .map(|(rule, result)| Item::of_failure(rule, result))
-            .collect();
-        failures.extend(report.confirmed_entries().filter_map(Item::of_entry));
-        if !failures.is_empty() {
-            themes.insert("Failed rules".to_owned(), failures);
-        }
         let clusters = Clusters::new(report);
-        for survivor in report
-            .findings
-            .iter()
-            .filter(|finding| finding.survivor.is_none() && !finding.waived)
-        {
-            let cluster = clusters.of(survivor);
-            let item = Item::of_cluster(&cluster, report);
-            if item.is_refuted {
-                refuted.push(item);
-            } else if is_undecided(cluster.best) {
-                needs_a_person.push(item);
-            } else {
-                themes.entry(theme(survivor)).or_default().push(item);
-            }
+        let mut problems = report.problems();
+        problems.retain(|problem| !problem.is_waived());
+        problems.sort_by_key(|problem| problem.label() != "FAIL");
+        for problem in problems {
+            let (theme, item) = match problem {
+                Problem::Failure(rule, result) => {
+                    (FAILED.to_owned(), Item::of_failure(rule, result))
+                }
+                Problem::Entry(entry, ruling) => (FAILED.to_owned(), Item::of_entry(entry, ruling)),
+                Problem::Finding(survivor) => {
+                    let cluster = clusters.of(survivor);
+                    let item = Item::of_cluster(&cluster, report);
+                    if item.is_refuted {
+                        refuted.push(item);
+                        continue;
+                    }
+                    if is_undecided(cluster.best) {
+                        needs_a_person.push(item);
+                        continue;
+                    }
+                    (theme(survivor), item)
+                }
+            };
+            themes.entry(theme).or_default().push(item);
         }
         let standing = themes.values().flatten().chain(&needs_a_person);
         let risks: Vec<_> = standing
@@ -100,8 +104,15 @@ impl ReportView {
             needs_a_person,
             refuted,
             doubts: report
-                .open_doubts()
-                .map(|doubt| format!("{}: {}; {}", doubt.code.name(), doubt.message, doubt.hint))
+                .doubts_by_cause()
+                .iter()
+                .map(|group| doubts(group))
+                .collect(),
+            gone: report
+                .since
+                .iter()
+                .flat_map(|since| &since.gone)
+                .map(|old| format!("{}:{} {}", old.path, old.line, old.title))
                 .collect(),
             stages: report
                 .stages
@@ -114,7 +125,7 @@ impl ReportView {
                     )
                 })
                 .collect(),
-            notes: notes(report),
+            notes: since(report).into_iter().chain(notes(report)).collect(),
             walked: report.kind.scan().map(walked).unwrap_or_default(),
         }
     }
@@ -157,6 +168,21 @@ impl ReportView {
     }
 }
 
+/// Doubts that have one cause, as a sentence.
+fn doubts(group: &[&Doubt]) -> String {
+    let Doubt {
+        code,
+        message,
+        hint,
+        ..
+    } = group[0];
+    let more = match group.len() - 1 {
+        0 => String::new(),
+        more => format!(" (and {more} more with this cause)"),
+    };
+    format!("{}: {message}{more}; {hint}", code.name())
+}
+
 /// Whether only a person can settle the finding.
 fn is_undecided(finding: &FindingReport) -> bool {
     match &finding.judgement {
@@ -168,6 +194,7 @@ fn is_undecided(finding: &FindingReport) -> bool {
 fn theme(finding: &FindingReport) -> String {
     let theme = finding.theme.as_deref().filter(|theme| !theme.is_empty());
     theme
+        .or(finding.fails.as_ref().map(|_| FAILED))
         .or(finding.domain.as_deref())
         .unwrap_or("Findings")
         .to_owned()

@@ -4,7 +4,7 @@ from ..clock import seconds_of
 from ..messages import ApiError, Json, Reply, invalid
 from ..people import authorship, can_push, has
 from ..routing import Call, route
-from ..shapes import WEB, identity, links
+from ..shapes import WEB, identity, links, user
 
 ISSUE = "/issues/{issue_number}"
 LONGEST = {"title": 256, "body": 65_536}
@@ -116,9 +116,35 @@ def one_issue(call: Call) -> Reply:
     return Reply(_shape(call, call.parameters["issue_number"], call.find("issues", "issue_number")))
 
 
+def _apply(call: Call, issue: Json, edits: Json) -> None:
+    for name in edits.get("labels", []):
+        if name not in issue.get("labels", []):
+            labelling = {"label": name, "user": call.caller.login, "created_at": call.clock.now()}
+            issue.setdefault("labellings", []).append(labelling)
+    issue.update(edits)
+
+
+@route("GET", f"{ISSUE}/events", "issues=read", setting=False)
+def events(call: Call) -> Reply:
+    def shape(number: int, labelling: Json) -> Json:
+        facts = identity(f"{call.url}/issues/{call.parameters['issue_number']}/events/{number}")
+        return facts | {
+            "url": f"{call.url}/issues/events/{facts['id']}",
+            "event": "labeled",
+            "actor": user(call.base, labelling["user"]),
+            "label": {"name": labelling["label"], "color": "ededed"},
+            "created_at": labelling["created_at"],
+            **dict.fromkeys(["commit_id", "commit_url", "performed_via_github_app"]),
+        }
+
+    labellings = call.find("issues", "issue_number").get("labellings", [])
+    return call.page([shape(number, labelling) for number, labelling in enumerate(labellings)])
+
+
 @route("POST", "/issues", "issues=write", setting=False)
 def open_issue(call: Call) -> Reply:
-    issue = {"user": call.caller.login, "state": "open", "labels": [], "created_at": call.clock.now()} | _edits(call)
+    issue: Json = {"user": call.caller.login, "state": "open", "labels": [], "created_at": call.clock.now()}
+    _apply(call, issue, _edits(call))
     every = call.repository.setdefault("issues", {})
     key = str(max(map(int, every), default=0) + 1)
     every[key] = issue
@@ -133,7 +159,7 @@ def edit_issue(call: Call) -> Reply:
     for name, choices in CHOICES.items():
         if name in call.fields and call.fields[name] not in choices:
             raise invalid("Issue", name, f"{name} is not one of {choices}")
-    issue.update(_edits(call), updated_at=call.clock.now())
+    _apply(call, issue, _edits(call) | {"updated_at": call.clock.now()})
     match issue["state"], call.fields.get("state"):
         case "open", "closed":
             reason = call.fields.get("state_reason") or "completed"

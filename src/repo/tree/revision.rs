@@ -1,14 +1,15 @@
-//! The tree as it was before a change, in the repository and in each submodule that is checked out.
+//! The tree as it was in an earlier commit, in the repository and in each submodule that is checked out.
 
 use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use crate::repo::tree::{self, Git, Tree};
+use super::paths::name_of;
+use super::{Git, Tree};
 
-pub struct Earlier<'e> {
+pub struct Revision<'e> {
     git: &'e Git,
-    commit: &'e str,
+    commit: String,
     /// The innermost come first.
     submodules: Vec<Submodule>,
 }
@@ -22,11 +23,11 @@ struct Submodule {
     commit: Option<String>,
 }
 
-impl<'e> Earlier<'e> {
-    pub fn new(tree: &Tree, git: &'e Git, commit: &'e str) -> Self {
+impl<'e> Revision<'e> {
+    pub fn new(tree: &Tree, git: &'e Git, commit: &str) -> Self {
         let mut earlier = Self {
             git,
-            commit,
+            commit: commit.to_owned(),
             submodules: Vec::new(),
         };
         for (path, git) in tree.submodules().collect::<Vec<_>>().into_iter().rev() {
@@ -54,7 +55,7 @@ impl<'e> Earlier<'e> {
             .find_map(|inner| Some((inner, path.strip_prefix(&inner.folder)?)))
         {
             Some((inner, within)) => Some((&inner.git, inner.commit.as_deref()?, within)),
-            None => Some((self.git, self.commit, path)),
+            None => Some((self.git, self.commit.as_str(), path)),
         }
     }
 
@@ -70,11 +71,11 @@ impl<'e> Earlier<'e> {
         });
         let mut known = BTreeSet::new();
         let mut changed = BTreeSet::new();
-        for (folder, git, commit) in inner.chain([("", self.git, self.commit)]) {
+        for (folder, git, commit) in inner.chain([("", self.git, self.commit.as_str())]) {
             known.extend(
                 git.blobs(commit)?
                     .iter()
-                    .map(|blob| format!("{folder}{}", tree::name_of(&blob.path))),
+                    .map(|blob| format!("{folder}{}", name_of(&blob.path))),
             );
             changed.extend(
                 git.differing_from(commit)?
