@@ -61,7 +61,8 @@ test("a model's words stay text", async () => {
   await it.check("hostile-finding");
   await it.open("runs");
   await it.click("link", /FAIL/);
-  await it.see(MARKUP);
+  await it.click("link", /^Findings/);
+  await it.see(MARKUP, it.details);
   assert.equal(await planted(), 0);
 });
 

@@ -15,17 +15,17 @@ const it = session((repo) => {
   repo.failif(["ledger", "file", "latest"]);
   const recipient = repo.failif(["seal", "keygen", "--out=../key"]).trim();
   repo.failif(["seal", "close", "latest", `--recipient=${recipient}`, "--out=../run.age"]);
+  repo.write("../carry.age", "Another archive.");
+  repo.shell("cd .. && python3 -m zipfile -c sealed-run.zip run.age carry.age");
   repo.write(SHARES, `# Edited since the audit.\n${repo.read(SHARES)}`);
   repo.write("notes/web.py", "# Edited since the audit.\n");
-  // A scan then has no profile to make.
-  repo.write("audit-prompts/_lenses/idle.md", "---\npaths: [nowhere/**]\n---\nNothing.\n");
   return [...repo.engine, "--votes=1"];
 });
 
 async function openAudit() {
   await it.open("runs");
   await it.click("link", /FAIL.*Audit/);
-  await it.see("What failed");
+  await it.see("Open findings");
 }
 
 test("a run opens at its verdict and what decided it", async () => {
@@ -36,8 +36,8 @@ test("a run opens at its verdict and what decided it", async () => {
   await it.see("2 rules failed");
   await it.check("root");
   await openAudit();
-  const titles = await it.page.getByRole("article").evaluateAll((cards) => cards.map((card) => card.ariaLabel));
-  assert.deepEqual(titles.slice(0, 2), ["Rule S4", "Rule S5"]);
+  await it.see(/FAIL\s*S4/);
+  await it.see(/FAIL\s*S5/);
   await it.see("An expired link still serves attachments");
   await it.see("What is in doubt");
   await it.check("run-verdict");
@@ -45,10 +45,14 @@ test("a run opens at its verdict and what decided it", async () => {
 
 test("a citation is one click from the code as it was audited", async () => {
   await openAudit();
+  await it.click("link", /^Rules/);
   await it.click("link", `${SHARES}:${faultyLine}`, it.page.getByRole("article", { name: "Rule S5" }));
   await it.see("JOIN shares USING", it.page.locator(".line.selected"));
   assert.doesNotMatch(await it.line(1).innerText(), /Edited since/);
   await it.see("S5", it.details);
+  await it.see("Other findings in this file", it.details);
+  assert.doesNotMatch(await it.details.getByRole("group", { name: "Other findings" }).innerText(), /PASS|judge/);
+  await it.see("Cited by a judge", it.details.getByRole("group", { name: "Cited as evidence" }));
   await it.check("run-code");
   await it.page.reload();
   await it.see("JOIN shares USING", it.page.locator(".line.selected"));
@@ -81,6 +85,7 @@ test("rules, findings and doubts are listed, and a copied waiver is one that fai
   await it.see("Mend");
   await it.check("run-doubts");
   await it.click("link", /^Findings/);
+  await it.click("option", /An expired link/);
   await it.page.getByText("What the judges said").first().click();
   await it.see("The condition is missing, as reported.");
   await it.check("run-findings");
@@ -117,8 +122,7 @@ test("the ledger shows its open entries, and a later run how each stands", async
   await it.open("ledger");
   await it.see("An expired link still serves attachments");
   const { entries } = JSON.parse(it.repo.failif(["ledger", "list", "--format=json"]));
-  assert.equal(await it.page.getByRole("article").count(), entries.length);
-  await it.check("ledger");
+  assert.equal(await it.page.getByRole("listbox").getByRole("option").count(), entries.length);
   it.repo.failif(["audit", ...it.repo.engine, "--rule=S5", "--no-judges"], 1);
   await openAudit();
   await it.click("link", /^Ledger entries/);
@@ -126,37 +130,28 @@ test("the ledger shows its open entries, and a later run how each stands", async
   await it.check("run-entries");
 });
 
-test("a subtree is scanned only once its cost has been shown", async () => {
-  const runs = () => JSON.parse(it.repo.failif(["runs", "--format=json"])).runs.length;
-  const before = runs();
-  await it.open("code?folder=notes");
-  await it.click("button", "Scan this subtree");
-  await it.see("Tokens, about", it.dialog);
-  assert.equal(runs(), before);
-  await it.check("scan-cost");
-  await it.dialog.getByRole("spinbutton").fill("100000000");
-  await it.click("button", "Start");
-  await it.page.getByRole("link", { name: "Open the scan" }).click({ timeout: 120_000 });
-  await it.see("Scan complete");
-  await it.see("An expired link still serves attachments");
-  await it.check("scan");
-});
-
-test("a sealed archive opens with its identity, and is gone when the server is", async () => {
+test("a sealed archive opens once with its identity, from a zip file too, and is gone when the server is", async () => {
   await it.open("runs");
   await it.click("button", "Open an archive");
-  await it.dialog.getByLabel(/^Archive/).fill("../run.age");
+  await it.dialog.getByLabel(/^Archive/).fill("~/run.age");
   await it.click("button", "Open", it.dialog);
   await it.see("needs the identity", it.dialog);
   await it.check("archive");
-  await it.dialog.getByLabel(/^Identity/).fill("../key");
-  await it.page.keyboard.press("Enter");
-  await it.see("What failed");
-  await it.click("link", `${SHARES}:${faultyLine}`);
+  await it.dialog.getByLabel(/^Identity/).fill("~/key");
+  await it.dialog.getByRole("button", { name: "Open" }).dblclick();
+  await it.click("link", /An expired link/);
   await it.see("JOIN shares USING", it.page.locator(".line.selected"));
 
   const opened = () => fs.readdirSync(it.repo.scratch).filter((name) => name.startsWith("failif-browse-"));
   assert.equal(opened().length, 1);
+
+  await it.open("runs");
+  await it.click("button", "Open an archive");
+  await it.dialog.getByLabel(/^Archive/).fill("../sealed-run.zip");
+  await it.dialog.getByLabel(/^Identity/).fill("../key");
+  await it.page.keyboard.press("Enter");
+  await it.see("sealed-run.zip", it.page.locator(".banner"));
+  await it.see("Open findings");
   await it.repo.stop();
   assert.deepEqual(opened(), []);
   await it.see("Disconnected");

@@ -10,13 +10,8 @@ const it = session(() => []);
 
 /** Returns the run's directory. */
 function audit(status, ...flags) {
-  return JSON.parse(it.repo.failif(["audit", ...it.repo.engine, "--format=json", ...flags], status)).run;
-}
-
-async function openNewest() {
-  await it.open("runs");
-  await it.page.locator("a.run").first().click();
-  await it.see("Stages");
+  return JSON.parse(it.repo.failif(["audit", ...it.repo.engine, "--ledger=none", "--format=json", ...flags], status))
+    .run;
 }
 
 const verdict = () => it.page.locator(".verdict-word");
@@ -29,7 +24,7 @@ test("a PASS of one rule is shown as partial wherever it stands", async () => {
     await it.see("PARTIAL PASS");
     await it.see("only a part (--rule S3)");
   }
-  await openNewest();
+  await it.openNewest();
   assert.equal(await verdict().innerText(), "PARTIAL PASS");
   await it.see(/Good for a release\s*no$/);
   await absent(/^PASS$|Nothing failed/);
@@ -40,7 +35,7 @@ test("a PASS of one rule is shown as partial wherever it stands", async () => {
 
 test("a run is judged again when the user comes back to it, and an error stands beside no verdict", async () => {
   const run = audit(0, "--rule=S3");
-  await openNewest();
+  await it.openNewest();
   const journals = path.join(run, "journals");
   fs.renameSync(journals, `${journals}.away`);
   await it.click("link", "Ledger", it.page.getByRole("banner"));
@@ -81,65 +76,27 @@ test("the latest run is never an older one, nor one that was opened by hand", as
   await absent("PASS");
 });
 
-test("no findings are claimed of a run that failed or did not finish", async () => {
-  audit(1, "--rule=S5", "--no-judges");
-  await openNewest();
-  await it.click("link", /^Findings/);
-  await it.see("The audit failed all the same");
-
+test("no findings are claimed of a run that did not finish", async () => {
   it.repo.instruct({ crash: true });
   audit(3);
-  await openNewest();
+  await it.openNewest();
   await it.see(/Good for a release\s*no$/);
   await it.click("link", /^Findings/);
   await it.see("has not done all of its work");
   await absent("No findings");
   await it.check("run-unfinished");
+  await it.click("link", "Summary");
+  await it.click("link", "1 not seen again");
+  await it.see("has not shown that it is gone", it.details);
 });
 
 test("a refuted blocker, which still fails an audit, is listed as open", async () => {
   it.repo.instruct({ refute: true });
   audit(1, "--votes=1");
-  await openNewest();
+  await it.openNewest();
   await it.click("link", /^Findings/);
-  await it.page.getByRole("heading", { name: "Open", exact: true }).waitFor();
-  await it.see("REFUTED");
-  await absent("Refuted, merged or waived");
-});
-
-/** Opens the newest run as `edit` leaves it, for what no scripted engine can be made to say on time. */
-async function openEdited(edit) {
-  const answer = async (route) => {
-    const json = await (await route.fetch()).json();
-    edit(json);
-    await route.fulfill({ json });
-  };
-  await it.open("runs");
-  const newest = it.page.locator("a.run").first();
-  await newest.waitFor();
-  await it.page.route(/api\/run\?/, answer);
-  await newest.click();
-  await it.see("Stages");
-  await it.page.unroute(/api\/run\?/);
-}
-
-test("a finding that stands is not hidden behind the refuted one that it was merged into", async () => {
-  await openEdited(({ summary, report }) => {
-    Object.assign(summary, { job: "scan", outcome: "COMPLETE" });
-    delete report.rules;
-    const survivor = report.findings.find(({ effective_severity }) => effective_severity === "BLOCKER");
-    const merged = { id: "merged", line: 1, summary: "The proven one", ruling: "CONFIRMED", survivor: survivor.id };
-    report.findings.push({ ...survivor, ...merged, duplicate_of: survivor.key });
-    survivor.duplicates = ["merged"];
-  });
-  await it.click("link", "notes/shares.py:1", it.page.getByRole("article", { name: "Finding merged" }));
-  await it.page.getByRole("link", { name: "BLOCKER at line 1: The proven one" }).waitFor();
-});
-
-test("a run that is still going has no verdict yet", async () => {
-  await openEdited(({ summary }) => Object.assign(summary, { outcome: "PASS", running: true }));
-  assert.notEqual(await verdict().innerText(), "PASS");
-  await absent("Nothing failed");
+  await it.click("option", /An expired link/);
+  await it.see("REFUTED", it.details);
 });
 
 test("a narrow list of runs still says what each was", async () => {

@@ -1,4 +1,4 @@
-"""How quickly the browser's tree and code view answer on 100,000 files, each against its budget."""
+"""How quickly the browser's tree and code view answer on 100,000 files, and its list on 2,000 findings."""
 
 import json
 import os
@@ -6,6 +6,7 @@ import signal
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from ..workspace import BenchError, Ratio, Workspace
 
@@ -14,9 +15,11 @@ FOLDERS, SUBFOLDERS, FILES = 40, 20, 100
 WIDE = 20_000
 SOURCES, SOURCE_BYTES = 40, 200_000
 LARGE_BYTES = 20_000_000
+FINDINGS = 2000
 
 # In milliseconds, at the 95th percentile.
 BUDGETS = {"expand": 50, "collapse": 50, "move": 50, "first text": 150}
+FINDING_BUDGETS = {"list": 150, "filter": 50, "next finding": 50, "triage": 150}
 LONGEST_FRAME = 200
 MOST_ELEMENTS = 3000
 
@@ -41,6 +44,26 @@ def plant(workspace: Workspace) -> None:
 def measure(workspace: Workspace) -> Iterator[Ratio]:
     if not (DRIVER / "node_modules").is_dir():
         raise BenchError("the browser's driver is not installed; run `npm ci --prefix tests/browser`")
+    yield from measure_tree(workspace)
+    yield from measure_findings(workspace)
+
+
+def against(budgets: dict[str, int], seen: Any) -> Iterator[Ratio]:
+    for name, budget in budgets.items():
+        times = sorted(seen[name])
+        median, high = times[len(times) // 2], times[len(times) * 95 // 100]
+        figures = f"p50 {median:.0f} ms, p95 {high:.0f} ms, worst {times[-1]:.0f} ms of {len(times)}"
+        yield Ratio(high / budget, 1, f"{name}: {figures}, against {budget} ms")
+    yield Ratio(seen["elements"] / MOST_ELEMENTS, 1, f"at most {seen['elements']} elements, against {MOST_ELEMENTS}")
+
+
+def measure_findings(workspace: Workspace) -> Iterator[Ratio]:
+    command = ["node", str(DRIVER / "bench-findings.js"), str(FINDINGS)]
+    printed, _ = workspace.run(command, FAILIF=str(workspace.binary))
+    yield from against(FINDING_BUDGETS, json.loads(printed))
+
+
+def measure_tree(workspace: Workspace) -> Iterator[Ratio]:
     plant(workspace)
     command = [str(workspace.binary), "browse", "--no-open"]
     env = {"PATH": os.environ["PATH"], "HOME": str(workspace.scratch)}
@@ -51,11 +74,6 @@ def measure(workspace: Workspace) -> Iterator[Ratio]:
         finally:
             server.send_signal(signal.SIGINT)
     seen = json.loads(printed)
-    for name, budget in BUDGETS.items():
-        times = sorted(seen[name])
-        median, high = times[len(times) // 2], times[len(times) * 95 // 100]
-        figures = f"p50 {median:.0f} ms, p95 {high:.0f} ms, worst {times[-1]:.0f} ms of {len(times)}"
-        yield Ratio(high / budget, 1, f"{name}: {figures}, against {budget} ms")
+    yield from against(BUDGETS, seen)
     large = f"20 MB: first text in {seen['large']:.0f} ms, and no frame longer than {seen['frame']:.0f} ms"
     yield Ratio(seen["frame"] / LONGEST_FRAME, 1, f"{large}, against {LONGEST_FRAME} ms")
-    yield Ratio(seen["elements"] / MOST_ELEMENTS, 1, f"at most {seen['elements']} elements, against {MOST_ELEMENTS}")

@@ -1,8 +1,9 @@
-//! Reviews, scans and handovers. Each is the command that a person would type, with arguments that
-//! the server chose.
+//! Reviews, scans, handovers and triage. Each is the command that a person would type, with
+//! arguments that the server chose.
 
 use std::ffi::OsString;
 use std::io::{BufRead, BufReader, Read};
+use std::path::Path;
 use std::process::Child;
 use std::sync::Arc;
 
@@ -10,10 +11,11 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::runs;
 use super::tasks::{BackgroundTask, Work};
 use super::workspace::Workspace;
 use crate::review::{Kind, UnitId};
+use crate::run::{Disposition, Run};
+
 #[derive(Deserialize)]
 pub struct StartRequest {
     work: Work,
@@ -29,6 +31,23 @@ pub struct Handover {
     confirm_stale: bool,
     /// If this is false, the envelope is only shown.
     send: bool,
+}
+
+#[derive(Deserialize)]
+pub struct TriageRequest {
+    /// The run that has the findings. Without one, they are in the ledger.
+    run: Option<String>,
+    keys: Vec<String>,
+    /// Without one, the last decision is taken back.
+    decision: Option<Decision>,
+}
+
+#[derive(Deserialize)]
+struct Decision {
+    #[serde(rename = "as")]
+    disposition: Disposition,
+    reason: String,
+    until: Option<String>,
 }
 
 fn arguments(workspace: &Workspace, work: &Work) -> Result<Vec<OsString>> {
@@ -92,6 +111,13 @@ fn output_of(workspace: &Workspace, arguments: Vec<OsString>) -> Result<Value> {
     Err(anyhow!("{}", stderr.trim().trim_start_matches("error: ")))
 }
 
+/// The scan that the last try at this work left unfinished, if the tree is still the same.
+fn unfinished_scan(workspace: &Workspace, work: &Work) -> Option<Run> {
+    let run = Run::open(&workspace.tasks.unfinished_run(work)?).ok()?;
+    let changed = workspace.listing().tree().changed_from(&run.plan.files);
+    changed.is_empty().then_some(run)
+}
+
 pub fn estimate(workspace: &Workspace, work: &Work) -> Result<Value> {
     let (flag, list) = if matches!(work, Work::Scan { .. }) {
         ("--plan", "subjects")
@@ -106,7 +132,13 @@ pub fn estimate(workspace: &Workspace, work: &Work) -> Result<Value> {
         bail!("{why}");
     }
     let ceiling = workspace.launcher.ceiling;
+    let resumed = unfinished_scan(workspace, work).map(|run| {
+        let readers = || run.plan.units.iter().filter(|unit| unit.needs_agent());
+        let done = readers().filter(|unit| run.tally(unit).is_some_and(|it| it.is_settled()));
+        json!({ "done": done.count(), "total": readers().count() })
+    });
     Ok(json!({
+        "resumes": resumed,
         "subjects": plan[list].as_array().map_or(0, Vec::len),
         "usage": plan["estimate"],
         "ceiling": { "max_cost": ceiling.cost_usd, "max_tokens": ceiling.tokens },
@@ -128,6 +160,32 @@ pub fn hand_over(workspace: &Workspace, handover: &Handover) -> Result<Value> {
     }
     words.push("--directory".to_owned());
     output_of(workspace, review_command(workspace, words))
+}
+
+pub fn triage(workspace: &Workspace, request: &TriageRequest) -> Result<Value> {
+    let mut arguments: Vec<OsString> = vec![
+        "triage".into(),
+        "--format=json".into(),
+        format!("--ledger={}", workspace.entries.ledger).into(),
+        "--directory".into(),
+        workspace.root.clone().into(),
+    ];
+    if let Some(id) = &request.run {
+        arguments.push("--run".into());
+        arguments.push(workspace.runs.get(id)?.run.path.clone().into());
+    }
+    match &request.decision {
+        Some(decision) => {
+            arguments.push(format!("--as={}", decision.disposition.word()).into());
+            arguments.push(format!("--reason={}", decision.reason).into());
+            let until = decision.until.iter();
+            arguments.extend(until.map(|day| format!("--until={day}").into()));
+        }
+        None => arguments.push("--undo".into()),
+    }
+    arguments.push("--".into());
+    arguments.extend(request.keys.iter().map(OsString::from));
+    output_of(workspace, arguments)
 }
 
 pub fn start(
@@ -154,6 +212,9 @@ pub fn start(
         .min()
         .map(|cap| format!("--max-tokens={cap}"));
     let mut arguments = arguments(workspace, &work)?;
+    if let Some(run) = unfinished_scan(workspace, &work) {
+        arguments.extend(["--run".into(), run.path.into()]);
+    }
     arguments.extend(
         ["--yes".to_owned()]
             .into_iter()
@@ -195,8 +256,8 @@ fn follow(workspace: &Workspace, work: &Work, mut child: Child) {
     update(&BackgroundTask::forget_process);
     let succeeded = child.wait().is_ok_and(|status| status.success());
     update(&|task| {
-        if matches!(work, Work::Scan { .. }) {
-            task.run = printed["run"].as_str().map(|run| runs::id_of(run.as_ref()));
+        if let (Work::Scan { .. }, Some(run)) = (work, printed["run"].as_str()) {
+            task.note_run(Path::new(run));
         }
         let doubts = printed["doubts"].as_array().into_iter().flatten();
         for message in doubts.take(3).filter_map(|doubt| doubt["message"].as_str()) {

@@ -13,10 +13,11 @@ use serde::Deserialize;
 use serde_json::{Value, from_value, json};
 
 use super::guard::{self, Guard};
+use super::opened::Opened;
 use super::params::Params;
 use super::rows::{self, Source};
 use super::workspace::Workspace;
-use super::{actions, assets, records, source, subject};
+use super::{actions, archive, assets, problems, recall, source, subject};
 
 /// How long a request for the next state is held open.
 const LONG_POLL: Duration = Duration::from_secs(25);
@@ -75,8 +76,15 @@ async fn read(
             "run" => Ok(run()?.described()),
             "coverage" => Ok(run()?.coverage.map(&params.path)),
             "transcript" => run()?.transcript(&params.agent, params.offset),
-            "ledger" => records::ledger(workspace),
-            "recall" => Ok(records::recall(workspace.listing().tree())),
+            "standings" => {
+                let Opened { run, report, .. } = &*run()?;
+                let ledger = workspace.entries.read(&workspace.root)?;
+                let project = &workspace.listing().project;
+                Ok(problems::standings(run, report, project, &ledger))
+            }
+            "ledger" => workspace.entries.list(&workspace.root),
+            "entry" => workspace.entries.one(&workspace.listing(), &params.entry),
+            "recall" => Ok(recall::chart(workspace.listing().tree())),
             _ => bail!("there is no such view; reload the page"),
         }
     })
@@ -90,16 +98,19 @@ async fn act(
 ) -> Response {
     #[derive(Deserialize)]
     struct OpenRequest {
-        path: std::path::PathBuf,
-        identity: Option<std::path::PathBuf>,
+        path: String,
+        identity: Option<String>,
     }
     answer(workspace, move |workspace| match name.as_str() {
         "estimate" => actions::estimate(workspace, &from_value(body)?),
         "start" => actions::start(workspace, from_value(body)?),
         "cancel" => actions::cancel(workspace, &from_value(body)?),
         "handover" => actions::hand_over(workspace, &from_value(body)?),
+        "triage" => actions::triage(workspace, &from_value(body)?),
         "open" => {
             let OpenRequest { path, identity } = from_value(body)?;
+            let path = archive::as_typed(&path);
+            let identity = identity.as_deref().map(archive::as_typed);
             Ok(json!({ "run": workspace.runs.add(&path, identity.as_deref())? }))
         }
         _ => bail!("there is no such action; reload the page"),

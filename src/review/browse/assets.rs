@@ -14,14 +14,17 @@ macro_rules! joined {
 }
 
 const MODULES: &[(&str, &str)] = compiled_in!(
-    "actions.js" "api.js" "badges.js" "code.js" "dialog.js" "dom.js" "explorer.js" "finder.js" "folder.js" "main.js"
-    "pages.js" "review.js" "route.js" "run-agents.js" "run-cards.js" "run-sections.js" "run.js" "search.js"
-    "tree-model.js" "tree.js" "viewport.js" "workspace.js"
+    "actions.js" "api.js" "badges.js" "code.js" "dialog.js" "dom.js" "explorer.js" "finder.js"
+    "finding-filters.js" "finding-list.js" "folder.js" "ledger.js" "main.js" "pages.js" "review.js"
+    "route.js" "run-agents.js" "run-cards.js" "run-findings.js" "run-marks.js" "run-overview.js"
+    "run-sections.js" "run.js" "search.js" "tree-model.js" "tree.js" "trend.js" "triage.js"
+    "viewport.js" "workspace.js"
 );
 
 /// The sheets are in the order of the cascade.
-const STYLE: &str =
-    joined!("base" "controls" "panes" "tree" "code" "media" "badges" "pages" "notices" "lists");
+const STYLE: &str = joined!(
+    "base" "controls" "panes" "tree" "code" "media" "badges" "pages" "notices" "lists" "findings"
+);
 
 pub fn page(token: &str) -> Html<String> {
     Html(include_str!("web/index.html").replace("TOKEN", token))

@@ -13,7 +13,7 @@ use crate::jobs::Project;
 use crate::repo::tree::{CONFIG_PATH, File, Tree};
 
 pub struct Listing {
-    project: Project,
+    pub project: Project,
     /// What an agent would be served, and nothing more.
     pub paths: Paths,
     pub secrets: Arc<Secrets>,

@@ -5,19 +5,25 @@
 
 mod actions;
 mod api;
+mod archive;
 mod assets;
 mod coverage;
 mod documents;
+mod entries;
 mod folders;
 mod guard;
 mod launch;
 mod listing;
+mod opened;
 mod params;
-mod records;
+mod problems;
+mod pulse;
+mod recall;
 mod reviews;
 mod rows;
 mod runs;
 mod source;
+mod stamps;
 mod subject;
 mod syntax;
 mod tasks;
@@ -90,10 +96,11 @@ pub fn serve(options: Options) -> Result<()> {
 
     let served = console::out(&format!("{url}\n")).and_then(|()| {
         console::err(
-            "Whoever has this URL can read the findings and start reviews. Ctrl-C stops the \
-             server.",
+            "Whoever has this URL can read and triage the findings, and start reviews. Ctrl-C \
+             stops the server.",
         );
         watch::start(Arc::clone(&workspace));
+        pulse::start(Arc::clone(&workspace));
         let _page = opens_browser.then(|| launch::open_in_browser(&url));
         runtime.block_on(async {
             let router = api::router(Arc::clone(&workspace), guard);

@@ -14,6 +14,8 @@ pub struct Params {
     pub unit: Option<String>,
     pub kind: Option<Kind>,
     pub agent: String,
+    /// The ID of a row of the ledger.
+    pub entry: String,
     pub text: String,
     pub offset: usize,
     pub limit: Option<usize>,

@@ -6,9 +6,9 @@ use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
 use super::documents::{Document, masked_text};
+use super::opened::Opened;
 use super::params::Params;
 use super::reviews::Reviews;
-use super::runs::Opened;
 use super::workspace::Workspace;
 
 const PAGE_LINES: usize = 200;

@@ -1,6 +1,7 @@
 //! The reviews and scans that the server has started, and how each stands.
 
 use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
@@ -9,12 +10,14 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::locked;
+use super::{locked, runs};
 use crate::base::text;
 use crate::review::{Kind, UnitId};
 
 const LINES_KEPT: usize = 40;
 const TASKS_KEPT: usize = 30;
+/// Nobody knows how many judges will follow, so each stage fills this much of the bar that is left.
+const SHARE_OF_A_STAGE: f64 = 0.8;
 /// How long an interrupted command has to stop its engines and write its records.
 const GRACE: Duration = Duration::from_secs(10);
 
@@ -41,8 +44,15 @@ pub struct BackgroundTask {
     state: BackgroundState,
     /// The last lines that the command printed.
     lines: VecDeque<String>,
-    /// The run that a scan left.
-    pub run: Option<String>,
+    /// It rises from 0 towards 1, and never falls.
+    progress: f64,
+    /// The progress at which the present stage began.
+    #[serde(skip)]
+    stage_began: f64,
+    /// The ID of the run that a scan left.
+    run: Option<String>,
+    #[serde(skip)]
+    run_path: Option<PathBuf>,
     /// The ID is dropped before the process is waited for, since it may then be reused.
     #[serde(skip)]
     process: Option<u32>,
@@ -83,7 +93,10 @@ impl BackgroundTasks {
             work: work.clone(),
             state: BackgroundState::Running,
             lines: VecDeque::new(),
+            progress: 0.0,
+            stage_began: 0.0,
             run: None,
+            run_path: None,
             process,
         });
         Ok(child)
@@ -93,6 +106,14 @@ impl BackgroundTasks {
         if let Some(task) = locked(&self.0).iter_mut().find(|task| task.work == *work) {
             change(task);
         }
+    }
+
+    /// The run of a scan that failed or was cancelled.
+    pub fn unfinished_run(&self, work: &Work) -> Option<PathBuf> {
+        let tasks = locked(&self.0);
+        let is_unfinished = |task: &&BackgroundTask| task.state != BackgroundState::Done;
+        let task = tasks.iter().find(|task| task.work == *work);
+        task.filter(is_unfinished)?.run_path.clone()
     }
 
     /// Interrupts the work if it is running, and otherwise forgets it.
@@ -123,7 +144,20 @@ impl BackgroundTask {
         )
     }
 
+    pub fn note_run(&mut self, path: &Path) {
+        // A run is known by its real path, and the state directory may be behind a link.
+        self.run_path = path.canonicalize().ok();
+        self.run = self.run_path.as_deref().map(runs::id_of);
+    }
+
     pub fn log(&mut self, line: &str) {
+        if let Some(share) = share_of_stage_done(line) {
+            let reached = self.stage_began + (1.0 - self.stage_began) * SHARE_OF_A_STAGE * share;
+            self.progress = self.progress.max(reached);
+            if share >= 1.0 {
+                self.stage_began = self.progress;
+            }
+        }
         self.lines.push_back(text::clip(line, 600));
         self.lines
             .drain(..self.lines.len().saturating_sub(LINES_KEPT));
@@ -152,4 +186,12 @@ impl BackgroundTask {
             let _ = rustix::process::kill_process(process, rustix::process::Signal::INT);
         }
     }
+}
+
+/// Reads a line such as `[3/11] UNIT: finished`. Profiling comes before any reading, and is no stage.
+fn share_of_stage_done(line: &str) -> Option<f64> {
+    let (counts, unit) = line.strip_prefix('[')?.split_once("] ")?;
+    let (done, total) = counts.split_once('/')?;
+    let share = f64::from(done.parse::<u32>().ok()?) / f64::from(total.parse::<u32>().ok()?);
+    (!unit.starts_with("profile:")).then_some(share.min(1.0))
 }

@@ -10,9 +10,11 @@ use serde_json::{Value, json};
 use tokio::sync::watch;
 
 use super::documents::Documents;
+use super::entries::Entries;
 use super::listing::Listing;
 use super::reviews::Reviews;
 use super::runs::Runs;
+use super::stamps::Pulse;
 use super::tasks::BackgroundTasks;
 use super::{Launcher, locked};
 use crate::output::ledger::Ledger;
@@ -21,7 +23,7 @@ use crate::review::Settings;
 
 pub struct Workspace {
     pub root: PathBuf,
-    pub ledger: Ledger,
+    pub entries: Entries,
     pub launcher: Launcher,
     pub runs: Runs,
     pub tasks: BackgroundTasks,
@@ -41,6 +43,7 @@ struct Current {
     /// The generation goes up whenever what a page shows of the tree may be out of date.
     generation: u64,
     phase: Phase,
+    pulse: Pulse,
     error: Option<String>,
 }
 
@@ -68,6 +71,7 @@ impl Workspace {
             reviews: None,
             generation: 0,
             phase: Phase::Scanning,
+            pulse: Pulse::default(),
             error: None,
         };
         Ok(Self {
@@ -77,7 +81,7 @@ impl Workspace {
             version: watch::Sender::new(0),
             current: current.into(),
             root,
-            ledger,
+            entries: Entries::of(ledger),
             launcher,
             settings,
         })
@@ -103,6 +107,7 @@ impl Workspace {
             reviews,
             generation,
             phase,
+            pulse,
             error,
             ..
         } = locked(&self.current).clone();
@@ -115,13 +120,15 @@ impl Workspace {
             "name": self.root.file_name().map(|name| name.to_string_lossy()),
             "branch": changes.branch,
             "phase": phase,
-        "trouble": error,
+            "pulse": pulse,
+            "ledger": self.entries.ledger.to_string(),
+            "trouble": error,
             "surveyed": reviews.is_some(),
-        "broken_standards": has_broken_standards,
+            "broken_standards": has_broken_standards,
             "strays": reviews.map_or(0, |reviews| reviews.strays()),
             "engine": self.launcher.engine,
             "handover": self.launcher.handover,
-        "jobs": self.tasks.described(),
+            "jobs": self.tasks.described(),
         })
     }
 
@@ -131,6 +138,12 @@ impl Workspace {
 
     pub fn enter(&self, phase: Phase) {
         if std::mem::replace(&mut locked(&self.current).phase, phase) != phase {
+            self.announce();
+        }
+    }
+
+    pub fn note_pulse(&self, pulse: Pulse) {
+        if std::mem::replace(&mut locked(&self.current).pulse, pulse) != pulse {
             self.announce();
         }
     }

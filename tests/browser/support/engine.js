@@ -1,13 +1,16 @@
 // A scripted auditor, judge and reviewer. It knows where the seeds are, so it proves nothing about recall.
-// orders.json may hold `crash`, `hang`, `refute` for judges, or `words` to say in place of every sentence.
+// orders.json may hold `crash`, `hang`, `refute` for judges, `words` to say in place of every sentence, or how many
+// `readers` of a scan may work before the next hangs.
 
 import { spawnSync } from "node:child_process";
 import fs from "node:fs";
+import { findingsIn, route } from "./shop.js";
 
 const scratch = process.argv[2];
 const readOrders = () =>
   fs.existsSync(`${scratch}/orders.json`) ? JSON.parse(fs.readFileSync(`${scratch}/orders.json`)) : {};
 const orders = readOrders();
+const isShop = fs.existsSync(`${scratch}/notes/shop`);
 const SENTENCES = /^(title|summary|description|recommendation|rationale|trace|reproduction|reason)$/;
 
 function tool(name, args = {}) {
@@ -91,18 +94,34 @@ function report(fault, severity, cause) {
   tool("record_finding", { ...cite(fault), severity, cause, summary: fault.title, trace, reproduction });
 }
 
+async function hangWhile(holds) {
+  while (fs.existsSync(scratch) && holds(readOrders())) await new Promise((resolve) => setTimeout(resolve, 50));
+}
+
 fs.readFileSync(0);
 if (orders.crash) process.exit(1);
-while (fs.existsSync(scratch) && readOrders().hang) await new Promise((resolve) => setTimeout(resolve, 50));
+await hangWhile(({ hang }) => hang);
 
 const task = tool("assignment");
-task.files.forEach((path) => tool("read_file", { path }));
+if (task.role === "lens") {
+  fs.appendFileSync(`${scratch}/readers`, `${task.unit}\n`);
+  const number = fs.readFileSync(`${scratch}/readers`, "utf8").split("\n").length - 1;
+  await hangWhile(({ readers = Infinity }) => number > readers);
+}
+for (const path of task.files) {
+  tool("read_file", { path });
+  if (task.role !== "qualitative" || !path.startsWith("shop/routes/")) continue;
+  const findings = findingsIn(fs.readFileSync(`${scratch}/notes/${path}`, "utf8"));
+  if (findings.length > 0) tool("read_file", { path: "shop/store.py" });
+  findings.forEach((finding) => tool("record_finding", finding));
+}
 for (const { id, clauses } of task.rules)
   (clauses.length ? clauses : [undefined]).forEach((clause) => answer(id, clause));
 for (const { id } of task.findings) {
   const ruling = { finding: id, ruling: "CONFIRMED", reason: "The condition is missing, as reported." };
   if (orders.refute) Object.assign(ruling, { ruling: "REFUTED", reason: "Nothing reaches it." });
-  tool("record_ruling", { ...ruling, evidence: [cite(EXPIRY)] });
+  const evidence = isShop ? { path: "shop/store.py", quote: route(0).sink } : EXPIRY;
+  tool("record_ruling", { ...ruling, evidence: [cite(evidence)] });
 }
 if (task.role === "review") review(task.review);
 if (task.role === "qualitative") tool("read_file", { path: "data/skimmed.txt", limit: 5 });

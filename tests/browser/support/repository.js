@@ -36,6 +36,15 @@ export class Repository {
     fs.writeFileSync(file, text);
   }
 
+  /** Leaves one rule, which a check decides, and no code. */
+  clear() {
+    this.git("rm", "-rq", ".");
+    this.write(
+      "docs/specs/security.md",
+      "- FAIL IF `S1` it prints.\n  ```check\n  { files: shop/**, forbid: print }\n  ```\n",
+    );
+  }
+
   read(name) {
     return fs.readFileSync(path.join(this.root, name), "utf8");
   }
@@ -59,10 +68,21 @@ export class Repository {
   }
 
   failif(args, status = 0) {
-    const done = spawnSync(FAILIF, args, { cwd: this.root, env: this.env, encoding: "utf8" });
+    const done = spawnSync(FAILIF, args, { cwd: this.root, env: this.env, encoding: "utf8", maxBuffer: 1 << 28 });
     if (done.status !== status)
       throw new Error(`failif ${args[0]} exited ${done.status}\n${done.stdout}${done.stderr}`);
     return done.stdout;
+  }
+
+  /** Resolves when it has ended. */
+  start(args) {
+    return once(spawn(FAILIF, args, { cwd: this.root, env: this.env, stdio: "ignore" }), "exit");
+  }
+
+  /** Runs a command as a user would who pasted it. */
+  shell(command) {
+    const env = { ...this.env, PATH: `${path.dirname(FAILIF)}${path.delimiter}${this.env.PATH}` };
+    execFileSync("sh", ["-c", command], { cwd: this.root, env, stdio: "pipe" });
   }
 
   review(...args) {

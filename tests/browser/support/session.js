@@ -52,6 +52,12 @@ class Session {
     await this.see("Live");
   }
 
+  async openNewest() {
+    await this.open("runs");
+    await this.page.locator("a.run").first().click();
+    await this.see("Stages");
+  }
+
   see(text, within = this.page) {
     return within.getByText(text).filter({ visible: true }).first().waitFor();
   }

@@ -30,7 +30,7 @@ async function loadInto(body, load) {
 export function propose(work) {
   const { body, close } = openDialog(titleOf(work));
   void loadInto(body, async () => {
-    const { subjects, usage, ceiling } = await post("estimate", work);
+    const { subjects, usage, ceiling, resumes } = await post("estimate", work);
     const figures = stats([
       [work.action === "scan" ? "Files" : "Reviews", subjects.toLocaleString("en")],
       ["Tokens, about", tokensOf(usage).toLocaleString("en")],
@@ -52,20 +52,28 @@ export function propose(work) {
       );
     const help = `The work stops at this cap. It runs on the ${server.engine} engine.`;
     const buttons = h("div", "buttons end", button("Cancel", close), h("button", "primary", "Start"));
-    return form(start, figures, field(isPriced ? "Cap, in US dollars" : "Cap, in tokens", cap, help), problem, buttons);
+    const done = resumes && `${resumes.done} of ${count(resumes.total, "unit")} are done`;
+    const resumed = done && banner("info", `It carries on: ${done}. The figures are for the whole scan.`);
+    return form(
+      start,
+      resumed,
+      figures,
+      field(isPriced ? "Cap, in US dollars" : "Cap, in tokens", cap, help),
+      problem,
+      buttons,
+    );
   });
 }
 
 /** @param {Job} job */
-export function jobCard({ work, state, lines, run }) {
+export function jobCard({ work, state, lines, run, progress }) {
   const cancel = () => post("cancel", work).catch((error) => announce(messageOf(error)));
   const isActive = state === "running" || state === "cancelling";
-  const [, done, total] = lines.findLast((line) => /^\[\d+\/\d+]/.test(line))?.match(/(\d+)\/(\d+)/) ?? [];
   return h(
     "section",
     { class: "card job", "aria-label": titleOf(work) },
     h("div", "card-head", badge(state), h("strong", {}, titleOf(work))),
-    isActive && h("progress", { value: done, max: total, "aria-label": "Progress" }),
+    isActive && h("progress", { value: progress || null, "aria-label": "Progress" }),
     lines.length > 0 && h("pre", "log", lines.slice(-5).join("\n")),
     h(
       "div",

@@ -57,6 +57,8 @@ export const server = {
   broken_standards: false,
   engine: null,
   handover: null,
+  ledger: "",
+  pulse: { runs: 0, ledger: 0 },
   jobs: [],
 };
 

@@ -37,6 +37,15 @@ const SIGNS = {
   "partially-stale": ["warn", "half"],
   orphaned: ["warn", "barred"],
   unsupported: ["plain", "barred"],
+  warns: ["warn", "warning"],
+  new: ["info", "plus"],
+  worse: ["warn", "up"],
+  gone: ["good", "check"],
+  unsettled: ["warn", "question"],
+  triaged: ["plain", "check"],
+  source: ["info", "down"],
+  step: ["info", "down"],
+  sink: ["info", "target"],
   low: ["info", "info"],
   info: ["info", "info"],
   checking: ["info", "spinner"],
@@ -65,6 +74,18 @@ export function badge(word, label = word.replace("-", " ")) {
 export function outcomeOf({ outcome, running, part, left_out }) {
   if (running) return "RUNNING";
   return outcome === "PASS" && (part || left_out?.length) ? "PARTIAL-PASS" : outcome;
+}
+
+/** @param {RunSummary} run */
+export function titleOfRun(run) {
+  if (run.job === "run") return "A run that cannot be opened";
+  return run.job === "scan" ? `${run.red_team ? "Red-team scan" : "Scan"} of ${scannedBy(run)}` : "Audit";
+}
+
+/** @param {RunSummary} run */
+export function scannedBy({ target, base, commit }) {
+  if (!base) return target || "everything";
+  return `the changes${target ? ` in ${target}` : ""} since ${base === commit ? "HEAD" : base.slice(0, 10)}`;
 }
 
 /** @param {Extent} run */

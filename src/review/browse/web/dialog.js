@@ -32,10 +32,18 @@ export function field(label, input, help) {
  * @param {Child[]} children
  */
 export function form(submit, ...children) {
+  let isBusy = false;
   /** @param {Event} event */
-  const onsubmit = (event) => {
+  const onsubmit = async (event) => {
     event.preventDefault();
-    submit();
+    // A double click is one order.
+    if (isBusy) return;
+    isBusy = true;
+    try {
+      await submit();
+    } finally {
+      isBusy = false;
+    }
   };
   return h("form", { onsubmit }, children);
 }

@@ -56,6 +56,25 @@ export function fill(element, ...children) {
   else if (fallback instanceof HTMLElement) fallback.focus({ preventScroll: true });
 }
 
+/**
+ * A browser forgets how far an element was scrolled when it leaves the screen.
+ * Returns a function that scrolls it to where it last was while it showed the page of that name.
+ * @param {HTMLElement} scroller
+ */
+export function keepsScroll(scroller) {
+  /** @type {Map<string, number>} */
+  const tops = new Map();
+  let shown = "";
+  const note = () => scroller.offsetParent && tops.set(shown, scroller.scrollTop);
+  // A link that is followed at once leaves no time for the event of the scroll that led to it.
+  for (const event of ["scroll", "click"]) scroller.addEventListener(event, note);
+  return (name = "") => {
+    const isInPlace = name === shown && scroller.scrollTop > 0;
+    shown = name;
+    if (!isInPlace) scroller.scrollTop = tops.get(name) ?? 0;
+  };
+}
+
 const ICONS = {
   chevron: "M6 4l4 4-4 4",
   folder: "M2 4a1 1 0 011-1h3l2 2h5a1 1 0 011 1v6a1 1 0 01-1 1H3a1 1 0 01-1-1z",
@@ -76,6 +95,8 @@ const ICONS = {
   eye: "M1.5 8S4 3.5 8 3.5 14.5 8 14.5 8 12 12.5 8 12.5 1.5 8 1.5 8zM8 6.3a1.7 1.7 0 100 3.4 1.7 1.7 0 000-3.4z",
   barred: "M8 2a6 6 0 100 12A6 6 0 008 2zM4 12l8-8",
   dash: "M5 8h6",
+  plus: "M4 8h8M8 4v8",
+  target: "M8 2.5a5.5 5.5 0 100 11 5.5 5.5 0 000-11zM8 7a1 1 0 100 2 1 1 0 000-2z",
   spinner: "M8 2a6 6 0 106 6",
   search: "M7 2.5a4.5 4.5 0 100 9 4.5 4.5 0 000-9zM10.5 10.5L14 14",
   copy: "M6 6h7.5v7.5H6zM10 6V2.5H2.5V10H6",

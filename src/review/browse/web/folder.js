@@ -28,16 +28,23 @@ export function folderPage(path, subject) {
 const latest = h("div", { class: "latest", hidden: true });
 const turn = turns();
 
-/** It is the run that `latest` means in a terminal: never an archive, nor an older one in place of a damaged one. */
+/**
+ * It is the run that `latest` means in a terminal: never an archive, nor an older one in place of a damaged one.
+ * A later scan, or an audit of a few rules, does not hide the last audit.
+ */
 export async function refreshLatestRun() {
   const isLatest = turn();
   // The list of runs has its own page, which says what went wrong.
   const listed = await get("runs").catch(() => null);
   if (!isLatest()) return;
-  const run = listed?.runs.find(({ id }) => id === listed.latest);
-  const caveat = h("p", "faint", "It judged the code as it was then, and knows of no edit since.");
+  const own = listed?.runs.filter(({ id, source }) => !source || id === listed.latest) ?? [];
+  const run = own.find(({ id }) => id === listed?.latest);
+  const audits = own.filter(({ series, outcome }) => series === "audit" || outcome === "DAMAGED");
+  const shown = own.filter((each) => [run, audits[0], audits.find(({ part }) => !part)].includes(each));
+  const caveat = `${shown.length > 1 ? "Each" : "It"} judged the code as it was then, and knows of no edit since.`;
+  const title = shown.length > 1 ? "Latest runs" : "Latest run";
   latest.hidden = !run;
-  fill(latest, run && [h("h2", {}, "Latest run"), caveat, h("div", "runs", runRow(run))]);
+  fill(latest, run && [h("h2", {}, title), h("p", "faint", caveat), h("div", "runs", shown.map(runRow))]);
 }
 
 /** @param {Subject} subject */

@@ -6,19 +6,22 @@ import { badge } from "./badges.js";
 import { openDialog } from "./dialog.js";
 import { announce, banner, button, fill, h, icon, iconButton, inert, prose, table, toast } from "./dom.js";
 import { openFinder } from "./finder.js";
-import { Page, archiveButton, diagnostics, ledger, recall, runs } from "./pages.js";
+import { LedgerView } from "./ledger.js";
+import { Page, archiveButton, diagnostics, recall, runs } from "./pages.js";
 import { current, href, isFolder } from "./route.js";
 import { RunView } from "./run.js";
 import { Workspace } from "./workspace.js";
 
-/** @type {Map<string, View & {code?: import("./code.js").Code}>} */
+/** @type {Map<string, View & {code?: import("./code.js").Code, list?: import("./finding-list.js").FindingList}>} */
 const views = new Map();
 views.set("code", new Workspace());
 views.set("runs", new Page("Runs", runs, archiveButton()));
 views.set("run", new RunView());
-views.set("ledger", new Page("Ledger", ledger));
+views.set("ledger", new LedgerView());
 views.set("recall", new Page("Recall", recall));
 views.set("diagnostics", new Page("Diagnostics", diagnostics));
+
+const VIEWS_OF_RUNS = ["code", "runs", "run"];
 
 const PHASES = {
   scanning: ["running", "Scanning"],
@@ -36,6 +39,12 @@ const KEYS = [
   ["→ ←", "Open a branch or enter it; close it or leave it"],
   ["Enter", "Show the row"],
   ["Shift+F10", "The row's actions"],
+  ["↓ ↑ or j k", "In a list of findings: the next, and the one before"],
+  ["→ ←", "Follow the finding from its source to its sink"],
+  ["f d a", "Triage it as a false positive, as by design, or as accepted"],
+  ["u", "Take its triage back, or else the last one that you made"],
+  ["Space or x, Shift+↓, Ctrl+A", "Select it, the next too, or all that the filters pass"],
+  ["/", "Filter the list"],
 ];
 
 const place = h("div", "place-name");
@@ -106,14 +115,16 @@ function showKeys() {
 
 /** @param {KeyboardEvent} event */
 function press(event) {
-  if (document.querySelector("dialog")) return;
-  const { view, params } = current();
-  const code = params.path ? views.get(view)?.code : undefined;
+  if (document.querySelector("dialog[open]")) return;
+  const view = views.get(current().view);
+  const code = view?.code?.element.offsetParent ? view.code : undefined;
+  const isTyping = event.target instanceof Element && event.target.matches("input, select");
+  const list = view?.list?.element.offsetParent && !isTyping ? view.list : undefined;
   const key = event.ctrlKey || event.metaKey ? `Ctrl+${event.key}` : event.key;
   if (key === "Ctrl+k") openFinder();
   else if (key === "Ctrl+f" && code) code.search.open();
   else if (key === "F8" && code) code.step(event.shiftKey ? -1 : 1);
-  else return;
+  else if (event.altKey || !list?.press(key)) return;
   event.preventDefault();
 }
 
@@ -137,8 +148,8 @@ document.body.append(
 );
 document.addEventListener("keydown", press);
 window.addEventListener("hashchange", () => showRoute());
-// Runs are made in a terminal, and are not watched.
-window.addEventListener("focus", () => ["code", "runs", "run"].includes(current().view) && showRoute(true));
+// The server notices neither a journal that is edited nor a change to a ledger on GitHub.
+window.addEventListener("focus", () => [...VIEWS_OF_RUNS, "ledger"].includes(current().view) && showRoute(true));
 
 onState((before) => {
   if (server.phase !== before.phase || before.version < 0)
@@ -152,9 +163,9 @@ onState((before) => {
       before.jobs.some((job) => job.state !== state && JSON.stringify(job.work) === JSON.stringify(work)),
   );
   ended.forEach(({ work, state }) => announce(`${titleOf(work)}: ${state}.`));
-  // The ledger may be on GitHub, and no change to the tree can alter it.
-  const followsTree = before.version < 0 || current().view !== "ledger";
-  if ((server.generation !== before.generation && followsTree) || ended.length > 0) showRoute(ended.length > 0);
+  const hasRunsChanged = server.pulse.runs !== before.pulse.runs && VIEWS_OF_RUNS.includes(current().view);
+  const again = ended.length > 0 || hasRunsChanged;
+  if (server.generation !== before.generation || again) showRoute(again);
   else drawFrame();
 });
 void followState();

@@ -1,14 +1,18 @@
-// The views that are one page each: the runs, the ledger, recall and diagnostics.
+// The views that are one page each: the runs, recall and diagnostics.
 
 import { get, post, server, turns } from "./api.js";
-import { badge, dollars, extentWords, outcomeOf } from "./badges.js";
+import { badge, dollars, extentWords, outcomeOf, titleOfRun } from "./badges.js";
 import { field, form, openDialog } from "./dialog.js";
-import { banner, batched, button, command, count, empty, failure, fill, h, prose, table, when } from "./dom.js";
+import { banner, batched, button, command, count, empty, failure, fill, h } from "./dom.js";
+import { keepsScroll, prose, table, when } from "./dom.js";
 import { go, href } from "./route.js";
+import { trends } from "./trend.js";
 
 export class Page {
   #turn = turns();
   #body = h("div");
+  /** @type {Node | null} a copy of the page as it was drawn */
+  #drawn = null;
 
   /**
    * @param {string} title
@@ -19,12 +23,17 @@ export class Page {
     this.draw = draw;
     const page = h("div", "page", h("div", "page-head", h("h1", {}, title), action), this.#body);
     this.element = h("div", { class: "scroller whole-page", tabindex: 0, role: "region", "aria-label": title }, page);
+    this.scrollBack = keepsScroll(this.element);
   }
 
   async show() {
     const isLatest = this.#turn();
-    const drawn = await this.draw().catch((error) => failure(error, () => this.show()));
-    if (isLatest()) fill(this.#body, drawn);
+    this.scrollBack();
+    const drawn = h("div", {}, await this.draw().catch((error) => failure(error, () => this.show())));
+    // A page that has not changed keeps whatever has been unfolded in it.
+    if (!isLatest() || drawn.isEqualNode(this.#drawn)) return;
+    this.#drawn = drawn.cloneNode(true);
+    fill(this.#body, ...drawn.childNodes);
   }
 }
 
@@ -34,19 +43,17 @@ export async function runs() {
     const how = "Audits and scans of this repository appear here. The first needs no set-up and no model:";
     return empty("No runs yet", how, command("failif audit"));
   }
-  return h("div", "runs", batched(runs, runRow));
+  return [trends(runs), h("div", "runs", batched(runs, runRow))];
 }
 
 /** @param {RunSummary} run */
 export function runRow(run) {
-  const title =
-    { scan: `Scan of ${run.target || "everything"}`, run: "A run that cannot be opened" }[run.job] ?? "Audit";
   const remarks = [extentWords(run), run.source && `opened from ${run.source}`, run.headline];
   return h(
     "a",
     { class: "run", href: href("run", { run: run.id }) },
     h("span", "outcome", badge(outcomeOf(run))),
-    h("span", "about", h("strong", {}, title), h("span", "faint", remarks.filter(Boolean).join(" · "))),
+    h("span", "about", h("strong", {}, titleOfRun(run)), h("span", "faint", remarks.filter(Boolean).join(" · "))),
     h(
       "span",
       "buttons faint",
@@ -74,40 +81,17 @@ export function archiveButton() {
       "Open an archive",
       form(
         open,
-        field("Archive", path, "The path of a sealed .age file, or of a run's directory."),
+        field(
+          "Archive",
+          path,
+          "The path of a sealed .age file, of the .zip that GitHub serves it in, or of a run's directory.",
+        ),
         field("Identity", identity, "The path of the key file from failif seal keygen. The page never sees the key."),
         problem,
         h("div", "buttons end", h("button", "primary", "Open")),
       ),
     );
   });
-}
-
-export async function ledger() {
-  const { name, entries } = await get("ledger");
-  if (name === "none")
-    return empty("No ledger is chosen", "Launch the browser with one:", command("failif browse --ledger local"));
-  if (entries.length === 0) {
-    const how =
-      "An open entry binds every later audit, until the code changes or it is waived. To file what a run found:";
-    return empty("No open entries", how, command("failif ledger file latest"));
-  }
-  const card = (/** @type {LedgerEntry} */ { key, number, severity, rule, summary, opened, places, text }) =>
-    h(
-      "article",
-      "card",
-      h("h2", "card-title", badge(severity), h("span", {}, rule && `${rule}: `, prose(summary))),
-      h("div", "buttons faint", h("code", {}, key), h("span", {}, `entry ${number}, opened `, when(opened))),
-      places
-        .slice(0, 10)
-        .map(
-          ({ path, quote }) =>
-            path &&
-            h("a", { class: "citation", href: href("code", { path }) }, h("span", "place", path), h("pre", {}, quote)),
-        ),
-      h("details", {}, h("summary", {}, "The whole entry"), h("pre", "log", text)),
-    );
-  return [h("p", "faint", `${entries.length} open in the ${name} ledger.`), batched(entries, card)];
 }
 
 export async function recall() {

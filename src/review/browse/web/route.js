@@ -30,6 +30,13 @@ export function go(url) {
   window.dispatchEvent(new HashChangeEvent("hashchange"));
 }
 
+/** @param {string} url in place of the present one, so that Back passes over it */
+export function replace(url) {
+  if (url === location.hash) return;
+  history.replaceState(null, "", url);
+  window.dispatchEvent(new HashChangeEvent("hashchange"));
+}
+
 /** @param {Row} row */
 export function isFolder(row) {
   return row.type === "folder" || row.is_folder === true;

@@ -1,16 +1,27 @@
-// One card for each thing that a run says: a rule, a finding, a doubt, an entry of the ledger.
+// One card for each thing that a run says: a rule, a doubt, an entry of the ledger.
 
 import { badge } from "./badges.js";
-import { banner, batched, button, copy, count, facts, h, icon, prose } from "./dom.js";
-import { current, href } from "./route.js";
+import { banner, batched, button, command, copy, count, facts, h, icon, prose } from "./dom.js";
+import { amended, current, href } from "./route.js";
 
 /** @param {Params} params */
 export function inRun(params) {
   return href("run", { run: current().params.run, ...params });
 }
 
+/**
+ * In the list of findings, code opens beneath the list.
+ * @param {string} path
+ * @param {number | undefined} line
+ * @param {string} item the rule, finding or entry that cites it
+ */
+export function hrefOfCode(path, line, item) {
+  const place = { path, line: line || null, item };
+  return current().params.section === "findings" ? amended(place) : inRun(place);
+}
+
 /** @param {string | null | undefined} waiver */
-function waiverButton(waiver) {
+export function waiverButton(waiver) {
   const told = "Copied. Paste it under `waivers:` in .github/failif.yml. Committing it discloses what it names.";
   return (
     waiver &&
@@ -25,8 +36,9 @@ function waiverButton(waiver) {
 /**
  * @param {Evidence} evidence
  * @param {string} item the rule, finding or entry that cites it
+ * @param {string} [role] what it is on a path
  */
-function citation({ path, line, quote, pattern, glob, files }, item) {
+export function citation({ path, line, quote, pattern, glob, files }, item, role) {
   if (pattern !== undefined) {
     const searched = ` in ${count(files ?? 0, "file")} of `;
     return h("div", "citation", h("span", {}, "No ", h("code", {}, pattern), searched, h("code", {}, glob)));
@@ -34,11 +46,13 @@ function citation({ path, line, quote, pattern, glob, files }, item) {
   const text = quote && h("pre", {}, quote);
   if (!path) return text && h("div", "citation", text);
   const place = h("span", "place", path, Boolean(line) && `:${line}`);
-  return h("a", { class: "citation", href: inRun({ path, line: line || null, item }) }, place, text);
+  const href = hrefOfCode(path, line, item);
+  const attributes = { class: "citation", href, "aria-current": href === location.hash || null };
+  return h("a", attributes, role && h("span", "role", `${role} `), place, text);
 }
 
 /** @param {string} unit */
-function agentLink(unit) {
+export function agentLink(unit) {
   return h("a", { href: inRun({ section: "agents", agent: unit }) }, unit);
 }
 
@@ -51,7 +65,7 @@ export function resultBlock(result) {
     h(
       "div",
       "card-head",
-      badge(waived ? "WAIVED" : status),
+      badge(waived ? (result.triage ? "TRIAGED" : "WAIVED") : status),
       h("span", "prose", clause && h("strong", {}, `(${clause}) `), prose(summary)),
       by !== "checks" && h("span", "faint aside", agentLink(unit)),
     ),
@@ -62,24 +76,56 @@ export function resultBlock(result) {
 }
 
 /** @param {Rule} rule */
-export function ruleCard(rule) {
+export function ruleWords({ id, text }) {
+  const words = text
+    .replace(/^[*_\s]*FAIL IF[*_\s]*/, "")
+    .replace(new RegExp(`^\`?${id.replace(/\W/g, ".")}\`?\\s`), "");
+  return ["FAIL IF ", prose(words)];
+}
+
+/**
+ * What a rule's checks found that is too slight to fail it.
+ * @param {Rule} rule
+ * @param {Run} run
+ */
+function warningsOf({ id }, { report }) {
+  return report.findings.filter(({ rule, waived }) => rule === id && !waived);
+}
+
+/**
+ * @param {Rule} rule
+ * @param {Run} run
+ */
+export function statusOf(rule, run) {
+  const severities = rule.status === "PASS" ? warningsOf(rule, run).map((it) => it.effective_severity) : [];
+  return severities.includes("WARNING") ? "WARNS" : rule.status;
+}
+
+/**
+ * @param {Rule} rule
+ * @param {Run} run
+ */
+export function ruleCard(rule, run) {
+  const [status, warnings] = [statusOf(rule, run), warningsOf(rule, run)];
+  /** @param {RunFinding} finding */
+  const warning = (finding) => {
+    const head = h("div", "card-head", badge(finding.effective_severity), h("span", "prose", prose(finding.summary)));
+    return h("div", "result", head, citation(finding, finding.id));
+  };
   const by =
     { check: "Decided by a check", agent: "Decided by an agent" }[rule.decided_by] ?? "Reused from an earlier audit";
   const isWritten = rule.spec.endsWith(".md");
   const spec = isWritten
     ? h("a", { href: inRun({ path: rule.spec, line: rule.line, item: rule.id }) }, rule.spec)
     : rule.spec;
-  const text = rule.text
-    .replace(/^[*_\s]*FAIL IF[*_\s]*/, "")
-    .replace(new RegExp(`^\`?${rule.id.replace(/\W/g, ".")}\`?\\s`), "");
   return h(
     "article",
     { class: "card", "aria-label": `Rule ${rule.id}` },
     h(
       "h3",
       "card-title",
-      badge(rule.status === "MISSING" ? "undecided" : rule.status, rule.status),
-      h("span", {}, `${rule.id} `, h("span", "plain-text", "FAIL IF ", prose(text))),
+      badge(status === "MISSING" ? "undecided" : status, status),
+      h("span", {}, `${rule.id} `, h("span", "plain-text", ruleWords(rule))),
     ),
     h(
       "p",
@@ -89,7 +135,12 @@ export function ruleCard(rule) {
       spec,
       rule.heading && ` · ${rule.heading}`,
     ),
-    batched(rule.results, resultBlock),
+    status === "WARNS" && h("p", {}, "It only warns, so this holds no release."),
+    batched(warnings, warning),
+    batched(
+      rule.results.filter((result) => warnings.length === 0 || result.status !== "PASS" || result.by !== "checks"),
+      resultBlock,
+    ),
   );
 }
 
@@ -98,59 +149,42 @@ export function ruleCard(rule) {
  * @param {Ruling} ruling
  * @param {string} item
  */
-function rulingBlock(who, { ruling, reason, evidence }, item) {
+export function rulingBlock(who, { ruling, reason, evidence }, item) {
   const head = h("div", "card-head", badge(ruling), h("span", "prose", h("strong", {}, `${who}: `), prose(reason)));
   return h("div", "result", head, ...evidence.map((each) => citation(each, item)));
 }
 
-/** @param {RunFinding} finding */
-export function findingCard(finding) {
-  const { id, judgement, effective_severity: severity } = finding;
-  const rulings = [
-    judgement?.verifier && rulingBlock("Verifier", judgement.verifier, id),
-    judgement?.votes.map((vote, index) => rulingBlock(`Refuter ${index + 1}`, vote, id)),
-  ];
-  return h(
-    "article",
-    { class: "card", "aria-label": `Finding ${id}` },
-    h("h3", "card-title", badge(severity), h("span", {}, prose(finding.summary))),
-    h(
-      "div",
-      "buttons faint",
-      badge(finding.ruling),
-      finding.waived && badge("WAIVED"),
-      h("code", {}, finding.key),
-      severity !== finding.severity && `reported as ${finding.severity}`,
-      finding.duplicate_of && `merged into ${finding.duplicate_of}`,
-      h("span", {}, "found by ", agentLink(finding.unit)),
-    ),
-    finding.rejected && banner("warn", `Its evidence was not accepted: ${finding.rejected}`),
-    citation(finding, id),
-    facts([
-      ["Cause", finding.cause],
-      ["Trace", finding.trace],
-      ["Reproduction", finding.reproduction],
-      ["Recommendation", judgement?.assessment.fix],
-      ["Ruling", judgement?.reason],
-    ]),
-    judgement?.verifier && h("details", {}, h("summary", {}, "What the judges said"), rulings),
-    waiverButton(finding.waiver),
-  );
+/**
+ * The doubts, with those of one cause together. Work that a run has yet to do is no doubt.
+ * @param {Run} run
+ */
+export function causesOf({ summary, report }) {
+  /** @type {Map<string, Doubt[]>} */
+  const causes = new Map();
+  for (const doubt of summary.running ? [] : report.doubts) {
+    const name = `${doubt.waived} ${doubt.cause}`;
+    causes.get(name)?.push(doubt) ?? causes.set(name, [doubt]);
+  }
+  return [...causes.values()];
 }
 
 /**
- * @param {Doubt} doubt
+ * @param {Doubt[]} doubts of one cause, which comes before its effects
  * @param {Run} run
  */
-export function doubtCard({ code, message, mend, waived, waiver }, { summary, report }) {
-  // An archive's directory lasts no longer than the server.
-  const how = summary.source ? mend : mend.replace("--run RUN", () => `--run ${report.run}`);
+export function doubtCard(doubts, { summary }) {
+  const [{ code, message, mend, waived }, ...others] = doubts;
+  // A run from elsewhere may say anything, so no command of its is offered for copying.
+  const [, first, line] =
+    (!summary.source && mend.match(/^(.*?)`(failif .*)` carries on with what is unfinished$/)) || [];
+  const rest = h("ul", "notes", ...others.map(({ message }) => h("li", {}, prose(message))));
   return h(
     "article",
     "card",
     h("h3", "card-title", badge(waived ? "waived" : "doubt", code), h("span", "plain-text prose", prose(message))),
-    facts([["Mend", how]]),
-    waiverButton(waiver),
+    facts([["Mend", line ? [prose(`${first}carry on with what is unfinished:`), command(line)] : mend]]),
+    others.length > 0 && h("details", {}, h("summary", {}, `${others.length} more of the same cause`), rest),
+    waiverButton(doubts.flatMap(({ waiver }) => waiver ?? []).join("\n")),
   );
 }
 
@@ -170,60 +204,4 @@ export function entryCard({ key, number, severity, standing, summary, ruling, wa
     ruling && rulingBlock("Verifier", ruling, key),
     waiverButton(waiver),
   );
-}
-
-/**
- * The findings that count. Only a scan sets a refuted one aside, and only with all that were merged into it.
- * A merged one counts by itself where the one that it was merged into is waived, or is refuted and it is not.
- * @param {Report} report
- */
-export function standingFindings({ rules, findings }) {
-  const byId = new Map(findings.map((finding) => [finding.id, finding]));
-  /** @param {string} id */
-  const isRefuted = (id) => byId.get(id)?.ruling === "REFUTED";
-  return findings.filter(({ id, waived, survivor, duplicates }) => {
-    if (waived) return false;
-    if (survivor) return byId.get(survivor)?.waived || (isRefuted(survivor) && !isRefuted(id));
-    return rules !== undefined || ![id, ...duplicates].every(isRefuted);
-  });
-}
-
-/**
- * @typedef {object} Item
- * @property {string} id
- * @property {() => Child} card
- * @property {(Evidence & {severity: string, title: string})[]} cites
- */
-
-/**
- * Everything in a report that points at code.
- * @param {Report} report
- * @returns {Item[]}
- */
-export function itemsOf(report) {
-  const { rules = [], unplaced = [], findings, ledger = [] } = report;
-  const standing = new Set(standingFindings(report));
-  /** @param {Result} result */
-  const ofResult = ({ rule, clause, status, waived, summary, evidence }) => {
-    const title = `${rule}${clause ? `.${clause}` : ""}: ${summary}`;
-    return evidence.map((each) => ({ ...each, severity: waived ? "WAIVED" : status, title }));
-  };
-  /** @param {Ruling | null | undefined} ruling */
-  const ofRuling = (ruling) =>
-    ruling?.evidence.map((each) => ({ ...each, severity: ruling.ruling, title: ruling.reason })) ?? [];
-  /** @param {RunFinding} finding */
-  const ofFinding = (finding) => {
-    const { path, line, quote, judgement } = finding;
-    if (finding.duplicate_of && !standing.has(finding)) return [];
-    const judged = [judgement?.verifier, ...(judgement?.votes ?? [])].flatMap(ofRuling);
-    const elsewhere = judged.filter((cite) => cite.path !== path || cite.line !== line);
-    const severity = standing.has(finding) ? finding.effective_severity : finding.waived ? "WAIVED" : "REFUTED";
-    return [{ path, line, quote, severity, title: finding.summary }, ...elsewhere];
-  };
-  return [
-    ...findings.map((finding) => ({ id: finding.id, card: () => findingCard(finding), cites: ofFinding(finding) })),
-    ...rules.map((rule) => ({ id: rule.id, card: () => ruleCard(rule), cites: rule.results.flatMap(ofResult) })),
-    ...unplaced.map((result) => ({ id: result.rule, card: () => resultBlock(result), cites: ofResult(result) })),
-    ...ledger.map((entry) => ({ id: entry.key, card: () => entryCard(entry), cites: ofRuling(entry.ruling) })),
-  ];
 }

@@ -1,26 +1,23 @@
 // The pages of a run that its report fills.
 
 import { get } from "./api.js";
-import { READ, badge, bar, dollars, extentWords, outcomeOf, signOf, stats, tokensOf } from "./badges.js";
+import { READ, badge, bar, dollars, extentWords, outcomeOf, scannedBy, signOf, stats, tokensOf } from "./badges.js";
 import { banner, batched, command, count, empty, h, icon, prose, table, when } from "./dom.js";
-import { doubtCard, entryCard, findingCard, inRun, resultBlock, ruleCard, standingFindings } from "./run-cards.js";
+import { causesOf, doubtCard, entryCard, inRun, ruleCard, statusOf } from "./run-cards.js";
+import { overview } from "./run-overview.js";
 
-const WORST_FIRST = ["FAIL", "BLOCKER", "MISSING", "UNVERIFIABLE", "WARNING", "INFO", "WAIVED", "PASS"];
+const WORST_FIRST = ["FAIL", "MISSING", "UNVERIFIABLE", "WARNS", "WAIVED", "PASS"];
 
-/** @param {Run} run */
-export function verdict(run) {
+/**
+ * @param {Run} run
+ * @param {Route["params"]} _
+ * @param {Problem[]} rows
+ */
+export function verdict(run, _, rows) {
   const { summary, report, notes } = run;
   const [outcome, extent, isScan] = [outcomeOf(summary), extentWords(summary), summary.job === "scan"];
-  const blockers = standingFindings(report).filter((finding) => finding.effective_severity === "BLOCKER");
-  const [tone, sign] = signOf(outcome === "COMPLETE" && blockers.length > 0 ? "blocker" : outcome);
-  const failures = [
-    batched(report.rules?.filter((rule) => rule.status === "FAIL") ?? [], ruleCard),
-    report.unplaced?.map((result) => h("div", "card", h("h3", "card-title", result.rule), resultBlock(result))),
-    batched(blockers, findingCard),
-    report.ledger?.filter(({ standing, ruling }) => standing === "CONFIRMED" && ruling).map(entryCard),
-  ];
-  const doubts = report.doubts.filter((doubt) => !doubt.waived);
-  const hasFailures = isScan ? blockers.length > 0 : summary.outcome === "FAIL";
+  const [tone, sign] = signOf(outcome === "COMPLETE" && summary.open?.BLOCKER ? "blocker" : outcome);
+  const doubts = causesOf(run).filter(([doubt]) => !doubt.waived);
   return [
     h(
       "div",
@@ -40,26 +37,27 @@ export function verdict(run) {
       ["Started", when(summary.created)],
       ["Commit", summary.commit?.slice(0, 10) ?? "none"],
       isScan
-        ? ["Scanned", summary.target || "everything"]
+        ? ["Scanned", scannedBy(summary)]
         : ["Good for a release", report.gate_eligible && outcome === "PASS" ? "yes" : "no"],
       spent(report.usage),
     ]),
-    hasFailures && [h("h2", {}, isScan ? "Blockers" : "What failed"), failures],
-    doubts.length > 0 && [h("h2", {}, "What is in doubt"), batched(doubts, (doubt) => doubtCard(doubt, run))],
+    overview(run, rows),
+    doubts.length > 0 && [h("h2", {}, "What is in doubt"), batched(doubts, (cause) => doubtCard(cause, run))],
     outcome === "PASS" &&
       h(
         "p",
         {},
         hasWaivers(report)
-          ? "It passes with the waivers that are listed below. "
+          ? "It passes because of what is waived or triaged. "
           : "Nothing failed, and nothing is in doubt. ",
         h("a", { href: inRun({ section: "rules" }) }, "See each rule's evidence"),
         ".",
       ),
-    notes.length > 0 && [
-      h("h2", {}, "Worth knowing"),
-      h("ul", "notes", ...notes.map((note) => h("li", {}, prose(note)))),
-    ],
+    notes.length > 0 &&
+      !summary.running && [
+        h("h2", {}, "Worth knowing"),
+        h("ul", "notes", ...notes.map((note) => h("li", {}, prose(note)))),
+      ],
     h("h2", {}, "Stages"),
     table(
       ["Stage", "Status", "Detail"],
@@ -81,7 +79,7 @@ function provenance({ summary, report }) {
 /** @param {Report} report */
 function hasWaivers({ rules = [], ledger = [], findings, doubts }) {
   const words = [...rules.map(({ status }) => status), ...ledger.map(({ standing }) => standing)];
-  return words.includes("WAIVED") || [...findings, ...doubts].some(({ waived }) => waived);
+  return words.includes("WAIVED") || words.includes("TRIAGED") || [...findings, ...doubts].some(({ waived }) => waived);
 }
 
 /**
@@ -94,9 +92,10 @@ function spent(usage) {
 }
 
 /** @param {Run} run */
-export function rules({ report }) {
-  const sorted = (report.rules ?? []).toSorted((a, b) => WORST_FIRST.indexOf(a.status) - WORST_FIRST.indexOf(b.status));
-  if (sorted.length > 0) return [h("h2", "hidden", "Worst first"), batched(sorted, ruleCard)];
+export function rules(run) {
+  const ranks = new Map(run.report.rules?.map((rule) => [rule, WORST_FIRST.indexOf(statusOf(rule, run))]));
+  const sorted = [...ranks].sort(([, a], [, b]) => a - b);
+  if (sorted.length > 0) return [h("h2", "hidden", "Worst first"), batched(sorted, ([rule]) => ruleCard(rule, run))];
   return empty(
     "This run has no rules",
     "Write FAIL IF rules in docs/specs/security.md, and check them:",
@@ -104,35 +103,17 @@ export function rules({ report }) {
   );
 }
 
-/** @param {Run} run */
-export function findings(run) {
-  const { report } = run;
-  if (report.findings.length === 0) return withoutFindings(run);
-  /** @param {RunFinding} finding */
-  const rank = (finding) => WORST_FIRST.indexOf(finding.effective_severity);
-  const standing = new Set(standingFindings(report));
-  /** @param {RunFinding} finding */
-  const stands = (finding) => standing.has(finding);
-  const sorted = report.findings.toSorted((a, b) => rank(a) - rank(b));
-  const [open, aside] = [sorted.filter(stands), sorted.filter((finding) => !stands(finding))];
-  return [
-    open.length > 0 && [h("h2", {}, "Open"), batched(open, findingCard)],
-    aside.length > 0 && [h("h2", {}, "Refuted, merged or waived"), batched(aside, findingCard)],
-  ];
-}
-
 /**
  * An empty list means that the code is clean only as far as anything looked at it.
  * @param {Run} run
  */
-function withoutFindings({ summary, report }) {
+export function withoutFindings({ summary, report }) {
   const more = h("a", { href: inRun({ section: "verdict" }) }, "See the summary");
   const [title, extent] = ["No finding was recorded", extentWords(summary)];
-  if (summary.outcome === "FAIL")
-    return empty(title, "The audit failed all the same, on its rules or its ledger.", more);
+  if (summary.outcome === "FAIL") return empty(title, "The audit failed all the same.", more);
   if (summary.running || !["PASS", "COMPLETE"].includes(summary.outcome))
     return empty(title, "This run has not done all of its work, so that says little about the code.", more);
-  if (summary.job === "scan") return empty("No findings", `The scan of ${summary.target || "everything"} is complete.`);
+  if (summary.job === "scan") return empty("No findings", `The scan of ${scannedBy(summary)} is complete.`);
   const deeper = command("failif scan --engine claude");
   if (extent) return empty(title, `This was not a full audit: ${extent}. For a deeper look:`, deeper);
   if (report.units.every(({ role }) => role === "checks"))
@@ -142,10 +123,11 @@ function withoutFindings({ summary, report }) {
 
 /** @param {Run} run */
 export function doubts(run) {
-  const { doubts } = run.report;
+  const doubts = causesOf(run);
+  if (run.summary.running) return empty("This run is still going", "Whatever is in doubt is listed once it has ended.");
   const map = h("a", { href: inRun({ section: "coverage" }) }, "See what was read");
   if (doubts.length === 0) return empty("No doubts", "A file that no agent read is not always a doubt.", map);
-  return [h("h2", "hidden", "Each with its mend"), batched(doubts, (doubt) => doubtCard(doubt, run))];
+  return [h("h2", "hidden", "Each with its mend"), batched(doubts, (cause) => doubtCard(cause, run))];
 }
 
 /** @param {Run} run */

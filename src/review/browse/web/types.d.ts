@@ -30,6 +30,9 @@ interface ServerState {
   broken_standards: boolean;
   engine: string | null;
   handover: string | null;
+  ledger: string;
+  /** Each changes when the runs or the local ledger may have. */
+  pulse: { runs: number; ledger: number };
   jobs: Job[];
 }
 
@@ -39,6 +42,7 @@ interface Job {
   work: Work;
   state: "running" | "cancelling" | "done" | "failed" | "cancelled";
   lines: string[];
+  progress: number;
   run: string | null;
 }
 
@@ -204,6 +208,14 @@ interface RunSummary extends Extent {
   created: string;
   commit?: string | null;
   target?: string | null;
+  /** The commit that a scan of a change is measured from. */
+  base?: string | null;
+  red_team?: boolean;
+  /** Runs can be compared if this is the same. */
+  series?: string | null;
+  /** The open findings, by severity. */
+  open?: Record<string, number>;
+  finished?: boolean;
   cost_usd?: number | null;
   running?: boolean;
   source: string | null;
@@ -229,6 +241,9 @@ interface Result {
   rejected: string | null;
   waived: boolean;
   waiver: string | null;
+  key: string | null;
+  finding: string | null;
+  triage: Standing["triage"];
 }
 
 interface Rule {
@@ -248,6 +263,38 @@ interface Ruling {
   evidence: Evidence[];
 }
 
+type Disposition = "false-positive" | "by-design" | "accepted";
+
+interface Standing {
+  state: "open" | "triaged" | "waived" | "refuted" | "gone" | "unsettled";
+  triage: { as: Disposition; until: string | null } | null;
+  reason: string | null;
+  /** The key of the entry that holds the decision. */
+  entry: string | null;
+}
+
+/** One line of a list of findings. */
+interface Problem extends Standing {
+  id: string;
+  key: string;
+  label: string;
+  severity: string;
+  title: string;
+  path: string;
+  line: number;
+  rule: string | null;
+  theme: string | null;
+  change: "new" | "worse" | "unchanged" | null;
+  group: number | null;
+}
+
+interface Step {
+  role: string;
+  path: string;
+  line: number;
+  quote: string;
+}
+
 interface RunFinding {
   id: string;
   key: string;
@@ -262,8 +309,12 @@ interface RunFinding {
   reproduction: string;
   ruling: string;
   judgement: { reason: string; verifier: Ruling | null; votes: Ruling[]; assessment: { fix: string | null } } | null;
-  duplicate_of: string | null;
-  survivor: string | null;
+  cwe: string | null;
+  locations: Step[];
+  /** The rule whose check found it. */
+  rule: string | null;
+  /** The rule or the clause, if it is an agent's FAIL. */
+  fails: string | null;
   duplicates: string[];
   unit: string;
   rejected: string | null;
@@ -276,6 +327,7 @@ interface Doubt {
   code: string;
   message: string;
   mend: string;
+  cause: string;
   waived: boolean;
   waiver?: string | null;
 }
@@ -310,6 +362,7 @@ interface Report {
   ledger?: RunEntry[];
   findings: RunFinding[];
   doubts: Doubt[];
+  since: { created: string } | null;
   units: Agent[];
   stages: { name: string; status: string; reason: string }[];
   usage: Usage;
@@ -318,6 +371,7 @@ interface Report {
 interface Run {
   summary: RunSummary;
   notes: string[];
+  problems: Problem[];
   transcripts: string[];
   report: Report;
 }
@@ -343,13 +397,9 @@ interface Said {
 }
 
 interface LedgerEntry {
-  key: string;
-  number: number;
-  severity: string;
-  rule: string | null;
-  summary: string;
   opened: string;
-  places: { path: string | null; quote: string }[];
+  /** The path is null if the code is nowhere to be found, and the line 0 if its file no longer has it. */
+  places: { filed_at: string; quote: string; path: string | null; line: number | null }[];
   text: string;
 }
 
@@ -387,15 +437,23 @@ interface Answers {
   run: Run;
   coverage: CoverageMap;
   transcript: { entries: Said[]; more: boolean };
-  ledger: { name: string; entries: LedgerEntry[] };
+  standings: Record<string, Standing>;
+  ledger: { entries: Problem[] };
+  entry: LedgerEntry;
   recall: { path: string | null; chart: string | null; figures: { primary?: Rate | null } | null };
 }
 
 /** The answer to each POST. */
 interface Outcomes {
-  estimate: { subjects: number; usage: Usage; ceiling: { max_cost: number | null; max_tokens: number | null } };
+  estimate: {
+    subjects: number;
+    usage: Usage;
+    ceiling: { max_cost: number | null; max_tokens: number | null };
+    resumes: { done: number; total: number } | null;
+  };
   start: object;
   cancel: object;
+  triage: object;
   handover: { envelope: object; receipt: { task: string | null; url: string | null; duplicate: boolean } | null };
   open: { run: string };
 }
