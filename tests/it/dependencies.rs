@@ -27,7 +27,7 @@ fn each_package_manager_gives_the_locked_version() {
     let site = ".venv/lib/python3.12/site-packages";
     repo.write(
         "Cargo.lock",
-        "[[package]]\nname = \"itoa\"\nversion = \"1.0.1\"\n",
+        "[[package]]\nname = \"itoa\"\nversion = \"1.0.1\"\nsource = \"registry+x\"\n",
     )
     .write(
         "../home/.cargo/registry/src/index/itoa-1.0.1/src/lib.rs",

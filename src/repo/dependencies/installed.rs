@@ -5,19 +5,20 @@
 
 use std::path::{Path, PathBuf};
 
-use super::lockfiles::{Ecosystem, Locked, normalized};
+use super::package::{Ecosystem, Locked};
 use super::source::{self, Source};
 use crate::base::text;
 use crate::repo::document;
 
 pub fn find(root: &Path, locked: &Locked) -> Option<Source> {
-    if !source::is_plain(&locked.name) || !locked.version.as_deref().is_none_or(source::is_plain) {
+    if !source::is_plain(&locked.name) || !locked.version().is_none_or(source::is_plain) {
         return None;
     }
-    let mut projects = Path::new(&locked.folder)
+    let mut projects = Path::new(&locked.path)
         .ancestors()
+        .skip(1)
         .map(|folder| root.join(folder));
-    let version = locked.version.as_deref().unwrap_or_default();
+    let version = locked.version().unwrap_or_default();
     projects.find_map(|project| match locked.ecosystem {
         Ecosystem::Npm => npm(&project, locked),
         Ecosystem::Python => python(&project, locked),
@@ -92,10 +93,7 @@ fn npm(project: &Path, locked: &Locked) -> Option<Source> {
 }
 
 fn is_locked(locked: &Locked, version: &str) -> bool {
-    locked
-        .version
-        .as_deref()
-        .is_none_or(|wanted| wanted == version)
+    locked.version().is_none_or(|wanted| wanted == version)
 }
 
 fn python(project: &Path, locked: &Locked) -> Option<Source> {
@@ -133,8 +131,9 @@ fn distribution(site: &Path, locked: &Locked) -> Option<Source> {
         let paths = paths
             .filter(|path| !path.starts_with(&folder))
             .map(str::to_owned);
+        let module = Ecosystem::Python.canonical(name).replace('-', "_");
         Source::of_files(site, paths, version)
-            .or_else(|| Source::of_folder(&within(site, normalized(name))?, version))
+            .or_else(|| Source::of_folder(&within(site, module)?, version))
     })
 }
 

@@ -2,10 +2,13 @@
 
 mod installed;
 mod lockfiles;
+mod package;
 mod source;
+pub mod version;
 
 use super::tree::Tree;
-use lockfiles::Locked;
+pub use lockfiles::Format;
+pub use package::{Ecosystem, Locked, Pin};
 pub use source::Source;
 
 use crate::base::text;
@@ -38,7 +41,7 @@ impl Dependencies {
             _ => (package, None),
         };
         let is_wanted = |locked: &&Locked| {
-            locked.is_named(name) && (version.is_none() || locked.version.as_deref() == version)
+            locked.is_named(name) && (version.is_none() || locked.version() == version)
         };
         let wanted: Vec<_> = self.locked.iter().filter(is_wanted).collect();
         let Some(first) = wanted.first() else {
@@ -56,7 +59,7 @@ impl Dependencies {
             .iter()
             .find_map(|locked| installed::find(tree.root(), locked))
             .ok_or_else(|| {
-                let version = first.version.as_deref().unwrap_or("at any version");
+                let version = first.version().unwrap_or("at any version");
                 format!(
                     "{} {version} is not installed here; judge by what you know of it, and say so",
                     first.name
