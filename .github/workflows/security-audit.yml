@@ -184,6 +184,7 @@ jobs:
           persist-credentials: false
           submodules: recursive
           lfs: true
+          fetch-depth: 0
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
           name: transit-failif

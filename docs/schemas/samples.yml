@@ -99,6 +99,9 @@ check:
     {files: a.yml, query: $.a, present: true, except: $.b}
     {files: a.yml, query: $.a, absent: true}
     {files: a.yml, query: $.a, forbid: x, unless: y}
+    {files: a.yml, query: $.a, at_least: 1.10}
+    {files: a.yml, query: $.a, except: $.b, same_as: {files: b.yml, query: $.a, except: [$.b]}}
+    [{run: tool, needs_history: true}, {sarif: tool, needs_history: false}]
     [{exists: a}, {missing: [b, c]}, {judge: true}]
     [{run: tool, unchanged: "docs/**"}, {sarif: tool}, {github: environments.release}]
   bad: |
@@ -127,6 +130,8 @@ check:
     {files: a, query: $.a, present: yes}
     {files: a, matches: x}
     {files: a, exists: b}
+    {files: a, same_as: {files: b, query: $.a}}
+    {files: a, query: $.a, same_as: {files: b}}
     {sarif: tool, unchanged: a}
     {exists: a, severity: HIGH}
     [{exists: a}, {optional: true}]

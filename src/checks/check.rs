@@ -6,12 +6,13 @@ use futures_util::future::BoxFuture;
 
 use super::command::Commands;
 use super::content::ContentCheck;
+use super::obstacles::no_file;
 use super::outcome::Outcome;
 use crate::base::text::secrets::shapes;
 use crate::base::text::{Secret, Secrets};
 use crate::repo::config::Severity;
 use crate::repo::tree::pattern::Pattern;
-use crate::repo::tree::{self, Globs, NotRead, Reason, Tree};
+use crate::repo::tree::{self, File, Globs, NotRead, Reason, Tree};
 use crate::run::{Aspect, Obstacle, StateRecord};
 
 pub struct Check {
@@ -203,6 +204,24 @@ impl Check {
             .filter(is_needed)
             .map(unread_path)
             .collect()
+    }
+
+    /// The files under `globs` that the check looks at. If there is none, or a path that it depends
+    /// on was not read, this records the doubt.
+    pub(super) fn files_under<'t>(
+        &self,
+        globs: &'t Globs,
+        tree: &'t Tree,
+        outcome: &mut Outcome,
+    ) -> Vec<&'t File> {
+        let matching = tree.matching(globs);
+        let files: Vec<_> = matching.filter(|file| !self.excludes(&file.path)).collect();
+        let unread = self.unread_paths(globs, tree);
+        if files.is_empty() && unread.is_empty() && !self.optional {
+            outcome.doubts.push(no_file(globs, tree));
+        }
+        outcome.doubts.extend(unread);
+        files
     }
 
     fn standalone(&self) -> Option<&dyn StandaloneCheck> {

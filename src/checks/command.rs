@@ -1,11 +1,13 @@
 //! The tree's own commands, which run only with consent and see no secret.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tokio::sync::OnceCell;
 
+use super::git_trace::Trace;
 use super::outcome::{DEFAULT_HINT, Outcome, Violation};
 use crate::base::process::{self, Clock, Cutoff};
 use crate::base::text::{self, Secrets};
@@ -49,6 +51,8 @@ const RECORDED_OUTPUT: usize = 16_000;
 pub struct Ran {
     pub record: CommandRecord,
     pub(super) stdout: Vec<u8>,
+    /// Whether it had git walk the history of a shallow clone.
+    pub(super) walked_history: bool,
 }
 
 /// Runs each command at most once in the tree, however many checks and agents ask for it.
@@ -141,6 +145,18 @@ impl<'c> Commands<'c> {
         Ok(Arc::new(ran))
     }
 
+    /// A variable's folders, with those of the tree moved to its copy, where that has them.
+    fn moved_to(&self, copy: &Path, variable: &str) -> Option<OsString> {
+        let move_one = |folder: PathBuf| {
+            let moved = folder
+                .strip_prefix(self.tree.root())
+                .map(|it| copy.join(it));
+            moved.ok().filter(|moved| moved.exists()).unwrap_or(folder)
+        };
+        let folders = std::env::var_os(variable)?;
+        std::env::join_paths(std::env::split_paths(&folders).map(move_one)).ok()
+    }
+
     pub(super) async fn run_in(&self, directory: &Path, name: &str) -> Result<Ran, Obstacle> {
         self.require_consent(name)?;
         let Some((program, arguments)) = self.known.get(name).and_then(|argv| argv.split_first())
@@ -163,6 +179,12 @@ impl<'c> Commands<'c> {
                 .iter()
                 .filter_map(|name| Some((name, std::env::var_os(name)?))),
         );
+        if directory != self.tree.root() {
+            for name in ["PATH", "VIRTUAL_ENV"] {
+                command.envs(self.moved_to(directory, name).map(|value| (name, value)));
+            }
+        }
+        let trace = Trace::start(self.tree, &mut command);
         let mut stdout = Vec::new();
         let mut stderr = Vec::new();
         let running = process::run(
@@ -200,6 +222,7 @@ impl<'c> Commands<'c> {
                 left: Vec::new(),
             },
             stdout,
+            walked_history: trace.is_some_and(Trace::saw_a_walk),
         })
     }
 }

@@ -40,6 +40,8 @@ pub enum ValueType {
     JsonPaths,
     Severity,
     Sites,
+    /// A mapping with these keys.
+    Keys(&'static [Key]),
     Word(&'static [&'static str]),
     NumberUpTo(u64),
 }

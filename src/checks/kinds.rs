@@ -1,10 +1,15 @@
 //! The table of the kinds of check. The parser and the published schema both read it.
 
 use super::definition::Definition;
-use super::{exists, forbid, github, missing, query, require, review, run, sarif, secrets, sites};
+use super::{
+    exists, forbid, github, missing, query, require, review, run, same_as, sarif,
+    secrets, sites,
+};
 
-/// A check is of the first kind whose key it has. A `query` may hold a `forbid`, so it comes first.
+/// A check is of the first kind whose key it has. `same_as` goes with a `query`, and a `query` may
+/// hold a `forbid`, so they come first.
 pub const KINDS: &[Definition] = &[
+    same_as::DEFINITION,
     query::DEFINITION,
     forbid::DEFINITION,
     require::DEFINITION,

@@ -1,15 +1,19 @@
 //! Rules that code decides. Each kind of check has its own file, and a row in `kinds`.
 
+mod at_least;
 mod check;
 mod command;
 mod content;
 mod definition;
 mod exists;
 mod forbid;
+mod git_trace;
 mod github;
 mod jsonpath;
 mod kinds;
 mod missing;
+mod needs_history;
+mod obstacles;
 mod outcome;
 mod parse;
 pub mod probe;
@@ -18,11 +22,13 @@ mod require;
 pub mod review;
 mod rule;
 mod run;
+mod same_as;
 mod sarif;
 mod scan;
 #[cfg(test)]
 mod schema;
 mod secrets;
+mod selection;
 mod sieve;
 pub mod sites;
 pub mod state;

@@ -1,38 +1,31 @@
 //! `query`: something is true of the nodes that a JSONPath selects.
 
 use std::cell::LazyCell;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::ptr;
 
 use regex::{Regex, RegexBuilder};
 use serde_json::Value;
 
+use super::at_least::Minimum;
 use super::check::Kind;
 use super::content::{ContentCheck, Parsed, Selector, WholeFile};
 use super::definition::{self, Definition, FILES, Key, Presence, ValueType};
 use super::forbid::{FORBID, FORBIDDEN, Forbid, UNLESS};
-use super::jsonpath::{self, Budget, Exhausted, JsonPath};
+use super::jsonpath::{Budget, Exhausted};
 use super::outcome::{Outcome, Violation};
+use super::selection::{EXCEPT, QUERY, Selected, Selection};
 use crate::base::problem::FileProblems;
 use crate::base::text::{self, Secret};
 use crate::repo::config::Config;
 use crate::repo::document::{Data, Fields, Node};
 use crate::repo::tree::search::{self, Hit, Window};
-use crate::run::Obstacle;
 
 pub const DEFINITION: Definition = Definition {
-    key: Key::new(
-        "query",
-        ValueType::JsonPath,
-        "An RFC 9535 JSONPath into every YAML, JSON or TOML file. It takes one expectation.",
-    ),
+    key: QUERY,
     other_keys: &[
         FILES,
-        Key::new(
-            "except",
-            ValueType::JsonPaths,
-            "JSONPaths whose nodes, with their descendants, are taken out of the selection.",
-        ),
+        EXCEPT,
         Key::new(
             "matches",
             ValueType::Text,
@@ -43,6 +36,12 @@ pub const DEFINITION: Definition = Definition {
             "equals",
             ValueType::Any,
             "The value that each selected node equals, type included.",
+        )
+        .with(Presence::Alternative),
+        Key::new(
+            "at_least",
+            ValueType::Text,
+            "A version that each selected version, or the lowest that a range allows, is no lower than.",
         )
         .with(Presence::Alternative),
         Key::new(
@@ -60,15 +59,14 @@ pub const DEFINITION: Definition = Definition {
 };
 
 struct Query {
-    source: String,
-    path: JsonPath,
-    except: Vec<JsonPath>,
+    selection: Selection,
     expect: Expect,
 }
 
 enum Expect {
     Matches(Regex),
     Equals(Value),
+    AtLeast(Minimum),
     Present,
     Absent,
     Forbid(Forbid),
@@ -81,16 +79,10 @@ fn read(fields: &Fields, _: &Config, problems: &mut FileProblems) -> Option<Kind
 
 impl Query {
     fn read(fields: &Fields, problems: &mut FileProblems) -> Option<Self> {
-        let path = fields.parsed("query", problems, |source| {
-            Ok((text::squeeze(source), jsonpath::parse(source)?))
-        });
-        let except = read_exceptions(fields, problems);
+        let selection = Selection::read(fields, problems);
         let expect = Expect::read(fields, problems)?;
-        let (source, path) = path?;
         Some(Self {
-            source,
-            path,
-            except,
+            selection: selection?,
             expect,
         })
     }
@@ -106,39 +98,11 @@ impl Query {
             outcome,
         };
         if let Err(Exhausted) = examination.run() {
-            outcome.doubts.push(self.too_costly(file.path, limit));
+            outcome
+                .doubts
+                .push(self.selection.too_costly(file.path, limit));
         }
     }
-
-    fn too_costly(&self, path: &str, limit: usize) -> Obstacle {
-        let source = text::clip(&self.source, 200);
-        let cause = format!(
-            "{path} was not checked: `{source}` takes more than the limit of {limit} steps \
-             for a file of its size"
-        );
-        let hint = "use fewer aliases or less nesting in the file, use fewer `..` in the query, \
-                    or leave the file out of the check";
-        Obstacle::new(
-            "query-too-costly",
-            &format!("{path} {}", self.source),
-            cause,
-            hint,
-        )
-    }
-}
-
-fn read_exceptions(fields: &Fields, problems: &mut FileProblems) -> Vec<JsonPath> {
-    let mut paths = Vec::new();
-    for node in fields.items("except") {
-        let Some(source) = node.string("except", problems) else {
-            continue;
-        };
-        match jsonpath::parse(&source) {
-            Ok(path) => paths.push(path),
-            Err(hint) => problems.malformed(node.line, "`except` cannot be used", hint),
-        }
-    }
-    paths
 }
 
 impl Expect {
@@ -166,12 +130,15 @@ impl Expect {
             ["equals"] => fields
                 .get("equals")
                 .map(|value| Self::Equals(value.to_json())),
+            ["at_least"] => fields
+                .parsed("at_least", problems, Minimum::parse)
+                .map(Self::AtLeast),
             [key] => match (key, fields.flag(key, problems)?) {
                 ("present", true) | ("absent", false) => Some(Self::Present),
                 _ => Some(Self::Absent),
             },
             _ => {
-                let hint = format!("give it exactly one of: {}", names.join(", "));
+                let hint = format!("give it exactly one of: {}, same_as", names.join(", "));
                 problems.malformed(
                     fields.line(),
                     "this `query` does not say what must be true of its nodes",
@@ -218,7 +185,7 @@ impl ContentCheck for Query {
     fn selector(&self) -> Option<Selector<'_>> {
         let must_select = !matches!(self.expect, Expect::Present | Expect::Absent);
         Some(Selector {
-            source: &self.source,
+            source: &self.selection.source,
             must_select,
         })
     }
@@ -252,7 +219,7 @@ impl Examination<'_> {
                     path,
                     line,
                     "",
-                    format!("`{}` selects nothing here", self.query.source),
+                    format!("`{}` selects nothing here", self.query.selection.source),
                 )
             };
             self.outcome.add(path, line, violation);
@@ -260,27 +227,28 @@ impl Examination<'_> {
     }
 
     fn document(&mut self, root: &Node) -> Result<(), Exhausted> {
-        let mut nodes = self.query.path.select(root, &mut self.budget)?;
-        self.outcome.selected += nodes.len();
-        let mut skipped = self.excepted(root)?;
-        let is_all_excepted = skipped.contains(&ptr::from_ref(root));
-        self.budget.spend(nodes.len())?;
-        nodes.retain(|node| skipped.insert(ptr::from_ref(*node)));
-        if nodes.is_empty() && !is_all_excepted {
+        let selected = self.query.selection.select(root, &mut self.budget)?;
+        self.outcome.selected += selected.count;
+        let nodes = &selected.nodes;
+        if nodes.is_empty() && !selected.is_excepted(root) {
             self.selected_nothing(root.line);
         }
 
         let mut on_line: HashMap<usize, usize> = HashMap::new();
-        for node in &nodes {
+        for node in nodes {
             *on_line.entry(node.line).or_default() += 1;
         }
         let parents = LazyCell::new(|| Parents::of(root));
         for node in nodes {
             if let Expect::Forbid(forbid) = &self.query.expect {
                 for below in node.walk() {
-                    self.forbid_in(forbid, below)?;
+                    if selected.is_excepted(below) {
+                        self.budget.spend(1)?;
+                    } else {
+                        self.forbid_in(forbid, below)?;
+                    }
                 }
-            } else if self.is_violation(node)? {
+            } else if self.is_violation(node, &selected)? {
                 self.report(node, on_line[&node.line] > 1, || parents.keys_to(node))?;
                 if self.is_secret {
                     for below in node.walk() {
@@ -292,22 +260,7 @@ impl Examination<'_> {
         Ok(())
     }
 
-    /// What `except` selects, with all that is below it.
-    fn excepted(&mut self, root: &Node) -> Result<HashSet<*const Node>, Exhausted> {
-        let mut excepted = HashSet::new();
-        for except in &self.query.except {
-            let mut pending = except.select(root, &mut self.budget)?;
-            while let Some(node) = pending.pop() {
-                self.budget.spend(1)?;
-                if excepted.insert(ptr::from_ref(node)) {
-                    pending.extend(node.children());
-                }
-            }
-        }
-        Ok(excepted)
-    }
-
-    fn is_violation(&mut self, node: &Node) -> Result<bool, Exhausted> {
+    fn is_violation(&mut self, node: &Node, selected: &Selected) -> Result<bool, Exhausted> {
         Ok(match &self.query.expect {
             Expect::Matches(regex) => {
                 self.budget.search(node.text().unwrap_or_default())?;
@@ -315,7 +268,11 @@ impl Examination<'_> {
             }
             Expect::Equals(wanted) => {
                 self.budget.copy_node(node)?;
-                !equal(&node.to_json(), wanted)
+                !equal(&selected.pruned(node).to_json(), wanted)
+            }
+            Expect::AtLeast(minimum) => {
+                self.budget.search(node.text().unwrap_or_default())?;
+                minimum.objection(node.text()).is_some()
             }
             Expect::Absent => true,
             Expect::Present | Expect::Forbid(_) => false,
@@ -334,6 +291,7 @@ impl Examination<'_> {
         let message = match &self.query.expect {
             Expect::Matches(regex) => format!("this does not match `{regex}`"),
             Expect::Equals(wanted) => format!("this is not {wanted}"),
+            Expect::AtLeast(minimum) => minimum.objection(node.text()).unwrap_or_default(),
             _ => "this must not be here".to_owned(),
         };
         let line = if node.text().is_some() && node.last_line == node.line {

@@ -7,13 +7,14 @@ use std::path::Path;
 use futures_util::future::BoxFuture;
 
 use super::check::{Context, Kind, StandaloneCheck};
-use super::command::{Commands, exit_outcome};
+use super::command::{Commands, Ran, exit_outcome};
 use super::definition::{self, Definition, Key, ValueType};
+use super::needs_history::{self, NEEDS_HISTORY};
 use super::outcome::{Outcome, Violation};
 use crate::base::problem::FileProblems;
 use crate::repo::config::Config;
 use crate::repo::document::Fields;
-use crate::repo::tree::{Globs, Tree};
+use crate::repo::tree::{Globs, Tree, WorkingCopy};
 use crate::run::{Aspect, Obstacle};
 
 pub const DEFINITION: Definition = Definition {
@@ -22,25 +23,34 @@ pub const DEFINITION: Definition = Definition {
         ValueType::Text,
         "A key of `commands`, which must exit 0.",
     ),
-    other_keys: &[Key::new(
-        "unchanged",
-        ValueType::Globs,
-        "The command runs in a scratch copy, and must leave these files as they were.",
-    )],
+    other_keys: &[
+        Key::new(
+            "unchanged",
+            ValueType::Globs,
+            "The command runs in a scratch copy, and must leave these files as they were.",
+        ),
+        NEEDS_HISTORY,
+    ],
     read,
 };
 
 pub struct Run {
     name: String,
     unchanged: Option<Globs>,
+    needs_history: Option<bool>,
 }
 
 fn read(fields: &Fields, config: &Config, problems: &mut FileProblems) -> Option<Kind> {
     let unchanged = Globs::read(fields, "unchanged", problems);
+    let needs_history = fields.flag("needs_history", problems);
     let name = fields.parsed("run", problems, |name| {
         definition::command_name(name, config)
     })?;
-    Some(Kind::standalone(Run { name, unchanged }))
+    Some(Kind::standalone(Run {
+        name,
+        unchanged,
+        needs_history,
+    }))
 }
 
 impl StandaloneCheck for Run {
@@ -54,7 +64,7 @@ impl StandaloneCheck for Run {
                 None => commands
                     .run(&self.name)
                     .await
-                    .map(|ran| exit_outcome(&ran.record)),
+                    .map(|ran| self.outcome_of(&ran, tree)),
             };
             outcome.unwrap_or_else(Outcome::unverifiable)
         })
@@ -74,7 +84,15 @@ impl Run {
         Self {
             name: name.to_owned(),
             unchanged: None,
+            needs_history: None,
         }
+    }
+
+    fn outcome_of(&self, ran: &Ran, tree: &Tree) -> Outcome {
+        let mut outcome = exit_outcome(&ran.record);
+        let doubt = needs_history::doubt(&self.name, self.needs_history, ran.walked_history, tree);
+        outcome.doubts.extend(doubt);
+        outcome
     }
 
     async fn run_in_copy(
@@ -89,16 +107,20 @@ impl Run {
             let cause = format!("`{name}` needs a scratch copy of the tree: {error:#}");
             Obstacle::new("no-scratch-copy", name, cause, "free some space in TMPDIR")
         };
-        let scratch = tempfile::tempdir().map_err(|error| no_copy(error.into()))?;
-        tree.copy_to(scratch.path()).map_err(no_copy)?;
-        let ran = commands.run_in(scratch.path(), name).await?;
-        let copy = Tree::open(scratch.path().to_owned(), false).map_err(no_copy)?;
+        let copy = WorkingCopy::of(tree, commands.clock()).map_err(no_copy)?;
+        let ran = commands.run_in(&copy.root, name).await?;
+        let after = copy.paths().map_err(no_copy)?;
 
-        let mut outcome = exit_outcome(&ran.record);
-        let paths: BTreeSet<_> = tree
-            .matching(globs)
-            .chain(copy.matching(globs))
-            .map(|file| &file.path)
+        let mut outcome = self.outcome_of(&ran, tree);
+        // The copy lacks the rules of what to ignore that lie outside the tree.
+        let is_ignored = |path: &str| {
+            let git = tree.git();
+            tree.file(path).is_none() && git.is_some_and(|git| git.ignores(&tree.root().join(path)))
+        };
+        let before = tree.files().iter().map(|file| &file.path);
+        let paths: BTreeSet<_> = before
+            .chain(&after)
+            .filter(|path| globs.matches(path) && !is_ignored(path))
             .collect();
         if paths.is_empty() {
             let cause = format!("`{globs}` matches no file");
@@ -113,7 +135,7 @@ impl Run {
             outcome.looked_at.push((path.clone(), "compared".into()));
             outcome
                 .violations
-                .extend(self.change_to(path, tree, scratch.path()));
+                .extend(self.change_to(path, tree, &copy.root));
         }
         Ok(outcome)
     }

@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::check::{Check, Context, Kind, StandaloneCheck};
 use super::command::Ran;
 use super::definition::{self, Definition, Key, ValueType};
+use super::needs_history::{self, NEEDS_HISTORY};
 use super::outcome::{Outcome, Violation};
 use crate::base::problem::FileProblems;
 use crate::base::text;
@@ -20,28 +21,42 @@ pub const DEFINITION: Definition = Definition {
         ValueType::Text,
         "A key of `commands`, which must print SARIF with no error-level result.",
     ),
-    other_keys: &[],
+    other_keys: &[NEEDS_HISTORY],
     read,
 };
 
 struct Sarif {
     command: String,
+    needs_history: Option<bool>,
 }
 
 fn read(fields: &Fields, config: &Config, problems: &mut FileProblems) -> Option<Kind> {
+    let needs_history = fields.flag("needs_history", problems);
     let command = fields.parsed("sarif", problems, |name| {
         definition::command_name(name, config)
     })?;
-    Some(Kind::standalone(Sarif { command }))
+    Some(Kind::standalone(Sarif {
+        command,
+        needs_history,
+    }))
 }
 
 impl StandaloneCheck for Sarif {
     fn evaluate<'e>(&'e self, context: Context<'e>) -> BoxFuture<'e, Outcome> {
         Box::pin(async move {
-            match context.commands.run(&self.command).await {
-                Ok(ran) => read_log(context.check, &ran, context.tree),
-                Err(obstacle) => Outcome::unverifiable(obstacle),
-            }
+            let ran = match context.commands.run(&self.command).await {
+                Ok(ran) => ran,
+                Err(obstacle) => return Outcome::unverifiable(obstacle),
+            };
+            let mut outcome = read_log(context.check, &ran, context.tree);
+            let doubt = needs_history::doubt(
+                &self.command,
+                self.needs_history,
+                ran.walked_history,
+                context.tree,
+            );
+            outcome.doubts.extend(doubt);
+            outcome
         })
     }
 

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::check::{Check, Kind};
 use super::content::{ContentCheck, Search, WholeFile};
+use super::obstacles::{HINT_IF_EMPTY, no_file, not_checked};
 use super::outcome::Outcome;
 use super::sieve::Sieve;
 use crate::base::process::{Clock, Cutoff};
@@ -300,22 +301,6 @@ impl Task<'_> {
     }
 }
 
-fn not_checked(path: &str, error: &ReadError) -> Obstacle {
-    let code = match error {
-        ReadError::Io(_) => "unreadable-file",
-        ReadError::Drifted => "changed-file",
-        ReadError::TooLarge => "large-file",
-        ReadError::Binary => "binary-file",
-        ReadError::Garbled => "garbled-file",
-        ReadError::LfsPointer => "lfs-pointer",
-    };
-    let cause = format!("{path} was not checked: {error}");
-    let hint = format!("{}, or leave it out of the check", error.hint());
-    Obstacle::new(code, path, cause, hint)
-}
-
-const HINT_IF_EMPTY: &str = "mend it, or add `optional: true` if there may be nothing to check";
-
 /// Writes the summary. A check that had nothing to look at is in doubt, unless it is optional.
 fn conclude(check: &Check, files: usize, tree: &Tree, outcome: &mut Outcome) {
     let Kind::Content { files: globs, test } = &check.kind else {
@@ -351,25 +336,4 @@ fn conclude(check: &Check, files: usize, tree: &Tree, outcome: &mut Outcome) {
     };
     outcome.summary = obstacle.cause.clone();
     outcome.doubts.push(obstacle);
-}
-
-fn no_file(globs: &Globs, tree: &Tree) -> Obstacle {
-    let ignored = tree
-        .git()
-        .and_then(|git| git.ignored().ok())
-        .unwrap_or_default();
-    let is_meant =
-        |path: &&String| globs.matches(path) || globs.names_outright(path.trim_end_matches('/'));
-    let hint = match ignored.iter().find(is_meant) {
-        Some(path) => {
-            format!("git ignores {path}, so commit it with `git add --force`, or mend the glob")
-        }
-        None => HINT_IF_EMPTY.to_owned(),
-    };
-    Obstacle::new(
-        "no-file",
-        &globs.to_string(),
-        format!("`{globs}` matches no file"),
-        hint,
-    )
 }

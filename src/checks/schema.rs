@@ -120,6 +120,16 @@ fn value(value_type: ValueType) -> Value {
             });
             json!({ "anyOf": [{ "enum": ["entry-points", "files"] }, pattern] })
         }
+        ValueType::Keys(keys) => {
+            let properties = keys.iter().map(|key| (key.name, value(key.value)));
+            let required = keys.iter().filter(|key| key.presence == Presence::Required);
+            json!({
+                "type": "object",
+                "properties": properties.collect::<Value>(),
+                "required": required.map(|key| key.name).collect::<Value>(),
+                "additionalProperties": false,
+            })
+        }
         ValueType::Word(words) => json!({ "enum": words }),
         ValueType::NumberUpTo(most) => json!({ "type": "integer", "minimum": 0, "maximum": most }),
     }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::support::{CONFIG, FAIL, INCONCLUSIVE, PASS, Repo, SPEC};
 
 /// The command `t` is this line of shell.
-fn with_command(block: &str, shell: &str) -> Repo {
+pub fn with_command(block: &str, shell: &str) -> Repo {
     let repo = Repo::with_check(block);
     repo.write(
         CONFIG,

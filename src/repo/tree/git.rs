@@ -224,6 +224,11 @@ impl Git {
         .is_ok()
     }
 
+    pub fn is_shallow(&self) -> bool {
+        self.line(&["rev-parse", "--is-shallow-repository"])
+            .is_some_and(|answer| answer == "true")
+    }
+
     pub fn is_canary(&self) -> bool {
         *self.is_canary.get_or_init(|| {
             self.line(&["config", "--local", "--get", CANARY_SETTING])
@@ -370,21 +375,7 @@ impl Git {
     }
 
     pub(super) fn command(&self) -> Command {
-        let mut command = Command::new("git");
-        // A hook's environment points at the hook's repository, which may not be the audited one.
-        for name in [
-            "GIT_DIR",
-            "GIT_WORK_TREE",
-            "GIT_INDEX_FILE",
-            "GIT_COMMON_DIR",
-            "GIT_OBJECT_DIRECTORY",
-        ] {
-            command.env_remove(name);
-        }
-        command
-            .env("LC_ALL", "C")
-            .env("GIT_NO_LAZY_FETCH", "1")
-            .stdin(Stdio::null());
+        let mut command = anywhere();
         command
             .args(["--no-optional-locks", "-c", "core.fsmonitor=false", "-C"])
             .arg(&self.root);
@@ -393,6 +384,26 @@ impl Git {
         }
         command
     }
+}
+
+/// A git command that is about no repository yet.
+pub(super) fn anywhere() -> Command {
+    let mut command = Command::new("git");
+    // A hook's environment points at the hook's repository, which may not be the audited one.
+    for name in [
+        "GIT_DIR",
+        "GIT_WORK_TREE",
+        "GIT_INDEX_FILE",
+        "GIT_COMMON_DIR",
+        "GIT_OBJECT_DIRECTORY",
+    ] {
+        command.env_remove(name);
+    }
+    command
+        .env("LC_ALL", "C")
+        .env("GIT_NO_LAZY_FETCH", "1")
+        .stdin(Stdio::null());
+    command
 }
 
 /// The records of git's `-z` output.

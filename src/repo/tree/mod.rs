@@ -20,6 +20,7 @@ pub mod search;
 pub mod secrets;
 mod stamp;
 mod walk;
+mod working_copy;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -39,6 +40,7 @@ pub use not_read::{NotRead, Reason};
 pub use paths::name_of;
 use stamp::FileStamp;
 use walk::Walk;
+pub use working_copy::WorkingCopy;
 
 use crate::base::problem::{ProblemKind, Problems};
 use crate::base::{digest, text};

@@ -96,7 +96,7 @@ jobs:
     outputs:
       digest: ${{ steps.commands.outputs.digest }}
     steps:
-<< checkout() >><< receive() >>      - id: commands
+<< checkout(history=true) >><< receive() >>      - id: commands
         run: failif job commands
         env:
           FAILIF_TICKET: ${{ needs.plan.outputs.ticket }}
