@@ -4,7 +4,7 @@ branding: { icon: shield, color: red }
 
 inputs:
   command:
-    description: "`check` runs the rules that need no model or network; `audit` runs them all."
+    description: "`check` runs the rules that need no model or token; `audit` runs them all."
     default: check
   directory:
     description: The repository, or any directory in it.

@@ -51,7 +51,7 @@ config:
   good: |
     null
     {engine: claude, deep_model: opus, fast_model: sonnet, ledger: local, prices: prices.yml}
-    {handover_to: ledger, handover_project: notes}
+    {osv: none, handover_to: ledger, handover_project: notes}
     {engine: command, engine_command: python3 engine.py, ledger: none}
     {base_url: "https://example.com/v1", ledger: "github:acme/notes-embargo"}
     {base_url: "http://127.0.0.1:8080"}
@@ -101,6 +101,7 @@ check:
     {files: a.yml, query: $.a, forbid: x, unless: y}
     {files: a.yml, query: $.a, at_least: 1.10}
     {files: a.yml, query: $.a, except: $.b, same_as: {files: b.yml, query: $.a, except: [$.b]}}
+    [{advisories: Cargo.lock}, {advisories: [a.txt, go.mod], min_severity: high}]
     [{run: tool, needs_history: true}, {sarif: tool, needs_history: false}]
     [{exists: a}, {missing: [b, c]}, {judge: true}]
     [{run: tool, unchanged: "docs/**"}, {sarif: tool}, {github: environments.release}]
@@ -132,6 +133,7 @@ check:
     {files: a, exists: b}
     {files: a, same_as: {files: b, query: $.a}}
     {files: a, query: $.a, same_as: {files: b}}
+    {advisories: a, min_severity: BLOCKER}
     {sarif: tool, unchanged: a}
     {exists: a, severity: HIGH}
     [{exists: a}, {optional: true}]

@@ -64,7 +64,11 @@ pub async fn download(link: &str, most: usize) -> Result<Vec<u8>> {
         .send()
         .await
         .and_then(reqwest::Response::error_for_status);
-    let mut response = response.map_err(reqwest::Error::without_url)?;
+    body(response.map_err(reqwest::Error::without_url)?, most).await
+}
+
+/// Reads a reply of at most this many bytes. Errors never repeat its address.
+pub async fn body(mut response: reqwest::Response, most: usize) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     while let Some(chunk) = response
         .chunk()

@@ -7,6 +7,7 @@ use futures_util::future::BoxFuture;
 use super::command::Commands;
 use super::content::ContentCheck;
 use super::obstacles::no_file;
+use super::osv::Database;
 use super::outcome::Outcome;
 use crate::base::text::secrets::shapes;
 use crate::base::text::{Secret, Secrets};
@@ -88,6 +89,7 @@ pub struct Context<'c> {
     pub tree: &'c Tree,
     pub commands: &'c Commands<'c>,
     pub state: Option<&'c StateRecord>,
+    pub advisories: &'c Database,
 }
 
 /// The secrets in text that is, or once was, in the file at `path`.
@@ -128,12 +130,14 @@ impl Check {
         tree: &Tree,
         commands: &Commands<'_>,
         state: Option<&StateRecord>,
+        advisories: &Database,
     ) -> Option<Outcome> {
         let context = Context {
             check: self,
             tree,
             commands,
             state,
+            advisories,
         };
         Some(self.standalone()?.evaluate(context).await)
     }

@@ -2,7 +2,7 @@
 
 use super::definition::Definition;
 use super::{
-    exists, forbid, github, missing, query, require, review, run, same_as, sarif,
+    advisories, exists, forbid, github, missing, query, require, review, run, same_as, sarif,
     secrets, sites,
 };
 
@@ -18,6 +18,7 @@ pub const KINDS: &[Definition] = &[
     missing::DEFINITION,
     run::DEFINITION,
     sarif::DEFINITION,
+    advisories::DEFINITION,
     github::DEFINITION,
     review::DEFINITION,
     sites::DEFINITION,

@@ -1,5 +1,6 @@
 //! Rules that code decides. Each kind of check has its own file, and a row in `kinds`.
 
+mod advisories;
 mod at_least;
 mod check;
 mod command;
@@ -14,6 +15,7 @@ mod kinds;
 mod missing;
 mod needs_history;
 mod obstacles;
+mod osv;
 mod outcome;
 mod parse;
 pub mod probe;
@@ -36,6 +38,7 @@ pub mod wiring;
 
 pub use check::{Check, secrets_in};
 pub use command::Commands;
+pub use osv::Database;
 pub use outcome::Outcome;
 pub use rule::RuleChecks;
 pub use scan::{Scanned, scan};

@@ -1,5 +1,6 @@
 //! The checks of one rule.
 
+use super::advisories::Advisories;
 use super::check::{Check, Kind};
 use super::outcome::Outcome;
 use super::parse;
@@ -87,6 +88,12 @@ impl RuleChecks {
 
     pub fn needs_network(&self) -> bool {
         self.checks.iter().any(|check| check.section().is_some())
+    }
+
+    pub fn reads_advisories(&self) -> bool {
+        self.checks
+            .iter()
+            .any(|check| check.downcast::<Advisories>().is_some())
     }
 
     pub fn reads_reviews(&self) -> bool {

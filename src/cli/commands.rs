@@ -18,7 +18,7 @@ pub enum Command {
         after_help = "Examples:\n  failif audit ../app\n  failif audit --engine claude --reuse --max-cost 5\n  failif audit --engine claude --run latest"
     )]
     Audit(Box<audit::Args>),
-    /// Run only the rules that need no model or network
+    /// Run only the rules that need no model or token
     #[command(after_help = "Examples:\n  failif check\n  failif check --explain S3")]
     Check(check::Args),
     /// List the rules, or have checks proposed for them

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::Exit;
 use super::agents::{Agents, Limits};
-use super::options::{Deadline, LedgerChoice, REVIEWS, at_least_one};
+use super::options::{Deadline, LedgerChoice, OsvChoice, REVIEWS, at_least_one};
 use crate::base::console;
 use crate::github::DEFAULT_DEADLINE;
 use crate::jobs::canary::{self, opinion};
@@ -49,6 +49,8 @@ pub enum Step {
         deadline: Deadline,
         #[command(flatten)]
         agents: Agents,
+        #[command(flatten)]
+        osv: OsvChoice,
     },
     /// Judge GitHub's settings
     #[command(after_help = "Example:\n  failif job state")]
@@ -107,6 +109,8 @@ pub enum Step {
         agents: Agents,
         #[command(flatten)]
         limits: Limits,
+        #[command(flatten)]
+        osv: OsvChoice,
     },
     /// Scan a pull request's diff, and keep its one comment up to date
     #[command(after_help = "Example:\n  failif job scan --pull-request 12 --base main")]
@@ -128,7 +132,12 @@ pub enum Step {
     Opinion(OpinionInputs),
     /// The whole audit of a repository whose rules are all checks; succeeds only if it can gate
     #[command(after_help = "Example:\n  failif job checks")]
-    Checks(Deadline),
+    Checks {
+        #[command(flatten)]
+        deadline: Deadline,
+        #[command(flatten)]
+        osv: OsvChoice,
+    },
 }
 
 /// The workflow's inputs, which are empty in a scheduled run.
@@ -251,6 +260,7 @@ pub fn run(job: &Step) -> Result<Exit> {
             shards,
             deadline,
             agents,
+            osv,
         } => {
             let project = open_project()?;
             let request = ci::PlanRequest {
@@ -265,6 +275,7 @@ pub fn run(job: &Step) -> Result<Exit> {
             };
             let runner = Runner::new(RunOptions {
                 reviews: REVIEWS,
+                advisories: osv.chosen(),
                 ..RunOptions::new(DEFAULT_DEADLINE)
             });
             ci::plan(&context, &project, &runner, &request)?;
@@ -309,9 +320,13 @@ pub fn run(job: &Step) -> Result<Exit> {
             deadline,
             agents,
             limits,
+            osv,
         } => {
-            let agent_pool = agents.agent_pool(limits, false, true)?;
-            let runner = Runner::with_agents(agent_pool, deadline.span());
+            let runner = Runner::new(RunOptions {
+                agents: Some(agents.agent_pool(limits, false, true)?),
+                advisories: osv.chosen(),
+                ..RunOptions::new(deadline.span())
+            });
             let counts = canary::weekly(&context, *seeds, &runner, agents.rules_per_unit)?;
             return Ok(done_if(counts.is_none_or(|counts| counts.unfinished == 0)));
         }
@@ -347,7 +362,7 @@ pub fn run(job: &Step) -> Result<Exit> {
             };
             opinion::publish(&context, &inspect_project()?, &request)?;
         }
-        Step::Checks(deadline) => return checks_only(&context, deadline),
+        Step::Checks { deadline, osv } => return checks_only(&context, deadline, osv),
     }
     Ok(Exit::Done)
 }
@@ -376,9 +391,10 @@ fn checks(context: &ci::Context, outputs: &JobOutputs, aspect: Aspect) -> Result
     ci::checks(context, &project, outputs.deadline.span(), &ticket, aspect)
 }
 
-fn checks_only(context: &ci::Context, deadline: &Deadline) -> Result<Exit> {
+fn checks_only(context: &ci::Context, deadline: &Deadline, osv: &OsvChoice) -> Result<Exit> {
     let project = open_project()?;
     let options = RunOptions {
+        advisories: osv.chosen(),
         allow_commands: true,
         reviews: REVIEWS,
         ..RunOptions::new(deadline.span())

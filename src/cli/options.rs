@@ -1,12 +1,13 @@
 //! Flags that several commands share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
 use clap::builder::{FalseyValueParser, RangedU64ValueParser};
 
 use crate::base::console;
+use crate::checks::Database;
 use crate::checks::state::Login;
 use crate::checks::wiring::AUDIT_DEADLINE;
 use crate::jobs::Project;
@@ -54,7 +55,23 @@ pub struct Consent {
     #[arg(long, env = "FAILIF_ALLOW_COMMANDS", value_parser = FalseyValueParser::new())]
     pub allow_commands: bool,
     #[command(flatten)]
+    osv: OsvChoice,
+    #[command(flatten)]
     deadline: Deadline,
+}
+
+#[derive(clap::Args)]
+pub struct OsvChoice {
+    /// Where `advisories` checks look: api, none, a mirror's URL, or a folder of OSV records [default: api]
+    #[arg(long, env = "FAILIF_OSV", value_name = "SOURCE")]
+    #[arg(value_parser = |choice: &str| Database::parse(choice, Path::new("")))]
+    osv: Option<Database>,
+}
+
+impl OsvChoice {
+    pub fn chosen(&self) -> Database {
+        self.osv.clone().unwrap_or(Database::Default)
+    }
 }
 
 #[derive(clap::Args)]
@@ -116,6 +133,7 @@ impl Consent {
     pub fn options(&self) -> RunOptions {
         RunOptions {
             allow_commands: self.allow_commands,
+            advisories: self.osv.chosen(),
             may_take_longer: self.deadline.may_be_extended(),
             ..RunOptions::new(self.deadline.span())
         }

@@ -39,6 +39,7 @@ class Repo:
         (scratch / "home").mkdir()
         self.env = {
             "PATH": os.environ["PATH"],
+            "FAILIF_OSV": "none",
             "HOME": str(scratch / "home"),
             "XDG_STATE_HOME": str(scratch / "state"),
             "LANG": "C.UTF-8",

@@ -3,6 +3,8 @@
 #![allow(clippy::unwrap_used)]
 
 mod adoption;
+mod advisories;
+mod advisories_api;
 mod bearing;
 mod binding;
 mod binding_late;

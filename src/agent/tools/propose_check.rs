@@ -393,7 +393,10 @@ async fn objections(
         secrets,
     );
     for (check, outcome) in all.iter().zip(&mut outcomes) {
-        if let Some(settled) = check.evaluate(tree, &commands, None).await {
+        if let Some(settled) = check
+            .evaluate(tree, &commands, None, &checks::Database::None)
+            .await
+        {
             *outcome = settled;
         }
     }

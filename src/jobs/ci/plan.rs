@@ -12,6 +12,7 @@ use super::{Context, Inputs, Mode, Ticket, merge, recipients, resume, unfiled};
 use crate::agent::{Estimator, Forecast};
 use crate::base::console;
 use crate::base::text::count;
+use crate::checks::RuleChecks;
 use crate::jobs::audit::{self, Planner, Selection, shards};
 use crate::jobs::runner::Runner;
 use crate::jobs::{Project, runs};
@@ -158,6 +159,13 @@ impl Planning<'_> {
             && self.blocking.is_none()
             && let Some(run) = resume::resumed(self.planner, earlier)?
         {
+            // The database may have been out of reach, or have a new advisory.
+            let mut checks = project
+                .rules()
+                .filter_map(|rule| project.checks_of(&rule.id));
+            if checks.any(RuleChecks::reads_advisories) {
+                self.check_tree(&run)?;
+            }
             return Ok(run);
         }
         let mut run = self.create(earlier.as_ref())?;

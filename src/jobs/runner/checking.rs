@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use super::RunOptions;
 use crate::base::process::Clock;
 use crate::base::text::Secrets;
 use crate::checks::review::{ReviewCheck, ReviewLookupResult};
@@ -106,7 +107,7 @@ impl<'c> Outcomes<'c> {
         commands: &Commands<'_>,
         state: Option<StateRecord>,
         secrets: &Secrets,
-        reviews: Option<ReviewLookup>,
+        options: &RunOptions,
     ) -> Vec<Event> {
         let mut results = Vec::new();
         for (rule, outcomes) in &mut self.rules {
@@ -118,12 +119,12 @@ impl<'c> Outcomes<'c> {
                 .filter(|(check, _)| chosen.has(rule, check))
             {
                 if let Some(settled) = check
-                    .evaluate(&project.tree, commands, state.as_ref())
+                    .evaluate(&project.tree, commands, state.as_ref(), &options.advisories)
                     .await
                 {
                     *outcome = settled;
                 }
-                if let Some(look_up) = reviews
+                if let Some(look_up) = options.reviews
                     && let Some(settled) = check.of_reviews(|review, excludes| {
                         let data_root = project.data_root.as_deref();
                         look_up(

@@ -21,8 +21,8 @@ use super::Project;
 use crate::agent::AgentPool;
 use crate::base::process::{Clock, Reaper, Runtime};
 use crate::base::text::{self, Secrets};
-use crate::checks::Commands;
 use crate::checks::state::Login;
+use crate::checks::{Commands, Database};
 use crate::run::{Event, Journal, Plan, Role, Run, RunKind, Unit};
 use checking::Chosen;
 use work::Work;
@@ -33,6 +33,7 @@ pub struct RunOptions {
     pub agents: Option<AgentPool>,
     pub allow_commands: bool,
     pub login: Login,
+    pub advisories: Database,
     pub deadline: Duration,
     /// The user chose no deadline, so a plan that needs longer may have it.
     pub may_take_longer: bool,
@@ -41,12 +42,14 @@ pub struct RunOptions {
 }
 
 impl RunOptions {
-    /// These options have no agents, allow none of the tree's commands, and use the audit's token.
+    /// These options have no agents and no advisories, allow none of the tree's commands, and
+    /// use the audit's token.
     pub fn new(deadline: Duration) -> Self {
         Self {
             agents: None,
             allow_commands: false,
             login: Login::Audit,
+            advisories: Database::None,
             deadline,
             may_take_longer: false,
             reviews: None,
@@ -182,7 +185,7 @@ impl Runner {
             &commands,
             None,
             &secrets,
-            self.options.reviews,
+            &self.options,
         );
         let mut events = self.runtime()?.block_on(finishing);
         // Each read verifies its own file, so the whole tree is compared only if a command may run.

@@ -103,18 +103,18 @@ impl Work<'_> {
             }
         };
         let tally = Tally::of(&journal.events);
-        // Statements are no part of the tree, so they may have changed although it has not.
-        let about_reviews = |rule: &str| {
+        // Statements and advisories are no part of the tree, so they may have changed without it.
+        let looks_outside = |rule: &str| {
             unit.task
                 .aspect()
                 .is_none_or(|aspect| aspect == Aspect::Tree)
                 && self
                     .project
                     .checks_of(rule)
-                    .is_some_and(|checks| checks.reads_reviews())
+                    .is_some_and(|checks| checks.reads_reviews() || checks.reads_advisories())
         };
         let is_settled = tally.is_settled();
-        if !journal.is_sound() || (is_settled && !unit.rule_ids().into_iter().any(about_reviews)) {
+        if !journal.is_sound() || (is_settled && !unit.rule_ids().into_iter().any(looks_outside)) {
             return Ok(None);
         }
         let undecided = |rule: &str| {
@@ -131,7 +131,7 @@ impl Work<'_> {
         let owed: BTreeSet<_> = unit.rule_ids().into_iter().collect();
         // A journal that was cut off does not say which of its rules are complete.
         let is_due = |rule: &str| {
-            !tally.closed || undecided(rule) || about_settings(rule) || about_reviews(rule)
+            !tally.closed || undecided(rule) || about_settings(rule) || looks_outside(rule)
         };
         let chosen = Chosen {
             rules: &|rule| owed.contains(rule) && is_due(rule),
@@ -179,7 +179,7 @@ impl Work<'_> {
                 commands,
                 state,
                 self.secrets,
-                self.options.reviews,
+                self.options,
             )
             .await;
         if !journal.events.is_empty() {

@@ -179,6 +179,10 @@ impl JsonSchema for UserConfig {
                 "prices": text(
                     "A table of prices to lay over the built-in one, relative to this file."
                 ),
+                "osv": text(
+                    "Where `advisories` checks look: api, none, a mirror's URL, \
+                     or a folder of OSV records, relative to this file."
+                ),
                 "handover_to": text(
                     "Where `review handover` sends findings: ledger, file:PATH or an HTTPS address."
                 ),

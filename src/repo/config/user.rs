@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
@@ -11,7 +11,7 @@ use crate::base::{state_dir, text};
 use crate::repo::document::{self, Fields};
 
 /// Each is the default for the flag of the same name.
-pub const KEYS: [&str; 9] = [
+pub const KEYS: [&str; 10] = [
     "engine",
     "engine_command",
     "deep_model",
@@ -19,6 +19,7 @@ pub const KEYS: [&str; 9] = [
     "base_url",
     "prices",
     "ledger",
+    "osv",
     "handover_to",
     "handover_project",
 ];
@@ -26,6 +27,7 @@ pub const KEYS: [&str; 9] = [
 #[derive(Default)]
 pub struct UserConfig {
     values: BTreeMap<&'static str, String>,
+    folder: PathBuf,
 }
 
 impl UserConfig {
@@ -61,10 +63,16 @@ impl UserConfig {
         }
         all_problems.refuse_if_blocking()?;
         // The path is relative to this file, never to the audited tree.
+        let folder = path.with_file_name("");
         if let Some(prices) = values.get_mut("prices") {
-            *prices = path.with_file_name("").join(&*prices).display().to_string();
+            *prices = folder.join(&*prices).display().to_string();
         }
-        Ok(Self { values })
+        Ok(Self { values, folder })
+    }
+
+    /// Where a relative path in the file starts from.
+    pub fn folder(&self) -> &Path {
+        &self.folder
     }
 
     /// The flag's value, else this file's.

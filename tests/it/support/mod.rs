@@ -11,6 +11,7 @@ mod github;
 pub mod jobs;
 pub mod large;
 pub mod model;
+pub mod osv;
 mod outcome;
 mod repo;
 #[cfg(feature = "review")]

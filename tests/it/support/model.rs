@@ -1,6 +1,6 @@
 //! A scripted model on loopback, and each engine's way to it. The engines that are programs go through `agent_cli.py`.
 
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 
@@ -153,21 +153,13 @@ fn serve(
     script: &dyn Fn(&Request) -> Turn,
 ) -> Option<()> {
     let mut reader = BufReader::new(stream);
-    let mut head = String::new();
-    while reader.read_line(&mut head).ok()? > "\r\n".len() {}
-    // A program that is stopped may have connected and sent nothing.
-    let head = head.strip_suffix("\r\n\r\n")?.to_lowercase();
-    let length = head
-        .lines()
-        .find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
-    let mut body = vec![0; length.unwrap_or(0)];
-    reader.read_exact(&mut body).ok()?;
+    let (head, body) = wire::request(&mut reader)?;
     let request = {
         let mut requests = requests.lock().unwrap();
         let request = Request {
             number: requests.len(),
-            head,
-            body: serde_json::from_slice(&body).unwrap_or_default(),
+            head: head.to_lowercase(),
+            body,
         };
         requests.push(request.clone());
         request

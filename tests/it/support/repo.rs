@@ -146,6 +146,8 @@ impl Repo {
             .env("XDG_STATE_HOME", self.scratch.join("state"))
             .env("GIT_CONFIG_NOSYSTEM", "1")
             .env("LANG", "C.UTF-8")
+            // No test may reach OSV's own API.
+            .env("FAILIF_OSV", "none")
             // Most tests count the attempts that they script. `judged` brings the judges back.
             .env("FAILIF_NO_JUDGES", "1")
     }

@@ -84,7 +84,24 @@ pub fn response(request: &Request, turn: Turn) -> Option<String> {
     })
 }
 
-fn http(status: u16, header: &str, body: &str, withheld: usize) -> String {
+/// Reads the head of a request, and its body as JSON.
+pub fn request(reader: &mut impl std::io::BufRead) -> Option<(String, Value)> {
+    let mut head = String::new();
+    while reader.read_line(&mut head).ok()? > "\r\n".len() {}
+    // A program that is stopped may have connected and sent nothing.
+    let head = head.strip_suffix("\r\n\r\n")?.to_owned();
+    let length = head.lines().find_map(|line| {
+        line.to_lowercase()
+            .strip_prefix("content-length: ")?
+            .parse()
+            .ok()
+    });
+    let mut body = vec![0; length.unwrap_or(0)];
+    reader.read_exact(&mut body).ok()?;
+    Some((head, serde_json::from_slice(&body).unwrap_or_default()))
+}
+
+pub fn http(status: u16, header: &str, body: &str, withheld: usize) -> String {
     let length = body.len() + withheld;
     format!(
         "HTTP/1.1 {status} Scripted\r\n{header}\r\nconnection: close\r\ncontent-length: {length}\r\n\r\n{body}"
