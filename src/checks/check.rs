@@ -6,12 +6,14 @@ use futures_util::future::BoxFuture;
 
 use super::command::Commands;
 use super::content::ContentCheck;
+use super::obstacles::no_file;
+use super::osv::Database;
 use super::outcome::Outcome;
 use crate::base::text::secrets::shapes;
 use crate::base::text::{Secret, Secrets};
 use crate::repo::config::Severity;
 use crate::repo::tree::pattern::Pattern;
-use crate::repo::tree::{self, Globs, NotRead, Reason, Tree};
+use crate::repo::tree::{self, File, Globs, NotRead, Reason, Tree};
 use crate::run::{Aspect, Obstacle, StateRecord};
 
 pub struct Check {
@@ -87,6 +89,7 @@ pub struct Context<'c> {
     pub tree: &'c Tree,
     pub commands: &'c Commands<'c>,
     pub state: Option<&'c StateRecord>,
+    pub advisories: &'c Database,
 }
 
 /// The secrets in text that is, or once was, in the file at `path`.
@@ -127,12 +130,14 @@ impl Check {
         tree: &Tree,
         commands: &Commands<'_>,
         state: Option<&StateRecord>,
+        advisories: &Database,
     ) -> Option<Outcome> {
         let context = Context {
             check: self,
             tree,
             commands,
             state,
+            advisories,
         };
         Some(self.standalone()?.evaluate(context).await)
     }
@@ -203,6 +208,24 @@ impl Check {
             .filter(is_needed)
             .map(unread_path)
             .collect()
+    }
+
+    /// The files under `globs` that the check looks at. If there is none, or a path that it depends
+    /// on was not read, this records the doubt.
+    pub(super) fn files_under<'t>(
+        &self,
+        globs: &'t Globs,
+        tree: &'t Tree,
+        outcome: &mut Outcome,
+    ) -> Vec<&'t File> {
+        let matching = tree.matching(globs);
+        let files: Vec<_> = matching.filter(|file| !self.excludes(&file.path)).collect();
+        let unread = self.unread_paths(globs, tree);
+        if files.is_empty() && unread.is_empty() && !self.optional {
+            outcome.doubts.push(no_file(globs, tree));
+        }
+        outcome.doubts.extend(unread);
+        files
     }
 
     fn standalone(&self) -> Option<&dyn StandaloneCheck> {

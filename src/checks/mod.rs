@@ -1,15 +1,21 @@
 //! Rules that code decides. Each kind of check has its own file, and a row in `kinds`.
 
+mod advisories;
+mod at_least;
 mod check;
 mod command;
 mod content;
 mod definition;
 mod exists;
 mod forbid;
+mod git_trace;
 mod github;
 mod jsonpath;
 mod kinds;
 mod missing;
+mod needs_history;
+mod obstacles;
+mod osv;
 mod outcome;
 mod parse;
 pub mod probe;
@@ -18,11 +24,13 @@ mod require;
 pub mod review;
 mod rule;
 mod run;
+mod same_as;
 mod sarif;
 mod scan;
 #[cfg(test)]
 mod schema;
 mod secrets;
+mod selection;
 mod sieve;
 pub mod sites;
 pub mod state;
@@ -30,6 +38,7 @@ pub mod wiring;
 
 pub use check::{Check, secrets_in};
 pub use command::Commands;
+pub use osv::Database;
 pub use outcome::Outcome;
 pub use rule::RuleChecks;
 pub use scan::{Scanned, scan};

@@ -3,6 +3,8 @@
 #![allow(clippy::unwrap_used)]
 
 mod adoption;
+mod advisories;
+mod advisories_api;
 mod bearing;
 mod binding;
 mod binding_late;
@@ -37,6 +39,7 @@ mod gate_alone;
 mod gate_history;
 mod gate_look_alikes;
 mod generate;
+mod generators;
 mod guards_confinement;
 mod guards_embargo;
 mod guards_verdict;
@@ -123,6 +126,7 @@ mod trees;
 mod triage;
 mod triage_github;
 mod unread;
+mod values;
 mod waivers;
 mod waivers_exact;
 mod waivers_narrow;

@@ -21,6 +21,7 @@ pub mod search;
 pub mod secrets;
 mod stamp;
 mod walk;
+mod working_copy;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -41,6 +42,7 @@ pub use paths::name_of;
 pub use revision::Revision;
 use stamp::FileStamp;
 use walk::Walk;
+pub use working_copy::WorkingCopy;
 
 use crate::base::problem::{ProblemKind, Problems};
 use crate::base::{digest, text};
