@@ -5,7 +5,7 @@ failif:
   good: |
     null
     {specs: docs/specs/security.md, qualitative: false, baseline: true, disclose_after: never}
-    {specs: ["docs/specs/*.md"], baseline: {skip: [BASE9]}, disclose_after: 1h30m}
+    {specs: ["docs/specs/*.md"], baseline: {skip: [BASE9], history: true}, disclose_after: 1h30m}
     {disclose_after: P2W, exclude: null, waivers: [], commands: {}}
     {disclose_after: 2 weeks}
     {exclude: {path: ["docs/**", "!docs/specs/**"], reason: prose, rules: S1}}

@@ -182,11 +182,14 @@ impl Check {
         self.excluded.iter().any(|globs| globs.matches(path))
     }
 
+    /// A built-in warning could not have stopped a release, whatever a file holds.
+    pub(super) fn only_warns(&self) -> bool {
+        self.builtin_in.is_some() && !self.fails_its_rule()
+    }
+
     /// Whether the check is undecided if this path cannot be read.
     pub(super) fn depends_on(&self, path: &str) -> bool {
-        // A built-in warning could not have stopped a release, whatever the file holds.
-        let only_warns = self.builtin_in.is_some() && !self.fails_its_rule();
-        !only_warns
+        !self.only_warns()
             && !self
                 .excluded
                 .iter()

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 
 use super::outcome::{DEFAULT_HINT, Outcome};
+use super::workflows::LazyAnalysis;
 use crate::base::process::Clock;
 use crate::base::text::secrets::shapes::Found;
 use crate::base::text::{self, Lines, Secret};
@@ -73,6 +74,7 @@ pub struct Search<'s> {
     pub is_secret: bool,
     /// This is false if the sieve has ruled out the check's pattern.
     pub may_match: bool,
+    pub workflows: &'s LazyAnalysis,
 }
 
 impl Search<'_> {

@@ -7,6 +7,7 @@ mod definition;
 mod exists;
 mod forbid;
 mod github;
+mod history;
 mod jsonpath;
 mod kinds;
 mod missing;
@@ -27,6 +28,8 @@ mod sieve;
 pub mod sites;
 pub mod state;
 pub mod wiring;
+mod workflow_hazards;
+pub mod workflows;
 
 pub use check::{Check, secrets_in};
 pub use command::Commands;

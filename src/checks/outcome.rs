@@ -9,7 +9,7 @@ use crate::repo::tree::search::Hit;
 use crate::run::{Answer, Citation, Event, Evidence, Finding, Item, Obstacle, Status};
 
 /// Past this many in one file, one more violation stands for the rest.
-const MOST_PER_FILE: usize = 1000;
+pub const MOST_PER_FILE: usize = 1000;
 const LONGEST_CONTEXT: usize = 4000;
 const LONGEST_DOUBT: usize = 2000;
 
@@ -32,6 +32,7 @@ pub struct Outcome {
 }
 
 /// The text of a violation is masked later, when every file has been read for secrets.
+#[derive(Clone)]
 pub struct Violation {
     place: Option<Place>,
     context: String,
@@ -42,15 +43,18 @@ pub struct Violation {
     downgrade: Option<Downgrade>,
 }
 
+#[derive(Clone)]
 struct Place {
     path: String,
     line: usize,
 }
 
 /// The severity and the cause of a violation that is only a finding, such as a SARIF warning.
+#[derive(Clone)]
 struct Downgrade {
     severity: Severity,
-    cause: String,
+    /// Without one, the cause is the rule.
+    cause: Option<String>,
 }
 
 impl Violation {
@@ -123,7 +127,17 @@ impl Violation {
         Self {
             downgrade: Some(Downgrade {
                 severity,
-                cause: cause.to_owned(),
+                cause: Some(cause.to_owned()),
+            }),
+            ..self
+        }
+    }
+
+    pub(super) fn only_a_warning(self) -> Self {
+        Self {
+            downgrade: Some(Downgrade {
+                severity: Severity::Warning,
+                cause: None,
             }),
             ..self
         }
@@ -171,7 +185,8 @@ impl Violation {
                 sites: Vec::new(),
             });
         }
-        let cause = downgrade.map_or(rule, |downgrade| &downgrade.cause);
+        let cause = downgrade.and_then(|downgrade| downgrade.cause.as_deref());
+        let cause = cause.unwrap_or(rule);
         let bare = Finding::bare(severity, &secrets.mask(cause), &summary);
         Event::Finding(Finding {
             at: evidence.citation().cloned(),

@@ -9,6 +9,7 @@ use super::check::{Check, Kind};
 use super::content::{ContentCheck, Search, WholeFile};
 use super::outcome::Outcome;
 use super::sieve::Sieve;
+use super::workflows::LazyAnalysis;
 use crate::base::process::{Clock, Cutoff};
 use crate::base::text::secrets::shapes;
 use crate::base::text::{self, Secret};
@@ -59,6 +60,7 @@ struct Pass<'p> {
     explain: bool,
     scopes: Vec<Scope<'p>>,
     sieve: Sieve,
+    workflows: LazyAnalysis,
 }
 
 /// The checks that have the same globs and the same exclusions.
@@ -160,6 +162,7 @@ impl<'p> Pass<'p> {
             explain,
             scopes: scopes.into_values().collect(),
             sieve: Sieve::of(checks),
+            workflows: LazyAnalysis::default(),
         }
     }
 
@@ -254,6 +257,7 @@ impl<'p> Pass<'p> {
                 shaped: &shaped,
                 is_secret: task.check.secret,
                 may_match: wanted[task.index],
+                workflows: &self.workflows,
             };
             task.test.search(&search, &mut work.outcomes[task.index]);
         }
@@ -322,6 +326,9 @@ fn conclude(check: &Check, files: usize, tree: &Tree, outcome: &mut Outcome) {
         return;
     };
     outcome.doubts.extend(check.unread_paths(globs, tree));
+    if check.only_warns() {
+        outcome.doubts.clear();
+    }
     let counted = text::count(files, "file");
     let selector = test.selector();
     let selected_nothing = selector

@@ -31,7 +31,7 @@ pub const DEFINITION: Definition = Definition {
 /// Each key and token belongs to exactly one class.
 #[derive(Clone, Copy, PartialEq, Eq, EnumString, VariantNames)]
 #[strum(serialize_all = "lowercase")]
-enum SecretClass {
+pub enum SecretClass {
     Keys,
     Tokens,
     /// A key or a token in a test, or a key in an example or in documentation.
@@ -61,28 +61,7 @@ impl ContentCheck for SecretClass {
         if shaped.is_empty() {
             return;
         }
-        let is_rust = path.ends_with(".rs");
-        let test_modules = if is_rust {
-            rust_test_modules(window.text)
-        } else {
-            Vec::new()
-        };
-        let is_test = tree.is_test(path);
-        let is_illustration = tree.is_illustration(path);
-        let class = |found: &Found| {
-            let is_of_test = is_test
-                || test_modules
-                    .iter()
-                    .any(|module| module.contains(&found.span.start));
-            let is_in_rust_docs = || is_rust && is_doc_comment(&window.text[found.span.clone()]);
-            match found.shape {
-                Shape::Password | Shape::Doubtful => None,
-                _ if is_of_test => Some(Self::Samples),
-                Shape::PrivateKey if is_illustration || is_in_rust_docs() => Some(Self::Samples),
-                Shape::PrivateKey => Some(Self::Keys),
-                Shape::Token => Some(Self::Tokens),
-            }
-        };
+        let class = classifier(tree, path, window.text);
         let spans = shaped
             .iter()
             .filter(|found| class(found) == Some(*self))
@@ -105,11 +84,37 @@ impl ContentCheck for SecretClass {
 }
 
 impl SecretClass {
-    fn message(self) -> &'static str {
+    pub fn message(self) -> &'static str {
         match self {
             Self::Keys => "this is a private key",
             Self::Tokens => "this is an access token",
             Self::Samples => "this is a private key or an access token",
+        }
+    }
+}
+
+/// Tells the class of each secret in this text of a file. A password has none.
+pub fn classifier(tree: &Tree, path: &str, text: &str) -> impl Fn(&Found) -> Option<SecretClass> {
+    let is_rust = path.ends_with(".rs");
+    let test_modules = if is_rust {
+        rust_test_modules(text)
+    } else {
+        Vec::new()
+    };
+    let is_test = tree.is_test(path);
+    let is_illustration = tree.is_illustration(path);
+    move |found: &Found| {
+        let is_of_test = is_test
+            || test_modules
+                .iter()
+                .any(|module| module.contains(&found.span.start));
+        let is_in_rust_docs = || is_rust && is_doc_comment(&text[found.span.clone()]);
+        match found.shape {
+            Shape::Password | Shape::Doubtful => None,
+            _ if is_of_test => Some(SecretClass::Samples),
+            Shape::PrivateKey if is_illustration || is_in_rust_docs() => Some(SecretClass::Samples),
+            Shape::PrivateKey => Some(SecretClass::Keys),
+            Shape::Token => Some(SecretClass::Tokens),
         }
     }
 }

@@ -9,10 +9,11 @@ use super::format::Format;
 use super::options::{Consent, Part, REVIEWS, Target};
 use super::output::Output;
 use crate::base::console;
-use crate::base::text::{self, escape};
+use crate::base::text::{self, Secrets, escape};
 use crate::checks::sites;
 use crate::jobs::Project;
 use crate::jobs::audit::{self, Planner};
+use crate::jobs::repair::{self, Repaired};
 use crate::jobs::runner::{Explanation, RunOptions, Runner};
 use crate::output::report::json;
 use crate::run::RunKind;
@@ -25,6 +26,9 @@ pub struct Args {
     /// Run this rule alone, and show what its checks looked at
     #[arg(long, value_name = "ID", conflicts_with = "out")]
     explain: Option<String>,
+    /// First pin the reported actions to commits, which asks GitHub, and move outsiders' text into `env`
+    #[arg(long, conflicts_with = "explain")]
+    fix: bool,
     /// Store the run here; otherwise nothing is stored
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -40,6 +44,9 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Exit> {
+    if args.fix {
+        fix(args)?;
+    }
     let runner = Runner::new(RunOptions {
         reviews: REVIEWS,
         ..args.consent.options()
@@ -75,6 +82,24 @@ pub fn run(args: &Args) -> Result<Exit> {
     }
     console::out(&explain(&report, id, checks))?;
     args.output.print(&report)
+}
+
+/// It tells of each repair on stderr, since stdout is for the report of what remains.
+fn fix(args: &Args) -> Result<()> {
+    let runner = Runner::new(RunOptions {
+        allow_commands: false,
+        ..args.consent.options()
+    });
+    let project = Project::open(&args.target.directory, false)?;
+    let selection = args.part.select(&project, None)?;
+    let planner = Planner::new(RunKind::Check, &project, &selection);
+    let (report, _) = audit::check(&planner, &runner, false)?;
+    for Repaired { path, line, result } in repair::run(&project.tree, &report)? {
+        let said = result.unwrap_or_else(|why| format!("left for you to fix: {why}"));
+        let said = format!("{path}:{line}: {said}");
+        console::err(&escape::line(&Secrets::credentials().mask(&said)));
+    }
+    Ok(())
 }
 
 /// Lists the places that agents would be asked about.

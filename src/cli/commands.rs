@@ -19,7 +19,9 @@ pub enum Command {
     )]
     Audit(Box<audit::Args>),
     /// Run only the rules that need no model or network
-    #[command(after_help = "Examples:\n  failif check\n  failif check --explain S3")]
+    #[command(
+        after_help = "Examples:\n  failif check\n  failif check --fix\n  failif check --explain S3"
+    )]
     Check(check::Args),
     /// List the rules, or have checks proposed for them
     #[command(

@@ -7,6 +7,7 @@ mod branch;
 mod client;
 mod names;
 mod pages;
+mod refs;
 mod reply;
 mod runs;
 

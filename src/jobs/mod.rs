@@ -12,6 +12,7 @@ pub mod init;
 pub mod lint;
 mod project;
 pub mod red_team;
+pub mod repair;
 pub mod runner;
 pub mod runs;
 pub mod scan;

@@ -93,14 +93,11 @@ fn a_small_action_with_aliases_cannot_exhaust_the_baseline() {
             "}".repeat(depth)
         )
     };
-    repo.write("action.yml", action(100))
-        .failif("check")
-        .json()
-        .exits(INCONCLUSIVE)
-        .says("more than the limit of");
-    repo.write("action.yml", action(1))
-        .failif("check")
-        .exits(PASS);
+    for depth in [1, 100] {
+        repo.write("action.yml", action(depth))
+            .failif("check")
+            .exits(PASS);
+    }
 }
 
 #[test]

@@ -12,7 +12,7 @@ pub fn inspect(job: WorkflowJob, flaws: &mut Flaws) {
     static PINNED: LazyLock<Regex> =
         pattern!(r"^(?:[.$]/.*|.*@[0-9a-f]{40}|docker://.*@sha256:[0-9a-f]{64})$");
     // A job that calls a workflow names it as a step names an action.
-    for step in job.steps().iter().chain([job.node]) {
+    for step in job.steps().into_iter().chain([job.node]) {
         let mut add = |predicate| flaws.add_in_job("WIRE8", job, step.line, predicate);
         let action = text(step, "uses").trim();
         if !action.is_empty() && !PINNED.is_match(action) {

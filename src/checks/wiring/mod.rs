@@ -20,7 +20,6 @@ pub use timeouts::{AUDIT_DEADLINE, GATE_DEADLINE};
 
 use crate::base::problem::Problems;
 use crate::base::text::{self, pattern};
-use crate::repo::document;
 use crate::repo::spec::{self, Domains, Spec, Tier};
 use crate::repo::tree::Tree;
 use flaw::Flaws;
@@ -89,11 +88,8 @@ fn read_workflows(tree: &Tree, flaws: &mut Flaws) -> Option<Vec<Workflow>> {
             );
             flaws.add_at("WIRE1", path, line, message);
         };
-        match source.map(|source| document::parse(path, &source)) {
-            Ok(Ok(roots)) => workflows.extend(roots.into_iter().map(|root| Workflow {
-                path: path.clone(),
-                root,
-            })),
+        match source.map(|source| Workflow::parse(path, &source)) {
+            Ok(Ok(parsed)) => workflows.extend(parsed),
             Ok(Err(error)) => unreadable(error.line, error.message),
             Err(error) => unreadable(1, error.to_string()),
         }

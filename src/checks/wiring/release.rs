@@ -7,12 +7,11 @@ use regex::Regex;
 use super::flaw::Flaws;
 use super::workflow::{self, Workflow, WorkflowJob, bare, input, is_on, text};
 use crate::base::text::pattern;
+use crate::checks::workflows::publishing;
 use crate::repo::document::Node;
 
 /// Workflows may call each other only so deep, and a cycle of `needs` never runs.
 const DEEPEST: usize = 40;
-
-static DRY_RUN: LazyLock<Regex> = pattern!(r"--(?:dry-?run|snapshot)(?:=true)?(?:\s|$)");
 
 pub fn inspect(workflows: &[Workflow], flaws: &mut Flaws) {
     // A workflow that can only be called is inspected where it is called.
@@ -35,10 +34,13 @@ pub fn inspect(workflows: &[Workflow], flaws: &mut Flaws) {
         .filter(|job| waits_for_gate(*job, workflows))
     {
         let publishes = releasing_scope(job).is_some()
-            || job.steps().iter().any(|step| publishing(step).is_some());
+            || job
+                .steps()
+                .into_iter()
+                .any(|step| publishing(step).is_some());
         for step in job
             .steps()
-            .iter()
+            .into_iter()
             .filter(|step| publishes && checks_out_another_commit(step))
         {
             let predicate = "publishes, and checks out a ref that the gate has not seen";
@@ -83,7 +85,7 @@ fn publishes_ungated(job: WorkflowJob, workflows: &[Workflow], depth: usize) -> 
         _ => None,
     };
     let Some(called) = called_by(job, workflows) else {
-        return job.steps().iter().find_map(publishing).or(able);
+        return job.steps().into_iter().find_map(publishing).or(able);
     };
     if let Some(how) = called
         .jobs()
@@ -107,70 +109,6 @@ fn releasing_scope(job: WorkflowJob<'_>) -> Option<&str> {
     job.writes()
         .into_iter()
         .find(|scope| matches!(*scope, "contents" | "packages" | "all"))
-}
-
-/// How the step publishes, if it does.
-fn publishing(step: &Node) -> Option<String> {
-    publishing_action(step).or_else(|| publishing_command(step))
-}
-
-fn publishing_action(step: &Node) -> Option<String> {
-    static ACTION: LazyLock<Regex> = pattern!(
-        r"(?xi) ^ (?:
-            pypa/gh-action-pypi-publish | softprops/action-gh-release | ncipollo/release-action
-          | actions/create-release | actions/upload-release-asset | svenstaro/upload-release-action
-          | goreleaser/goreleaser-action | js-devtools/npm-publish | rubygems/release-gem
-          | taiki-e/(?:create-gh-release|upload-rust-binary)-action | katyo/publish-crates
-          | haaleo/publish-vscode-extension | changesets/action ) @"
-    );
-    let used = text(step, "uses");
-    let pushes = used.starts_with("docker/build-push-action@")
-        && step.get("with").is_some_and(|with| is_on(with, "push"));
-    let prepares = match used.split('@').next() {
-        Some("changesets/action") => input(step, "publish").is_empty(),
-        Some("goreleaser/goreleaser-action") => {
-            input(step, "install-only") == "true"
-                || matches!(
-                    input(step, "args").split(' ').next(),
-                    Some("check" | "build")
-                )
-        }
-        _ => false,
-    };
-    let is_dry_run = DRY_RUN.is_match(input(step, "args")) || input(step, "dry-run") == "true";
-    if pushes || (ACTION.is_match(used) && !prepares && !is_dry_run) {
-        return Some(format!(
-            "publishes with {}",
-            used.split('@').next().unwrap_or(used)
-        ));
-    }
-    None
-}
-
-fn publishing_command(step: &Node) -> Option<String> {
-    static COMMAND: LazyLock<Regex> = pattern!(
-        r"(?x) \b (?:
-            (?: cargo|npm|pnpm|yarn|bun|deno|jsr|poetry|uv|flit|hatch|pdm|maturin|vsce|ovsx|lerna
-              | changeset|pub|hex|gradlew? )
-            (?:\s+(?:(?:--filter|--workspace|--prefix|workspace|-[FCw])\s+\S+
-                   |[-+]\S+|npm|workspaces))*
-            [\s.]+ publish
-          | (?:twine|maturin) \s+ upload | gh \s+ release \s+ (?:create|upload)
-          | gh \s+ release \s+ edit \s .* --draft=false
-          | (?:docker|podman|buildah|gem|nuget|helm|trunk) (?:\s+(?:image|manifest))? \s+ push
-          | docker \s+ buildx? \s .* --push | mvnw? \s .* \b deploy
-          | goreleaser \s+ release | semantic-release ) \b"
-    );
-    static INSTALLING: LazyLock<Regex> =
-        pattern!(r"^\s*(?:npm|pnpm|yarn|pip3?|pipx|uv tool) (?:install|add|i) [^`(]*$");
-    static COMMENT: LazyLock<Regex> = pattern!(r#"\s#[^"']*$"#);
-    let commands = workflow::commands(text(step, "run"));
-    let each = commands
-        .iter()
-        .flat_map(|line| COMMENT.split(line))
-        .flat_map(|line| line.split(['&', ';', '|']));
-    let mut real = each.filter(|one| !DRY_RUN.is_match(one) && !INSTALLING.is_match(one));
-    real.find_map(|command| Some(format!("runs `{}`", COMMAND.find(command)?.as_str())))
 }
 
 /// Whether some chain of `needs` leads to a gate, and no job on it runs after a failure.
@@ -273,7 +211,7 @@ fn runs_gate(job: WorkflowJob) -> bool {
             && !is_on(step, "continue-on-error")
             && !redirected
     };
-    !is_on(job.node, "continue-on-error") && job.steps().iter().any(is_sound)
+    !is_on(job.node, "continue-on-error") && job.outer_steps().iter().any(is_sound)
 }
 
 fn called_by<'w>(job: WorkflowJob, workflows: &'w [Workflow]) -> Option<&'w Workflow> {

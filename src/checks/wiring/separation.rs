@@ -134,7 +134,7 @@ fn private_job(job: WorkflowJob, flaws: &mut Flaws) {
     }
     for step in job
         .steps()
-        .iter()
+        .into_iter()
         .filter(|step| !held.is_empty() && may_run_the_tree(step))
     {
         flaw(

@@ -157,5 +157,5 @@ fn swallows_failure(job: WorkflowJob, role: &str) -> bool {
             && ["if", "shell"].iter().all(|key| step.get(key).is_none())
             && !is_on(step, "continue-on-error")
     };
-    is_on(job.node, "continue-on-error") || !job.steps().iter().any(is_sound)
+    is_on(job.node, "continue-on-error") || !job.outer_steps().iter().any(is_sound)
 }

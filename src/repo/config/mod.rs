@@ -33,7 +33,7 @@ const KEYS: [&str; 8] = [
     "reuse_for_releases",
     "waivers",
 ];
-const BASELINE_KEYS: [&str; 1] = ["skip"];
+const BASELINE_KEYS: [&str; 2] = ["skip", "history"];
 const EXCLUSION_KEYS: [&str; 3] = ["path", "reason", "rules"];
 
 /// A value, and the line that it was written on.
@@ -89,6 +89,8 @@ pub enum Baseline {
     Unset,
     On {
         skip: Vec<Located<String>>,
+        /// Whether earlier commits are searched for secrets too.
+        history: bool,
     },
     Off,
 }
@@ -240,10 +242,14 @@ fn baseline(fields: &Fields, problems: &mut FileProblems) -> Baseline {
         let fields = Fields::of(node, "`baseline`", &BASELINE_KEYS, problems);
         return Baseline::On {
             skip: written(&fields, "skip", problems),
+            history: fields.flag("history", problems).unwrap_or(false),
         };
     }
     match fields.flag("baseline", problems) {
-        Some(true) => Baseline::On { skip: Vec::new() },
+        Some(true) => Baseline::On {
+            skip: Vec::new(),
+            history: false,
+        },
         Some(false) => Baseline::Off,
         None => Baseline::Unset,
     }

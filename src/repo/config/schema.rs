@@ -57,10 +57,11 @@ impl JsonSchema for Baseline {
             generator,
             "The IDs of built-in rules to leave out, such as BASE9.",
         );
+        let history = described::<bool>(generator, "Search git's history for secrets too.");
         json_schema!({
             "type": "object",
             "additionalProperties": false,
-            "properties": { "skip": skip },
+            "properties": { "skip": skip, "history": history },
         })
     }
 }

@@ -17,6 +17,8 @@ use crate::repo::tree::{CONFIG_PATH, Git, Globs, Tree};
 
 pub const DEFAULT_SPECS: &str = "docs/specs/security*.md";
 pub const BASELINE: &str = "baseline";
+/// The rule of the baseline that runs only when the configuration asks for it.
+const HISTORY_RULE: &str = "BASE18";
 /// The domain of the rules that stand for the expected state.
 pub const GITHUB: &str = "github";
 /// The domain of the rules about failif's own workflows.
@@ -193,10 +195,10 @@ pub fn builtin(name: &str, source: &str, problems: &mut Problems) -> Spec {
 
 /// The built-in rules, less those that the configuration skips. `None` if it switches them off.
 pub fn baseline(tree: &Tree, config: &Config, problems: &mut Problems) -> Option<Spec> {
-    let skipped = match &config.baseline {
+    let (skipped, history) = match &config.baseline {
         Baseline::Off => return None,
-        Baseline::Unset => &[][..],
-        Baseline::On { skip } => skip,
+        Baseline::Unset => (&[][..], false),
+        Baseline::On { skip, history } => (&skip[..], *history),
     };
     let mut spec = builtin(BASELINE, &baseline_source(tree), problems);
     let ids: Vec<_> = spec.rules.iter().map(|rule| rule.id.clone()).collect();
@@ -215,6 +217,7 @@ pub fn baseline(tree: &Tree, config: &Config, problems: &mut Problems) -> Option
     }
     spec.rules
         .retain(|rule| !skipped.iter().any(|skipped| skipped.value == rule.id));
+    spec.rules.retain(|rule| history || rule.id != HISTORY_RULE);
     Some(spec)
 }
 
@@ -228,11 +231,7 @@ fn baseline_source(tree: &Tree) -> String {
     let Some(origin) = tree.git().and_then(Git::origin).filter(is_plain) else {
         return template.to_owned();
     };
-    let repository = origin.replace('.', "[.]");
-    let owner = repository.split('/').next().unwrap_or_default();
-    template
-        .replace("%REPOSITORY%", &repository)
-        .replace("%OWNER%", owner)
+    template.replace("%REPOSITORY%", &origin.replace('.', "[.]"))
 }
 
 pub fn report_repeated_ids<'r>(rules: impl Iterator<Item = &'r Rule>, problems: &mut Problems) {

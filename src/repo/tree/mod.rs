@@ -6,6 +6,7 @@ mod drift;
 mod git;
 mod globs;
 mod hidden;
+pub mod history;
 pub mod kind;
 #[cfg(feature = "review")]
 mod live;

@@ -67,6 +67,10 @@ pub struct Hit<'t> {
 }
 
 impl<'t> Hit<'t> {
+    pub fn span(&self) -> Range<usize> {
+        self.span.clone()
+    }
+
     /// All of each line that the match touches.
     pub fn lines(&self) -> &'t str {
         let text = self.window_text;
@@ -212,7 +216,7 @@ impl Content {
     }
 }
 
-fn stream(
+pub(super) fn stream(
     mut pieces: Pieces<impl Read>,
     form: Form,
     visit: &mut dyn FnMut(&Window),

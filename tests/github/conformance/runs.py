@@ -24,6 +24,11 @@ def dispatching(anybody: Client) -> None:
     same([bot.get(f"{NOTES}/branches/{name}")["protected"] for name in ("draft", "stable/1")], [True, True])
     bot.get(f"{NOTES}/branches/absent", 404)
     same(bot.get(f"{NOTES}/tags")[0]["commit"]["sha"], TAGGED)
+    same(bot.get(f"{NOTES}/git/ref/heads/main")["object"]["sha"], MAIN)
+    bot.get(f"{NOTES}/git/ref/tags/main", 404)
+    anybody.plant(annotated_tags=["v2"])
+    annotation = bot.get(f"{NOTES}/git/ref/tags/v2")["object"]["sha"]
+    same(bot.get(f"{NOTES}/git/tags/{annotation}")["object"]["sha"], TAGGED)
 
     first = bot.get(_dispatch(bot, "v2"))
     facts = [first[name] for name in ("status", "conclusion", "head_sha", "head_branch", "display_title")]

@@ -84,7 +84,7 @@ def route(
     def register(handler: Handler) -> Handler:
         template = REPOSITORY + suffix
         pattern = re.sub(
-            r"{(\w+)}", lambda name: f"(?P<{name[1]}>{'.+' if name[1] == 'branch' else '[^/]+'})", template
+            r"{(\w+)}", lambda name: f"(?P<{name[1]}>{'.+' if name[1] in ('branch', 'ref') else '[^/]+'})", template
         )
         ROUTES.append(Route(method, template, permission, members_only, setting, handler, re.compile(pattern)))
         return handler

@@ -221,7 +221,7 @@ impl Secrets {
     }
 
     /// Tells one committed secret from another, so that a waiver for the old one does not cover a new one.
-    fn mask_of(secret: &str) -> String {
+    pub fn mask_of(secret: &str) -> String {
         format!("[secret:{}]", &digest::key(&["secret", secret])[..6])
     }
 

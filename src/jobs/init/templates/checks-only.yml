@@ -26,6 +26,6 @@ jobs:
     permissions:
       contents: read
     steps:
-<< install(source) >><% if source.kind != "checkout" %>
-<< checkout() >><% endif %>
+<< install(source, history=true) >><% if source.kind != "checkout" %>
+<< checkout(history=true) >><% endif %>
       - run: failif job checks

@@ -9,9 +9,9 @@
 <% endif %>
 <% endmacro %>
 
-<% macro fetch(source) %>
+<% macro fetch(source, history=false) %>
 <% if source.kind == "checkout" %>
-<< checkout() >>      - name: Build failif
+<< checkout(history) >>      - name: Build failif
         run: cargo install --locked --path . --bin failif --root "$RUNNER_TEMP"
 <% elif source.kind == "release" %>
       - name: Download failif
@@ -31,8 +31,8 @@
 <% endif %>
 <% endmacro %>
 
-<% macro install(source) %>
-<< fetch(source) >>      - name: Put failif on the path
+<% macro install(source, history=false) %>
+<< fetch(source, history) >>      - name: Put failif on the path
         run: echo "$RUNNER_TEMP/bin" >> "$GITHUB_PATH"
 <% endmacro %>
 

@@ -1,5 +1,6 @@
 """Branches and tags."""
 
+import hashlib
 from urllib.parse import quote
 
 from ..messages import ApiError, Json, Reply
@@ -58,3 +59,35 @@ def tags(call: Call) -> Reply:
             for name, sha in sorted(call.repository.get("tags", {}).items(), reverse=True)
         ]
     )
+
+
+def _tag_object(name: str) -> str:
+    return hashlib.sha256(name.encode()).hexdigest()[:40]
+
+
+def _object(call: Call, kind: str, sha: str) -> Json:
+    return {"type": kind, "sha": sha, "url": f"{call.url}/git/{kind}s/{sha}"}
+
+
+@route("GET", "/git/ref/{ref}", "contents=read", setting=False)
+def one_ref(call: Call) -> Reply:
+    ref = f"refs/{call.parameters['ref']}"
+    found = resolve_ref(call.repository, ref)
+    if found is None:
+        raise ApiError(404, "Not Found")
+    name, commit = found
+    is_annotated = ref.startswith("refs/tags/") and name in call.repository.get("annotated_tags", [])
+    target = _object(call, "tag", _tag_object(name)) if is_annotated else _object(call, "commit", commit)
+    return Reply({"ref": ref, "node_id": identity(ref)["node_id"], "url": f"{call.url}/git/{ref}", "object": target})
+
+
+@route("GET", "/git/tags/{tag_sha}", "contents=read", setting=False)
+def annotated_tag(call: Call) -> Reply:
+    sha = call.parameters["tag_sha"]
+    name = next((name for name in call.repository.get("annotated_tags", []) if _tag_object(name) == sha), None)
+    if name is None:
+        raise ApiError(404, "Not Found")
+    tagger = {"name": "alice", "email": "alice@example.com", "date": "2026-01-05T12:00:00Z"}
+    tag = {"tag": name, "sha": sha, "node_id": identity(sha)["node_id"], "url": f"{call.url}/git/tags/{sha}"}
+    target = _object(call, "commit", call.repository["tags"][name])
+    return Reply(tag | {"message": name, "tagger": tagger, "object": target})

@@ -1,0 +1,35 @@
+//! A model of GitHub's workflows and actions: their expressions, the flow of values through them,
+//! and who can start them.
+
+mod actions;
+mod analysis;
+mod caches;
+mod conditions;
+mod context;
+mod expression;
+mod files;
+mod flow;
+mod hazard;
+mod inputs;
+mod machines;
+pub mod model;
+mod programs;
+mod publishing;
+mod reach;
+pub mod repair;
+mod runner;
+mod scope;
+mod shell;
+mod shell_flow;
+mod sinks;
+mod tokens;
+mod uses;
+mod uses_step;
+mod value;
+
+pub use actions::scripts;
+pub use analysis::{Analysis, LazyAnalysis};
+pub use files::is_workflow;
+pub use hazard::{Hazard, Site};
+pub use machines::passwords;
+pub use publishing::publishing;
