@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::context;
-use super::model::{action, is_on, pairs};
+use super::model::{action, input, is_on, pairs};
 use super::scope::Scope;
 use super::value::{ANY, Danger, Value};
 use crate::base::text::pattern;
@@ -83,14 +83,17 @@ pub fn scripts(step: &Node) -> Vec<&Node> {
     all.chain(hooks.map(|(_, hook)| hook)).collect()
 }
 
-/// The outputs of an action that is not in the tree, given its inputs.
-pub fn outputs(action: &str, inputs: &Value) -> Value {
+/// The outputs of an action that is not in the tree.
+pub fn outputs(step: &Node, scope: &Scope) -> Value {
     let branch = || Value::text(Danger::Line, "the pull request's branch").or(&Value::fork());
     let mut outputs = Value::default();
-    match action {
+    match action(step).as_str() {
         "xt0rted/pull-request-comment-branch" | "gotson/pull-request-comment-branch" => {
             outputs.set("head_ref", branch());
             outputs.set("head_sha", Value::fork());
+        }
+        "octokit/request-action" if input(step, "route").contains("/pulls/") => {
+            outputs.set("data", Value::pull_request());
         }
         "eficode/resolve-pr-refs" => outputs.set("head_ref", branch()),
         "tj-actions/branch-names" => {
@@ -110,7 +113,7 @@ pub fn outputs(action: &str, inputs: &Value) -> Value {
             }
         }
         _ => {
-            let given = inputs.member(ANY).source;
+            let given = scope.expand_each(step.get("with")).member(ANY).source;
             if let Some(source) = given.filter(|source| source.danger >= Danger::Derived) {
                 outputs.set(ANY, Value::text(Danger::Derived, &source.name));
             }
@@ -129,7 +132,8 @@ pub struct ScriptResults {
 /// Follows values a line at a time, through declarations, into `setOutput`, `exportVariable` and `return`.
 pub fn follow_github_script(script: &str, scope: &Scope) -> ScriptResults {
     static USE: LazyLock<Regex> = pattern!(
-        r#"(?xm) \b (?: (?:const|let|var)\s+(?<variable>\w+)\s*= | setOutput\(\s*["'`](?<output>[\w-]+)["'`]\s*,
+        r#"(?xm) \b (?: (?:const|let|var)\s+(?:\{\s*(?:data\s*:\s*)?)?(?<variable>\w+)[\s}]*=
+          | setOutput\(\s*["'`](?<output>[\w-]+)["'`]\s*,
           | exportVariable\(\s*["'`](?<export>\w+)["'`]\s*, | return\b ) (?<value>[^;\n]*)"#
     );
     let mut variables = HashMap::new();
@@ -153,7 +157,11 @@ fn javascript_value(code: &str, variables: &HashMap<&str, Value>, scope: &Scope)
     static COMPUTES: LazyLock<Regex> = pattern!(r"[\w\]]\(|[=!]=|\.length\b");
     static HARMLESS_CALL: LazyLock<Regex> = pattern!(r"\.(?:trim|toLowerCase|toUpperCase)\(\)");
     let code = HARMLESS_CALL.replace_all(code, "");
-    let mut value = Value::default();
+    let mut value = if code.contains("pulls.get(") {
+        Value::pull_request()
+    } else {
+        Value::default()
+    };
     for reference in REFERENCE.find_iter(&code) {
         let path = reference.as_str().replace('?', "");
         let (first, rest) = path.split_once('.').unwrap_or((&path, ""));
@@ -167,11 +175,8 @@ fn javascript_value(code: &str, variables: &HashMap<&str, Value>, scope: &Scope)
             context::github(&format!("github.event.pull_request{head}"), false)
         } else {
             let known = variables.get(first).cloned().unwrap_or_default();
-            if rest.is_empty() {
-                known
-            } else {
-                known.at_most(Danger::Derived)
-            }
+            let keys = rest.split('.').filter(|key| !key.is_empty());
+            scope.flatten(&keys.fold(known, |value, key| value.member(key)), false)
         });
     }
     if COMPUTES.is_match(&code) {

@@ -7,17 +7,19 @@ use regex::Regex;
 use super::value::{Danger, Value};
 use crate::base::text::pattern;
 
-/// What the commands in this code fetch for themselves.
-pub fn read_by(code: &str, has_outsiders_files: bool) -> Value {
-    static ASKS_GITHUB: LazyLock<Regex> = pattern!(
-        r"\bgh\s+(?:(?:pr|issue)\s+view|api\s.*/(?:pulls|issues)/)|GITHUB_EVENT_PATH|\bcurl\s.*/pulls/"
-    );
+static ASKS_GITHUB: LazyLock<Regex> = pattern!(
+    r"\bgh\s+(?:(?:pr|issue)\s+view|api\s.*/(?:pulls|issues)/)|GITHUB_EVENT_PATH|\bcurl\s.*/pulls/"
+);
+
+/// What the commands in this code fetch for themselves, or pick out of the JSON that they are `given`.
+pub fn read_by(code: &str, given: &Value, has_outsiders_files: bool) -> Value {
     static TEXT: LazyLock<Regex> = pattern!(r#"\.(?:title|body)["'\s)]"#);
     static BRANCH: LazyLock<Regex> = pattern!(r"\.(?:headRefName|head\.ref)\b");
     static FORK: LazyLock<Regex> = pattern!(r"headRefOid|headRefName|\.head\.(?:sha|ref|repo)\b");
     static READS_FILE: LazyLock<Regex> = pattern!(r"(?:^|\$\(|`)\s*(?:cat\s+[^\s<>|]|<\s*[^\s<(])");
     let mut value = Value::literal(code);
-    if ASKS_GITHUB.is_match(code) {
+    if ASKS_GITHUB.is_match(code) || given.is_pull_request {
+        value.is_pull_request = code.contains("/pulls/") || code.contains("gh pr view");
         value.is_fork |= FORK.is_match(code);
         if TEXT.is_match(code) {
             value = value.or(&Value::text(Danger::Text, "a title or body from GitHub"));
@@ -44,7 +46,7 @@ pub fn filtered(mut value: Value, code: &str) -> Value {
     if value.source.is_none() {
         return value;
     }
-    let is_fetched = read_by(code, false).source.is_some();
+    let is_fetched = ASKS_GITHUB.is_match(code);
     let passes_on = |program: &str| {
         PASSES_ON.is_match(program) || (is_fetched && matches!(program, "gh" | "curl"))
     };

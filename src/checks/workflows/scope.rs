@@ -186,11 +186,12 @@ impl Scope {
     }
 
     /// The value as text. `is_whole` spells out the objects of the `github` context too.
-    fn flatten(&self, value: &Value, is_whole: bool) -> Value {
+    pub fn flatten(&self, value: &Value, is_whole: bool) -> Value {
         let mut text = Value {
             source: value.source.clone(),
             is_fork: value.is_fork,
             is_permission: value.is_permission,
+            is_pull_request: value.is_pull_request,
             literals: value.literals.clone(),
             ..Value::default()
         };

@@ -105,6 +105,8 @@ impl<'w> Flow<'_, 'w> {
         );
         static ASSIGNMENT: LazyLock<Regex> =
             pattern!(r"^(?:([A-Za-z_][A-Za-z0-9_]*)\+?=|\$([A-Za-z_][A-Za-z0-9_]*)\s*=)");
+        static BINDING: LazyLock<Regex> =
+            pattern!(r"^(?:for\s+(\w+)\s+in\s|(?:IFS=\S*\s+)?read\s+(?:-\w+\s+)*([\w ]+)<)");
         static EVALUATION: LazyLock<Regex> = pattern!(
             r#"(?xi) ^(?:sudo\s+)? (?: (?:eval|iex|invoke-expression)\s.*
               | (?:(?:ba|z|da)?sh|python3?|node|perl|ruby)\s+-[a-z]*[ce]\s+(?:"(?:[^"\\]|\\.)*"|\$\S+) )
@@ -116,6 +118,7 @@ impl<'w> Flow<'_, 'w> {
         let code = self.code(&span);
         let assigned = ASSIGNMENT
             .captures(code)
+            .filter(|_| !BINDING.is_match(code))
             .and_then(|found| found.get(1).or(found.get(2)));
         if let Some(name) = assigned.map(|name| name.as_str()) {
             // An assignment may stand in a branch, so only one from the variable itself replaces it.
@@ -132,16 +135,19 @@ impl<'w> Flow<'_, 'w> {
                 value.or(&self.variable(name))
             };
             self.variables.insert(name, value);
-        } else if code.starts_with("[[") && code.contains("=~ ^") {
-            for name in self
-                .script
-                .expansions_in(&span)
-                .iter()
-                .filter_map(|one| one.variable)
-            {
-                self.variables
-                    .insert(name, self.variable(name).at_most(Danger::Derived));
+        } else if let Some(found) = BINDING.captures(code) {
+            let value = self.value(&span);
+            let names = found
+                .get(1)
+                .or(found.get(2))
+                .map_or("", |names| names.as_str());
+            for name in names.split_whitespace() {
+                self.variables.insert(name, value.clone());
             }
+        } else if code.starts_with("[[")
+            && let Some((_, regex)) = code.split_once("=~")
+        {
+            self.test_against(regex, &span);
         } else if let Some(found) = EVALUATION.find(code) {
             let evaluated = span.start..span.start + found.end();
             let variables = self
@@ -163,6 +169,25 @@ impl<'w> Flow<'_, 'w> {
         }
     }
 
+    /// A regex that spans the whole text, and has no wildcard, is taken to be a validation.
+    fn test_against(&mut self, regex: &str, span: &Range<usize>) {
+        let is_narrow = !regex.contains(".*") && !regex.contains(".+");
+        let most = if is_narrow {
+            Danger::Derived
+        } else {
+            Danger::Text
+        };
+        self.variables
+            .insert("BASH_REMATCH", self.value(span).at_most(most));
+        if regex.trim_start().starts_with('^') && regex.contains("$ ") {
+            let tested = self.script.expansions_in(span).iter();
+            for name in tested.filter_map(|one| one.variable) {
+                self.variables
+                    .insert(name, self.variable(name).at_most(most));
+            }
+        }
+    }
+
     fn code(&self, span: &Range<usize>) -> &'w str {
         &self.site.value()[span.clone()]
     }
@@ -175,13 +200,15 @@ impl<'w> Flow<'_, 'w> {
     /// What this stretch of the script prints or assigns.
     fn value(&self, span: &Range<usize>) -> Value {
         let code = self.code(span);
-        let mut value = read_by(code, self.runner.has_outsiders_files);
+        let mut value = Value::default();
         for expansion in self.script.expansions_in(span) {
             value = value.or(&match expansion.variable {
                 Some(name) => self.variable(name),
                 None => self.scope.expand(self.code(&expansion.span)),
             });
         }
+        let read = read_by(code, &value, self.runner.has_outsiders_files);
+        value = value.or(&read);
         value.literals.clear();
         filtered(value, code).with_json(false)
     }

@@ -47,7 +47,10 @@ impl Sinks<'_> {
                 let site = site.part(embedded.span);
                 let mut message =
                     format!("{} is expanded in a script", self.describe(&site, &source));
-                if !embedded.source.to_lowercase().contains(&*source.name) {
+                if !embedded
+                    .source
+                    .contains(source.name.split('.').next().unwrap_or_default())
+                {
                     message += &format!(", by way of `{}`", embedded.source);
                 }
                 self.script(&site, is_run && source.is_outsiders(), &message);

@@ -37,7 +37,7 @@ pub fn follow(workflow: &Workflow, step: &Node, sinks: &mut Sinks, runner: &mut 
             runner.exported = std::mem::take(&mut runner.exported).or(&results.exported);
             results.outputs
         }
-        _ => actions::outputs(&action, &scope.expand_each(step.get("with"))),
+        _ => actions::outputs(step, scope),
     }
 }
 

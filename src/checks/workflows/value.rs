@@ -41,6 +41,8 @@ pub struct Value {
     pub is_fork: bool,
     /// Whether it tells what the person who started the run may do.
     pub is_permission: bool,
+    /// Whether it may be GitHub's JSON of a pull request.
+    pub is_pull_request: bool,
     /// Some of the constants that it may be.
     pub literals: BTreeSet<Rc<str>>,
     /// The parts of the `github` context that it may be, as paths.
@@ -74,6 +76,13 @@ impl Value {
         }
     }
 
+    pub fn pull_request() -> Self {
+        Self {
+            is_pull_request: true,
+            ..Self::default()
+        }
+    }
+
     pub fn literal(text: &str) -> Self {
         static PULL_REF: LazyLock<Regex> =
             pattern!(r#"(?:^|refs/|[\s'"+])pull/.*/(?:head|merge)\b"#);
@@ -92,6 +101,7 @@ impl Value {
         }
         self.is_fork |= other.is_fork;
         self.is_permission |= other.is_permission;
+        self.is_pull_request |= other.is_pull_request;
         let room = MOST_LITERALS.saturating_sub(self.literals.len());
         let literals = other.literals.iter().take(room);
         self.literals.extend(literals.cloned());
@@ -118,11 +128,15 @@ impl Value {
         let key = key.to_lowercase();
         // Any part of parsed text is as dangerous as the text, unless its name says otherwise.
         let is_plain = matches!(key.as_str(), "number" | "id" | "sha" | "login");
-        let paths = self.paths.iter().map(|path| format!("{path}.{key}"));
+        let fetched = self.is_pull_request.then_some("github.event.pull_request");
+        let paths = self.paths.iter().map(String::as_str).chain(fetched);
+        let paths = paths.map(|path| format!("{path}.{key}"));
         let member = Self {
             source: self.source.clone().filter(|_| !is_plain),
             is_fork: self.is_fork,
             is_permission: self.is_permission,
+            // A client wraps the reply in `data`.
+            is_pull_request: self.is_pull_request && key == "data",
             paths: paths.collect(),
             ..Self::default()
         };
