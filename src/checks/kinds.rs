@@ -2,18 +2,20 @@
 
 use super::definition::Definition;
 use super::{
-    advisories, exists, forbid, github, missing, query, require, review, run, same_as, sarif,
-    secrets, sites,
+    advisories, exists, forbid, github, history, missing, query, require, review, run, same_as, sarif,
+    secrets, sites, workflow_hazards,
 };
 
-/// A check is of the first kind whose key it has. `same_as` goes with a `query`, and a `query` may
+/// A check is of the first kind whose key it has. `same_as` goes with a `query`, and some kinds may
 /// hold a `forbid`, so they come first.
 pub const KINDS: &[Definition] = &[
     same_as::DEFINITION,
     query::DEFINITION,
+    workflow_hazards::DEFINITION,
     forbid::DEFINITION,
     require::DEFINITION,
     secrets::DEFINITION,
+    history::DEFINITION,
     exists::DEFINITION,
     missing::DEFINITION,
     run::DEFINITION,

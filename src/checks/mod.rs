@@ -10,6 +10,7 @@ mod exists;
 mod forbid;
 mod git_trace;
 mod github;
+mod history;
 mod jsonpath;
 mod kinds;
 mod missing;
@@ -35,6 +36,8 @@ mod sieve;
 pub mod sites;
 pub mod state;
 pub mod wiring;
+mod workflow_hazards;
+pub mod workflows;
 
 pub use check::{Check, secrets_in};
 pub use command::Commands;

@@ -10,7 +10,7 @@ use crate::run::evidence::InLine;
 use crate::run::{Answer, Citation, Event, Evidence, Finding, Item, Obstacle, Status};
 
 /// Past this many in one file, one more violation stands for the rest.
-const MOST_PER_FILE: usize = 1000;
+pub const MOST_PER_FILE: usize = 1000;
 const LONGEST_CONTEXT: usize = 4000;
 const LONGEST_INDENT: usize = 160;
 const LONGEST_DOUBT: usize = 2000;
@@ -34,6 +34,7 @@ pub struct Outcome {
 }
 
 /// The text of a violation is masked later, when every file has been read for secrets.
+#[derive(Clone)]
 pub struct Violation {
     place: Option<Place>,
     context: String,
@@ -46,6 +47,7 @@ pub struct Violation {
     downgrade: Option<Downgrade>,
 }
 
+#[derive(Clone)]
 pub enum Message {
     Whole(String),
     /// The rule's own words say what is wrong, and this follows them.
@@ -68,15 +70,18 @@ pub(super) struct Reporting<'r> {
     pub secrets: &'r Secrets,
 }
 
+#[derive(Clone)]
 struct Place {
     path: String,
     line: usize,
 }
 
 /// The severity and the cause of a violation that is only a finding, such as a SARIF warning.
+#[derive(Clone)]
 struct Downgrade {
     severity: Severity,
-    cause: String,
+    /// Without one, the cause is the rule.
+    cause: Option<String>,
 }
 
 impl Violation {
@@ -151,7 +156,17 @@ impl Violation {
         Self {
             downgrade: Some(Downgrade {
                 severity,
-                cause: cause.to_owned(),
+                cause: Some(cause.to_owned()),
+            }),
+            ..self
+        }
+    }
+
+    pub(super) fn only_a_warning(self) -> Self {
+        Self {
+            downgrade: Some(Downgrade {
+                severity: Severity::Warning,
+                cause: None,
             }),
             ..self
         }
@@ -202,7 +217,8 @@ impl Violation {
             let item = Item::whole(rule);
             return Event::Result(Answer::new(item, Status::Fail, summary, vec![evidence]));
         }
-        let cause = downgrade.map_or(rule, |downgrade| &downgrade.cause);
+        let cause = downgrade.and_then(|downgrade| downgrade.cause.as_deref());
+        let cause = cause.unwrap_or(rule);
         let bare = Finding::bare(severity, &secrets.mask(cause), &summary);
         Event::Finding(Finding {
             at: evidence.citation().cloned(),

@@ -19,7 +19,9 @@ pub enum Command {
     )]
     Audit(Box<audit::Args>),
     /// Run only the rules that need no model or token
-    #[command(after_help = "Examples:\n  failif check\n  failif check --explain S3")]
+    #[command(
+        after_help = "Examples:\n  failif check\n  failif check --fix\n  failif check --explain S3"
+    )]
     Check(check::Args),
     /// Record in the ledger that a finding is false, intended or accepted for now
     #[command(

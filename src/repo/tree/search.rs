@@ -88,6 +88,10 @@ impl<'t> Hit<'t> {
         None
     }
 
+    pub fn span(&self) -> Range<usize> {
+        self.span.clone()
+    }
+
     /// All of each line that the match touches.
     pub fn lines(&self) -> &'t str {
         let text = self.window_text;
@@ -233,7 +237,7 @@ impl Content {
     }
 }
 
-fn stream(
+pub(super) fn stream(
     mut pieces: Pieces<impl Read>,
     form: Form,
     visit: &mut dyn FnMut(&Window),
