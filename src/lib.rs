@@ -32,6 +32,7 @@ pub fn run() -> ExitCode {
     {
         return cli::run::<commands::Tool>(&[]);
     }
+    checks::code::link_grammars();
     cli::run::<commands::Command>(&[])
 }
 

@@ -22,6 +22,9 @@ pub struct Check {
     /// Below BLOCKER, a violation is a finding and the rule passes.
     pub(super) severity: Severity,
     pub secret: bool,
+    /// Whether it leaves out tests, examples, and vendored or generated files.
+    pub(super) product_only: bool,
+    pub(super) examples: Vec<Example>,
     /// The paths that the configuration takes out of this check.
     pub(super) excluded: Vec<Globs>,
     /// The paths that the configuration takes out of the audit. They are searched if they can be
@@ -29,6 +32,13 @@ pub struct Check {
     pub(super) excused: Vec<Globs>,
     /// The file that a built-in check stands for.
     pub(super) builtin_in: Option<String>,
+}
+
+/// A text that the check must fail, or must pass.
+pub struct Example {
+    pub text: String,
+    pub line: usize,
+    pub must_fail: bool,
 }
 
 pub enum Kind {
@@ -115,6 +125,8 @@ impl Check {
             line,
             optional: false,
             severity: Severity::Blocker,
+            product_only: false,
+            examples: Vec::new(),
             excluded: Vec::new(),
             excused: Vec::new(),
             builtin_in: None,

@@ -7,6 +7,7 @@ use super::outcome::{DEFAULT_HINT, Outcome};
 use crate::base::process::Clock;
 use crate::base::text::secrets::shapes::Found;
 use crate::base::text::{self, Lines, Secret};
+use crate::repo::code::{Haystack, Source};
 use crate::repo::document::{self, Node};
 use crate::repo::tree::kind::Form;
 use crate::repo::tree::pattern::Pattern;
@@ -49,10 +50,41 @@ pub trait ContentCheck: Send + Sync {
         Vec::new()
     }
 
+    /// What is wrong with the check for files at these paths.
+    fn mistake(&self, _paths: &mut dyn Iterator<Item = &str>) -> Option<Mistake> {
+        None
+    }
+
+    /// The extensions to try an example under, if `files` suggests none.
+    fn usual_extensions(&self) -> Vec<&'static str> {
+        vec!["txt", "yml", "toml"]
+    }
+
+    /// Whether a file passes by having a match, and not by lacking one.
+    fn requires_a_match(&self) -> bool {
+        false
+    }
+
+    /// Whether this binary has what the check needs.
+    fn is_runnable(&self) -> bool {
+        true
+    }
+
+    /// An example as a file at this path would hold it.
+    fn example_file(&self, _path: &str, example: &str) -> String {
+        example.to_owned()
+    }
+
     /// The query whose nodes `Outcome::selected` counts, if the check has one.
     fn selector(&self) -> Option<Selector<'_>> {
         None
     }
+}
+
+pub struct Mistake {
+    pub line: usize,
+    pub message: String,
+    pub hint: String,
 }
 
 pub struct Selector<'s> {
@@ -100,6 +132,9 @@ pub struct WholeFile<'f> {
     form: Form,
     text: &'f OnceCell<Cow<'f, str>>,
     parsed: OnceCell<Result<Parsed<'f>, Obstacle>>,
+    /// What the checks on syntax share.
+    pub haystack: OnceCell<Haystack<'f>>,
+    pub source: OnceCell<Option<Source>>,
 }
 
 /// The documents of a YAML, JSON or TOML file.
@@ -123,6 +158,8 @@ impl<'f> WholeFile<'f> {
             form,
             text,
             parsed: OnceCell::new(),
+            haystack: OnceCell::new(),
+            source: OnceCell::new(),
         }
     }
 

@@ -33,6 +33,8 @@ pub struct Key {
 #[cfg_attr(not(test), expect(dead_code, reason = "a test generates the schema"))]
 pub enum ValueType {
     Any,
+    Code,
+    Examples,
     Flag,
     Text,
     Globs,
@@ -60,6 +62,18 @@ pub const FILES: Key = Key::new(
     "The files that the check looks at.",
 )
 .with(Presence::Required);
+
+pub const EXAMPLES: Key = Key::new(
+    "examples",
+    ValueType::Examples,
+    "Texts that the check fails, and texts that it passes. They are tried whenever it is loaded.",
+);
+
+pub const PRODUCT_ONLY: Key = Key::new(
+    "product_only",
+    ValueType::Flag,
+    "Leave out tests, examples, and vendored or generated files.",
+);
 
 impl Definition {
     pub fn keys(&self) -> impl Iterator<Item = &Key> {

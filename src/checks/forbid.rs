@@ -6,7 +6,9 @@ use regex::{Regex, RegexBuilder};
 
 use super::check::Kind;
 use super::content::{ContentCheck, Search, WholeFile};
-use super::definition::{self, Definition, FILES, Key, Presence, ValueType};
+use super::definition::{
+    self, Definition, EXAMPLES, FILES, Key, PRODUCT_ONLY, Presence, ValueType,
+};
 use super::outcome::{Outcome, Violation};
 use crate::base::problem::FileProblems;
 use crate::base::text::{Secret, pattern};
@@ -19,7 +21,7 @@ use crate::run::Obstacle;
 
 pub const DEFINITION: Definition = Definition {
     key: FORBID,
-    other_keys: &[FILES, UNLESS],
+    other_keys: &[FILES, UNLESS, EXAMPLES, PRODUCT_ONLY],
     read,
 };
 

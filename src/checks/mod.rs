@@ -1,9 +1,11 @@
 //! Rules that code decides. Each kind of check has its own file, and a row in `kinds`.
 
 mod check;
+pub mod code;
 mod command;
 mod content;
 mod definition;
+pub mod examples;
 mod exists;
 mod forbid;
 mod github;
@@ -25,8 +27,10 @@ mod schema;
 mod secrets;
 mod sieve;
 pub mod sites;
+pub mod slips;
 pub mod state;
 pub mod wiring;
+mod yaml_booleans;
 
 pub use check::{Check, secrets_in};
 pub use command::Commands;

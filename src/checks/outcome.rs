@@ -241,6 +241,14 @@ impl Outcome {
         self.violations.get_mut(MOST_PER_FILE)
     }
 
+    /// The first line of a file that has a violation in this outcome, and none in the other.
+    pub(super) fn first_line_beyond(&self, other: &Self) -> Option<usize> {
+        let line = |violation: &Violation| violation.place.as_ref().map(|place| place.line);
+        let known: Vec<_> = other.violations.iter().filter_map(line).collect();
+        let mut lines = self.violations.iter().filter_map(line);
+        lines.find(|line| !known.contains(line))
+    }
+
     /// Whether it has nothing to report of the file that it is about.
     pub(super) fn is_blank(&self) -> bool {
         self.violations.is_empty()

@@ -7,6 +7,7 @@ use regex::Regex;
 
 use super::check::Check;
 use super::definition::{Definition, Key, ValueType};
+use super::examples;
 use super::kinds::KINDS;
 use crate::base::problem::FileProblems;
 use crate::base::text::pattern;
@@ -138,6 +139,8 @@ fn check(
     check.optional = optional.unwrap_or(false);
     check.secret |= secret.unwrap_or(false);
     check.severity = severity.unwrap_or(Severity::Blocker);
+    check.product_only = fields.flag("product_only", problems).unwrap_or(false);
+    check.examples = examples::read(fields, problems);
     Some(check)
 }
 

@@ -28,6 +28,8 @@ pub const DEFINITION: Definition = Definition {
     ),
     other_keys: &[
         FILES,
+        definition::EXAMPLES,
+        definition::PRODUCT_ONLY,
         Key::new(
             "except",
             ValueType::JsonPaths,
@@ -202,6 +204,9 @@ impl ContentCheck for Query {
         }
         if let Some(parsed) = file.parsed(outcome) {
             self.examine(parsed, is_secret, outcome);
+            let examine =
+                |other: &Parsed, outcome: &mut Outcome| self.examine(other, false, outcome);
+            super::yaml_booleans::doubt(&self.source, parsed, examine, outcome);
         }
         // If the query did not finish, any line could hold what it would have selected.
         if is_secret && !outcome.doubts.is_empty() {

@@ -2,7 +2,7 @@
 
 use super::check::Kind;
 use super::content::{ContentCheck, Search, WholeFile};
-use super::definition::{self, Definition, FILES, Key, ValueType};
+use super::definition::{self, Definition, EXAMPLES, FILES, Key, PRODUCT_ONLY, ValueType};
 use super::outcome::{Outcome, Violation};
 use crate::base::problem::FileProblems;
 use crate::base::text::Secret;
@@ -16,7 +16,7 @@ pub const DEFINITION: Definition = Definition {
         ValueType::Text,
         "A regex that every file matches.",
     ),
-    other_keys: &[FILES],
+    other_keys: &[FILES, EXAMPLES, PRODUCT_ONLY],
     read,
 };
 

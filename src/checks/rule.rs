@@ -1,15 +1,17 @@
 //! The checks of one rule.
 
 use super::check::{Check, Kind};
+use super::examples;
 use super::outcome::Outcome;
 use super::parse;
 use super::review::ReviewCheck;
 use super::run::Run;
 use super::wiring::{Flaw, WiringCheck};
-use crate::base::problem::Problems;
+use crate::base::problem::{FileProblems, Problems};
 use crate::base::text::Secrets;
 use crate::repo::config::Config;
 use crate::repo::spec::Rule;
+use crate::repo::tree::Tree;
 use crate::run::{Answer, Event, Item, Status};
 
 /// The checks of one rule, which must all hold.
@@ -82,6 +84,20 @@ impl RuleChecks {
             check.excluded = excluded.clone();
             check.excused = excused.clone();
             check.builtin_in = rule.builtin.then(|| rule.spec.clone());
+        }
+    }
+
+    /// Reports each check that does not suit its files, or that does not treat its examples as stated.
+    pub fn try_out(&self, tree: &Tree, problems: &mut FileProblems) {
+        for check in &self.checks {
+            let Kind::Content { files, test } = &check.kind else {
+                continue;
+            };
+            let mut paths = tree.matching(files).map(|file| file.path.as_str());
+            match test.mistake(&mut paths) {
+                Some(mistake) => problems.malformed(mistake.line, mistake.message, mistake.hint),
+                None => examples::report(check, tree, problems),
+            }
         }
     }
 

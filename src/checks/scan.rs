@@ -142,11 +142,13 @@ impl<'p> Pass<'p> {
                 .chain(&check.excluded)
                 .map(Globs::patterns)
                 .collect();
-            let scope = scopes.entry(globs).or_insert_with(|| Scope {
-                files,
-                first: check,
-                tasks: Vec::new(),
-            });
+            let scope = scopes
+                .entry((globs, check.product_only))
+                .or_insert_with(|| Scope {
+                    files,
+                    first: check,
+                    tasks: Vec::new(),
+                });
             scope.tasks.push(Task {
                 index,
                 check,
@@ -167,7 +169,8 @@ impl<'p> Pass<'p> {
         let path = file.path.as_str();
         work.tasks.clear();
         for scope in &self.scopes {
-            if scope.files.matches(path) && !scope.first.excludes(path) {
+            let is_named = scope.files.matches(path) && !scope.first.excludes(path);
+            if is_named && (!scope.first.product_only || self.tree.is_shipped(file)) {
                 work.tasks.extend(&scope.tasks);
             }
         }

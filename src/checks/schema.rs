@@ -96,6 +96,16 @@ fn kind(definition: &Definition) -> Value {
 fn value(value_type: ValueType) -> Value {
     match value_type {
         ValueType::Any => json!({}),
+        ValueType::Code => json!({ "type": ["string", "object"], "minLength": 1 }),
+        ValueType::Examples => {
+            let text = json!({ "type": ["string", "number", "boolean"] });
+            let texts = json!({ "anyOf": [{ "type": ["array", "null"], "items": text }, text] });
+            json!({
+                "type": "object",
+                "properties": { "fails": texts, "passes": texts },
+                "additionalProperties": false,
+            })
+        }
         ValueType::Flag => json!({ "type": "boolean" }),
         ValueType::Text => reference("text"),
         ValueType::Globs => reference("globs"),

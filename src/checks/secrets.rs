@@ -8,7 +8,7 @@ use strum::{EnumString, VariantNames};
 
 use super::check::Kind;
 use super::content::{ContentCheck, Search};
-use super::definition::{self, Definition, FILES, Key, ValueType};
+use super::definition::{self, Definition, EXAMPLES, FILES, Key, PRODUCT_ONLY, ValueType};
 use super::outcome::{Outcome, Violation};
 use crate::base::problem::FileProblems;
 use crate::base::text::secrets::shapes::{Found, Shape};
@@ -24,7 +24,7 @@ pub const DEFINITION: Definition = Definition {
         ValueType::Word(SecretClass::VARIANTS),
         "No file holds a secret of this class and of a known shape.",
     ),
-    other_keys: &[FILES],
+    other_keys: &[FILES, EXAMPLES, PRODUCT_ONLY],
     read,
 };
 

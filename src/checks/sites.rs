@@ -210,7 +210,10 @@ impl Sites<'_> {
         let Selector::Code(written) = &self.selector else {
             return Ok(compiled);
         };
-        for language in files.iter().filter_map(|file| languages::of(&file.path)) {
+        for language in files
+            .iter()
+            .filter_map(|file| languages::for_patterns(&file.path, ""))
+        {
             compiled
                 .entry(language.name)
                 .or_insert_with(|| CodePattern::compile(written, language));
@@ -265,7 +268,10 @@ impl Sites<'_> {
             Form::Text if file.is_huge() => return Err(ReadError::TooLarge),
             Form::Text => {}
         }
-        let language = languages::of(&file.path);
+        let language = match self.selector {
+            Selector::Code(_) => languages::for_patterns(&file.path, ""),
+            _ => languages::of(&file.path),
+        };
         let mut is_whole = false;
         let lines = match &self.selector {
             Selector::Files => None,

@@ -116,7 +116,11 @@ impl Project {
     fn compile_checks(&mut self, problems: &mut Problems) {
         let compile = |rule: &&Rule| {
             let mut problems = Problems::default();
-            (RuleChecks::of(rule, &self.config, &mut problems), problems)
+            let checks = RuleChecks::of(rule, &self.config, &mut problems);
+            if let Some(checks) = &checks {
+                checks.try_out(&self.tree, &mut problems.of(&rule.spec));
+            }
+            (checks, problems)
         };
         let rules: Vec<_> = self.rules().collect();
         let compiled: Vec<_> = rules.par_iter().map(compile).collect();

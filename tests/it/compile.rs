@@ -68,6 +68,9 @@ fn a_tried_check_is_offered_as_a_diff_and_catches_its_own_seeds() {
     offered
         .says("S2  whole")
         .says("1 check for 1 prose rule")
+        .says("examples:")
+        .says(r#"- "hashlib.md5""#)
+        .says(r#"- "hashlib.scrypt""#)
         .hides("judge");
     assert_eq!(repo.git(&["status", "--porcelain"]), "");
     accept(&repo, &offered);

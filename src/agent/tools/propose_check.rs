@@ -13,6 +13,7 @@ use crate::agent::Workspace;
 use crate::base::problem::Problems;
 use crate::base::process::Clock;
 use crate::base::text::{self, Lines};
+use crate::checks::examples::Candidates;
 use crate::checks::{self, Commands, RuleChecks, sites};
 use crate::repo::code::LazyMap;
 use crate::repo::spec::{CheckBlock, Rule};
@@ -110,8 +111,35 @@ impl Tool for ProposeCheck {
         try_unedited(session, &checks, copy).await?;
         try_edits(session, &checks, &proposal.edits, &edited, copy).await?;
         try_accepted(session, &checks, &proposal, &edited, copy).await?;
+        // A check that reads its own spec would fail on its examples, so it goes without them.
+        let illustrated = with_examples(session, &checks, &proposal, &edited);
+        if parse_check(session, &illustrated.check).is_ok()
+            && try_accepted(session, &checks, &illustrated, &edited, copy)
+                .await
+                .is_ok()
+        {
+            proposal = illustrated;
+        }
         session.note(Event::Proposal(proposal))?;
         Ok(json!({ "recorded": "the check passes today, and fails after each edit" }))
+    }
+}
+
+/// The edits serve as examples for each check that was proposed without any.
+fn with_examples(
+    session: &Session<'_>,
+    checks: &RuleChecks,
+    proposal: &Proposal,
+    edited: &[String],
+) -> Proposal {
+    let mut candidates = Candidates::default();
+    for (edit, after) in proposal.edits.iter().zip(edited) {
+        candidates.failing.push([edit.replace.as_str(), after]);
+        candidates.passing.push(&edit.find);
+    }
+    Proposal {
+        check: candidates.added_to(&proposal.check, &checks.checks, session.workspace.tree),
+        ..proposal.clone()
     }
 }
 
@@ -288,6 +316,9 @@ fn parse_check(session: &Session<'_>, source: &str) -> Result<RuleChecks, Reject
     };
     let mut problems = Problems::default();
     let checks = RuleChecks::of(&rule, session.workspace.config, &mut problems);
+    if let Some(checks) = &checks {
+        checks.try_out(session.workspace.tree, &mut problems.of(&rule.spec));
+    }
     if let Some(problem) = problems.sorted().first() {
         return Err(format!(
             "line {} of the check: {}; {}",
@@ -303,8 +334,8 @@ fn parse_check(session: &Session<'_>, source: &str) -> Result<RuleChecks, Reject
     let checks =
         checks.filter(|checks| reads_files(checks) && (!checks.judge || !checks.sites.is_empty()));
     checks.ok_or_else(|| {
-        "use only forbid, require, query, exists, missing and sites, with no `severity` and no \
-         `judge`"
+        "use only forbid, require, forbid_code, require_code, query, exists, missing and sites, \
+         with no `severity` and no `judge`"
             .into()
     })
 }

@@ -54,6 +54,7 @@ pub fn inspect(project: &Project, problems: &mut Problems) {
         ownership(project, problems);
         named_rules(project, problems);
         sites(project, problems);
+        slips(project, problems);
         canary::inspect(project, problems);
     }
     wiring(project, problems);
@@ -61,6 +62,15 @@ pub fn inspect(project: &Project, problems: &mut Problems) {
     globs(project, problems);
     waiver_reasons(project, problems);
     specs(project, problems);
+}
+
+fn slips(project: &Project, problems: &mut Problems) {
+    for rule in project.rules().filter(|rule| !rule.builtin) {
+        let checks = project
+            .checks_of(&rule.id)
+            .map_or(&[][..], |all| &all.checks);
+        checks::slips::report(rule, checks, &project.tree, &mut problems.of(&rule.spec));
+    }
 }
 
 /// What would stop an audit from listing a rule's sites.

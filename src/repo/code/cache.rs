@@ -12,7 +12,7 @@ use super::outline::{Outline, Stored};
 use crate::base::state_dir;
 
 /// Another release may parse differently.
-const PREFIX: &str = concat!("outlines-2-", env!("CARGO_PKG_VERSION"));
+const PREFIX: &str = concat!("outlines-3-", env!("CARGO_PKG_VERSION"));
 
 /// A large cache is several files, so that they load side by side.
 const OUTLINES_PER_PART: usize = 5000;

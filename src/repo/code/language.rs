@@ -21,8 +21,10 @@ pub struct Language {
     pub entry_point: Recognize<EntryKind>,
     /// What stands for `$` in a pattern. It must be valid in a name.
     pub metavariable: char,
-    /// What to put before and after an expression, so that it parses as one.
-    pub around_expression: (&'static str, &'static str),
+    /// What to put before and after a pattern, for each place where it could stand.
+    pub contexts: &'static [(&'static str, &'static str)],
+    /// What a file must have before its code.
+    pub opening: &'static str,
 }
 
 pub enum Declaration {
@@ -57,6 +59,20 @@ impl Declaration {
 }
 
 impl Language {
+    pub fn is_that_of(&self, path: &str) -> bool {
+        let extension = path.rsplit_once('.').map_or("", |(_, extension)| extension);
+        let is_same = |known: &&str| known.eq_ignore_ascii_case(extension);
+        self.extensions.iter().any(is_same)
+    }
+
+    /// A piece of code as a file would hold it.
+    pub fn opened(&self, code: &str) -> String {
+        if code.contains(self.opening.trim_end()) {
+            return code.to_owned();
+        }
+        format!("{}{code}", self.opening)
+    }
+
     /// The name of a declaration within the scopes around it.
     pub fn qualified(&self, scopes: &[String], name: &str) -> String {
         match scopes.last() {

@@ -14,8 +14,8 @@ mod pattern;
 pub mod syntax;
 
 pub use graph::Graph;
-pub use language::EntryKind;
 #[cfg(feature = "review")]
-pub use language::{Declaration, Language};
+pub use language::Declaration;
+pub use language::{EntryKind, Language};
 pub use map::{CodeMap, LazyMap, last_part_of};
-pub use pattern::CodePattern;
+pub use pattern::{CodePattern, Haystack, Source};

@@ -129,6 +129,22 @@ impl Globs {
         })
     }
 
+    /// The extensions that the globs end in, or `None` if one of them leaves that open.
+    pub fn extensions(&self) -> Option<Vec<String>> {
+        let mut extensions = Vec::new();
+        for pattern in self.patterns.iter().filter(|glob| !glob.starts_with('!')) {
+            let last = pattern.rsplit('/').next().unwrap_or(pattern);
+            for name in alternatives(last) {
+                let (stem, extension) = name.rsplit_once('.')?;
+                if stem.is_empty() || !extension.chars().all(char::is_alphanumeric) {
+                    return None;
+                }
+                extensions.push(extension.to_owned());
+            }
+        }
+        Some(extensions)
+    }
+
     pub fn patterns(&self) -> &[String] {
         &self.patterns
     }

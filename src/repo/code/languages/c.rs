@@ -19,7 +19,8 @@ pub const C: Language = Language {
     import,
     entry_point,
     metavariable: 'µ',
-    around_expression: ("int i = ", ";"),
+    contexts: &[("int i = ", ";"), ("void f() { ", " }")],
+    opening: "",
 };
 
 /// A `.h` file may be in either language, and this grammar reads nearly all of C.

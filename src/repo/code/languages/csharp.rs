@@ -22,7 +22,14 @@ pub const LANGUAGE: Language = Language {
     import,
     entry_point,
     metavariable: 'µ',
-    around_expression: ("class C { T t = ", "; }"),
+    contexts: &[
+        ("class C { T t = ", "; }"),
+        ("class C { void F() { ", " } }"),
+        ("class C { ", " }"),
+        ("class C { T t = F(", "); }"),
+        ("[", "] class C {}"),
+    ],
+    opening: "",
 };
 
 fn declaration(path: &[Place], text: &str) -> Option<Declaration> {

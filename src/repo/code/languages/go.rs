@@ -17,7 +17,12 @@ pub const LANGUAGE: Language = Language {
     import,
     entry_point,
     metavariable: 'µ',
-    around_expression: ("package p\nvar _ = ", "\n"),
+    contexts: &[
+        ("package p\nvar _ = ", "\n"),
+        ("package p\nfunc _() {\n", "\n}\n"),
+        ("package p\nvar _ = T{", "}\n"),
+    ],
+    opening: "",
 };
 
 fn declaration(path: &[Place], text: &str) -> Option<Declaration> {

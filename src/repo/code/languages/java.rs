@@ -17,7 +17,12 @@ pub const LANGUAGE: Language = Language {
     import,
     entry_point,
     metavariable: '$',
-    around_expression: ("class C { T t = ", "; }"),
+    contexts: &[
+        ("class C { T t = ", "; }"),
+        ("class C { ", " }"),
+        ("", " class C {}"),
+    ],
+    opening: "",
 };
 
 fn declaration(path: &[Place], text: &str) -> Option<Declaration> {

@@ -8,7 +8,7 @@ pub const LANGUAGE: Language = Language {
     name: "php",
     extensions: &["php"],
     grammar: Grammar {
-        language: || tree_sitter_php::LANGUAGE_PHP_ONLY.into(),
+        language: || tree_sitter_php::LANGUAGE_PHP.into(),
         leads: |node, text| node.is_extra() && source(node, text).starts_with("/**"),
         leads_only_if_adjacent: false,
     },
@@ -17,7 +17,14 @@ pub const LANGUAGE: Language = Language {
     import,
     entry_point,
     metavariable: 'µ',
-    around_expression: ("$_ = ", ";"),
+    contexts: &[
+        ("", ""),
+        ("", ";"),
+        ("[", "];"),
+        ("f(", ");"),
+        ("class C { ", " }"),
+    ],
+    opening: "<?php ",
 };
 
 fn declaration(path: &[Place], text: &str) -> Option<Declaration> {

@@ -17,7 +17,13 @@ pub const LANGUAGE: Language = Language {
     import,
     entry_point,
     metavariable: 'µ',
-    around_expression: ("_ = ", ""),
+    contexts: &[
+        ("_ = ", ""),
+        ("f(", ")"),
+        ("{", "}"),
+        ("", "\ndef f(): pass"),
+    ],
+    opening: "",
 };
 
 fn declaration(path: &[Place], text: &str) -> Option<Declaration> {

@@ -19,7 +19,8 @@ pub const LANGUAGE: Language = Language {
     import,
     entry_point,
     metavariable: 'µ',
-    around_expression: ("_ = ", ""),
+    contexts: &[("_ = ", ""), ("f(", ")")],
+    opening: "",
 };
 
 fn declaration(path: &[Place], text: &str) -> Option<Declaration> {

@@ -19,7 +19,12 @@ pub const LANGUAGE: Language = Language {
     import,
     entry_point,
     metavariable: 'µ',
-    around_expression: ("const C: T = ", ";"),
+    contexts: &[
+        ("const C: T = ", ";"),
+        ("fn f() { ", " }"),
+        ("const C: T = T { ", " };"),
+    ],
+    opening: "",
 };
 
 fn leads(node: Node, _: &str) -> bool {

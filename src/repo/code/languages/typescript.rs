@@ -24,7 +24,13 @@ pub const TYPESCRIPT: Language = Language {
     import,
     entry_point,
     metavariable: '$',
-    around_expression: ("_ = ", ";"),
+    contexts: &[
+        ("_ = ", ";"),
+        ("({", "});"),
+        ("class C { ", " }"),
+        ("", " class C {}"),
+    ],
+    opening: "",
 };
 
 pub const TSX: Language = Language {

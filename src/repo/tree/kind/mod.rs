@@ -77,6 +77,18 @@ impl Tree {
         }
     }
 
+    /// Whether it is the project's own work, and no test or example.
+    pub fn is_shipped(&self, file: &File) -> bool {
+        let path = &file.path;
+        if self.is_test(path) || self.is_illustration(path) || self.is_vendored(path) {
+            return false;
+        }
+        !matches!(
+            self.kind(file),
+            Kind::Generated | Kind::Vendored | Kind::Asset
+        ) || self.is_required_reading(file)
+    }
+
     fn is_untracked_output(&self, file: &File) -> bool {
         !file.is_tracked && folders(&file.path).any(|folder| self.tool_folder(folder).is_some())
     }
