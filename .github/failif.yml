@@ -4,9 +4,11 @@ specs:
   - docs/specs/security*.md
   # These hold the rules that failif ships, and samples for the fuzzer.
   - "!src/repo/spec/baseline.md"
+  - "!src/repo/spec/packs/**"
   - "!src/checks/wiring/rules.md"
   - "!fuzz/seeds/**"
 baseline: true
+extends: [javascript, rust]
 disclose_after: 7d
 exclude:
   - { path: "docs/example/**", reason: "a sample project with its own audit, and seeds that are faults on purpose" }

@@ -21,13 +21,15 @@ def run(argv: list[str], cwd: Path, accepted: tuple[int, ...] = (0,), env: dict[
 
 
 def download(registry: str, name: str, version: str, scratch: Path) -> Path:
-    """`registry` is `crate`, `npm`, `pypi` for a source archive, or `wheel`."""
+    """`registry` is `crate`, `npm`, `debian`, `pypi` for a source archive, or `wheel`."""
     if registry == "crate":
         run(["cargo", "info", f"{name}@{version}"], scratch)
         cargo_home = Path(os.environ.get("CARGO_HOME", Path.home() / ".cargo"))
         return next(cargo_home.glob(f"registry/cache/*/{name}-{version}.crate"))
     if registry == "npm":
         run(["npm", "pack", "--ignore-scripts", f"{name}@{version}"], scratch)
+    elif registry == "debian":
+        run(["apt-get", "download", f"{name}={version}"], scratch)
     else:
         form = "--only-binary" if registry == "wheel" else "--no-binary"
         options = ["--no-deps", "--ignore-requires-python", form, name]
@@ -45,6 +47,8 @@ def fetch(registry: str, name: str, version: str, tree: Path) -> None:
         if registry == "wheel":
             with zipfile.ZipFile(path) as wheel:
                 wheel.extractall(top)
+        elif registry == "debian":
+            run(["dpkg-deb", "--extract", str(path), str(top)], scratch)
         else:
             with tarfile.open(path) as archive:
                 archive.extractall(top, filter="data")

@@ -8,6 +8,7 @@ failif:
     {specs: ["docs/specs/*.md"], baseline: {skip: [BASE9]}, disclose_after: 1h30m}
     {disclose_after: P2W, exclude: null, waivers: [], commands: {}}
     {disclose_after: 2 weeks}
+    {extends: [python, {pack: go, skip: [GO1]}]}
     {exclude: {path: ["docs/**", "!docs/specs/**"], reason: prose, rules: S1}}
     {commands: {wait: [sleep, 1]}}
     {waivers: [{rule: S1, paths: [a.py], match: x, exactly: 2, reason: r, expires: 2020-01-31}]}
@@ -20,6 +21,8 @@ failif:
     {engine: claude}
     {allow_commands: true}
     {specs: []}
+    {extends: [{git: a, commit: main, path: b}]}
+    {extends: [{skip: [GO1]}]}
     {qualitative: no}
     {baseline: null}
     {baseline: [BASE9]}
@@ -93,6 +96,8 @@ check:
     {review: security, files: a, fail_on: never, min_score: 80, current_inputs: true}
     {files: ["**", "!a"], require: 1}
     {files: "**", secrets: keys}
+    {files: "*.py", forbid_code: "f($A)", product_only: true, examples: {fails: [f(a)], passes: g(a)}}
+    {files: "*.py", require_code: {kind: call}}
     [{files: a, secrets: tokens, optional: true}, {files: a, secrets: samples, severity: warning}]
     {files: a.yml, query: $.a, matches: x, except: [$.b]}
     {files: a.yml, query: $.a, equals: null}

@@ -11,8 +11,9 @@ use crate::base::problem::{FileProblems, Problems};
 use crate::base::text::Secrets;
 use crate::repo::config::Config;
 use crate::repo::spec::Rule;
+use crate::repo::spec::packs::vendored;
 use crate::repo::tree::Tree;
-use crate::run::{Answer, Event, Item, Status};
+use crate::run::{Answer, Aspect, Event, Item, Status};
 
 /// The checks of one rule, which must all hold.
 pub struct RuleChecks {
@@ -48,6 +49,9 @@ impl RuleChecks {
                     .push(Check::new(Kind::standalone(Run::in_tree(name)), rule.line));
             }
         }
+        if rule.spec.starts_with(vendored::FOLDER) {
+            all.refuse_commands(&mut problems.of(&rule.spec));
+        }
         all.apply_exclusions(rule, config);
         let lists_sites = |check: &mut Check| matches!(check.kind, Kind::Sites { .. });
         all.sites = all.checks.extract_if(.., lists_sites).collect();
@@ -65,6 +69,17 @@ impl RuleChecks {
             checks: vec![check],
             sites: Vec::new(),
             judge: false,
+        }
+    }
+
+    /// Whoever writes a pack does not choose what runs in the repositories that take it.
+    fn refuse_commands(&self, problems: &mut FileProblems) {
+        for check in &self.checks {
+            if check.aspect() == Aspect::Commands {
+                let message = format!("{} is from a pack, and so cannot run a command", self.rule);
+                let hint = "list it under the pack's `skip`, and write it in a spec of your own";
+                problems.malformed(check.line, message, hint);
+            }
         }
     }
 

@@ -8,7 +8,7 @@ use super::format::ListFormat;
 use super::options::Target;
 use crate::base::console;
 use crate::base::text::{self, escape};
-use crate::jobs::Project;
+use crate::jobs::{Project, vendor};
 use crate::repo::spec::Rule;
 
 #[derive(clap::Subcommand)]
@@ -18,6 +18,9 @@ enum Action {
         after_help = "Example:\n  failif rules compile --engine claude --rule S2 > checks.diff"
     )]
     Compile(super::compile::Args),
+    /// Copy into the tree each pack that `extends` takes from git
+    #[command(after_help = "Example:\n  failif rules vendor")]
+    Vendor(Target),
 }
 
 #[derive(clap::Args)]
@@ -32,14 +35,27 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Exit> {
-    if let Some(Action::Compile(args)) = &args.action {
-        return super::compile::run(args);
+    match &args.action {
+        Some(Action::Compile(args)) => return super::compile::run(args),
+        Some(Action::Vendor(target)) => return copy_packs(target),
+        None => {}
     }
     let project = Project::open(&args.target.directory, false)?;
     if args.format.is_json() {
         console::json(&document(&project))?;
     } else {
         console::out(&table(&project))?;
+    }
+    Ok(Exit::Done)
+}
+
+fn copy_packs(target: &Target) -> Result<Exit> {
+    let paths = vendor::run(&target.directory)?;
+    for path in &paths {
+        console::out(&format!("Wrote {path}\n"))?;
+    }
+    if paths.is_empty() {
+        console::out("`extends` takes no pack from git.\n")?;
     }
     Ok(Exit::Done)
 }

@@ -16,6 +16,7 @@ pub mod runner;
 pub mod runs;
 pub mod scan;
 mod slices;
+pub mod vendor;
 pub mod waive;
 
 pub use project::Project;

@@ -23,6 +23,8 @@ pub struct Project {
     pub config: Config,
     pub specs: Vec<Spec>,
     pub baseline: Option<Spec>,
+    /// The built-in packs that the configuration names.
+    pub packs: Vec<Spec>,
     pub expected: Option<Expected>,
     /// A rule for each section of the expected state.
     state_rules: Option<Spec>,
@@ -77,6 +79,7 @@ impl Project {
         }
         let specs = spec::load(&tree, &config, &mut problems);
         let baseline = spec::baseline(&tree, &config, &mut problems);
+        let packs = spec::packs::built_in(&config, &mut problems);
         let domains = Domains::load(&tree, &specs, &mut problems);
         let expected = Expected::load(&tree, &mut problems);
         let state_rules = expected.as_ref().map(Expected::spec);
@@ -89,6 +92,7 @@ impl Project {
             config,
             specs,
             baseline,
+            packs,
             expected,
             state_rules,
             wiring,
@@ -178,6 +182,7 @@ impl Project {
         let wiring = self.wiring.iter().map(|wiring| &wiring.spec);
         self.specs
             .iter()
+            .chain(&self.packs)
             .chain(&self.baseline)
             .chain(&self.state_rules)
             .chain(wiring)
@@ -186,6 +191,11 @@ impl Project {
 
     pub fn has_written_rules(&self) -> bool {
         self.specs.iter().any(|spec| !spec.rules.is_empty())
+    }
+
+    /// Whether the maintainer has written a rule, or has named a pack.
+    pub fn has_chosen_rules(&self) -> bool {
+        self.has_written_rules() || self.packs.iter().any(|pack| !pack.rules.is_empty())
     }
 
     /// The baseline alone needs no model.
@@ -240,6 +250,9 @@ impl Project {
             && let Some(domain) = self.domains.of_spec(&rule.spec)
         {
             return &domain.name;
+        }
+        if rule.builtin && spec::packs::is_built_in(&rule.spec) {
+            return spec::BASELINE;
         }
         [spec::BASELINE, spec::WIRING]
             .into_iter()

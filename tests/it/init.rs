@@ -370,13 +370,19 @@ fn a_snapshot_is_taken_on_request_and_replaces_none() {
 #[test]
 fn each_starter_rule_passes_on_sound_code_and_fires_on_a_violation() {
     let planted = [
-        ("src/a.rs", "client.danger_accept_invalid_certs(true)"),
-        ("src/a.py", "get(url, verify=False)"),
+        (
+            "src/a.rs",
+            "fn f() { client.danger_accept_invalid_certs(true); }",
+        ),
+        ("src/a.py", "requests.get(url, verify=False)"),
         ("src/b.py", "session.verify = False"),
         ("src/c.py", "note = pickle.loads(body)"),
         ("src/a.ts", "new Agent({ rejectUnauthorized: false })"),
         ("src/b.js", "eval(body)"),
-        ("src/a.go", "tls.Config{InsecureSkipVerify: true}"),
+        (
+            "src/a.go",
+            "var config = tls.Config{InsecureSkipVerify: true}",
+        ),
         ("src/a.rb", "http.verify_mode = OpenSSL::SSL::VERIFY_NONE"),
         ("src/b.rb", "Marshal.load(body)"),
         (
@@ -401,7 +407,7 @@ fn each_starter_rule_passes_on_sound_code_and_fires_on_a_violation() {
         .exits(PASS);
     assert!(
         repo.read(SPEC).contains("## Access")
-            && !Repo::wired("--engine claude").read(SPEC).contains("Rust")
+            && !Repo::wired("--engine claude").read(CONFIG).contains("rust")
     );
     assert_eq!(repo.problems(), [""; 0]);
     repo.failif("check").exits(PASS);
@@ -420,7 +426,7 @@ fn each_starter_rule_passes_on_sound_code_and_fires_on_a_violation() {
         starters.iter().all(|rule| rule["status"] == "FAIL"),
         "{starters:#?}"
     );
-    let cited = json!(starters).to_string();
+    let cited = report["rules"].to_string();
     assert!(
         planted
             .iter()

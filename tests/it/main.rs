@@ -64,6 +64,7 @@ mod markers;
 mod masking;
 mod no_rules;
 mod own_workflows;
+mod packs;
 mod plans;
 mod probes;
 mod publish;

@@ -123,7 +123,7 @@ impl<'p> Planner<'p> {
         let rules = self.rules();
         let mut plan = Plan {
             part: self.selection.part.clone(),
-            baseline_only: !project.has_written_rules()
+            baseline_only: !project.has_chosen_rules()
                 && matches!(project.config.baseline, Baseline::Unset),
             left_out: self.left_out(),
             rules: rules.iter().map(|rule| self.planned(rule)).collect(),
@@ -202,7 +202,7 @@ impl<'p> Planner<'p> {
             doubts.push(Doubt::new(DoubtCode::NoRules, &named.value, message, hint));
         }
         // A run with no rule of any kind is left to the verdict, which raises its own doubt.
-        let only_incidental = !project.has_written_rules()
+        let only_incidental = !project.has_chosen_rules()
             && project.baseline.is_none()
             && project.rules().count() > 0;
         if only_incidental && doubts.is_empty() {
@@ -415,7 +415,7 @@ impl<'p> Planner<'p> {
         let project = self.project;
         let baseline_chosen = matches!(project.config.baseline, Baseline::On { .. });
         let has_rules =
-            project.has_written_rules() || (baseline_chosen && project.rules().next().is_some());
+            project.has_chosen_rules() || (baseline_chosen && project.rules().next().is_some());
         let obstacles = [
             (plan.part.is_some(), "it is only a part"),
             (plan.commit.is_none(), "there is no commit"),

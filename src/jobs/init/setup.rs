@@ -15,6 +15,7 @@ use crate::base::{digest, state_dir};
 use crate::jobs::Project;
 use crate::output::seal;
 use crate::repo::config;
+use crate::repo::spec::packs;
 use crate::repo::tree::CONFIG_PATH;
 
 const STARTER_SPEC: &str = "docs/specs/security.md";
@@ -115,17 +116,11 @@ impl<'s> Setup<'s> {
 
     /// The configuration, rules and domains to start from. Once written, they are the user's.
     fn starters(&self) -> Result<Vec<PlannedFile>> {
-        let project = self.project;
-        let has_domains = project
-            .domains
-            .all
-            .iter()
-            .any(|domain| !domain.file.is_empty());
         let mut wanted = vec![(CONFIG_PATH, "failif.yml")];
-        if !project.has_written_rules() && project.config.specs.is_none() && !has_domains {
+        if self.needs_starter_rules() {
             wanted.push((STARTER_SPEC, "security.md"));
         }
-        if self.choices.engine.is_some() && !has_domains {
+        if self.choices.engine.is_some() && !self.has_domains() {
             wanted.push(("audit-prompts/code.md", "code.md"));
             wanted.push(("audit-prompts/pipeline.md", "pipeline.md"));
         }
@@ -140,6 +135,16 @@ impl<'s> Setup<'s> {
             }
         }
         Ok(files)
+    }
+
+    fn has_domains(&self) -> bool {
+        let domains = &self.project.domains.all;
+        domains.iter().any(|domain| !domain.file.is_empty())
+    }
+
+    fn needs_starter_rules(&self) -> bool {
+        let project = self.project;
+        !project.has_written_rules() && project.config.specs.is_none() && !self.has_domains()
     }
 
     fn workflows(&self) -> Result<Vec<PlannedFile>> {
@@ -187,6 +192,12 @@ impl<'s> Setup<'s> {
         let mut text = before.clone();
         if self.choices.engine.is_none() && config.qualitative {
             text = with_setting(&text, "qualitative", "false")?;
+        }
+        if self.needs_starter_rules() && config.extends.is_empty() {
+            let packs = packs::fitting(&self.project.tree);
+            if !packs.is_empty() {
+                text = with_setting(&text, "extends", &format!("[{}]", packs.join(", ")))?;
+            }
         }
         if let Some(span) = self.disclose_after
             && config::embargo(span) != Ok(config.disclose_after)

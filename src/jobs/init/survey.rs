@@ -8,13 +8,13 @@ use serde::Serialize;
 use crate::base::text::pattern;
 use crate::jobs::Project;
 use crate::repo::code::EntryKind;
-use crate::repo::spec::DEFAULT_SPECS;
+use crate::repo::spec::{DEFAULT_SPECS, packs};
 use crate::repo::tree::kind::{self, LOCKFILES};
 use crate::repo::tree::{Globs, Tree};
 
 #[derive(Serialize)]
 pub struct Survey {
-    languages: Vec<&'static Language>,
+    packs: Vec<&'static str>,
     lockfiles: Vec<&'static str>,
     /// A manifest names a web framework, or the code has a route.
     serves: bool,
@@ -25,87 +25,23 @@ pub struct Survey {
     has_expected_state: bool,
 }
 
-#[derive(Serialize)]
-struct Language {
-    name: &'static str,
-    glob: &'static str,
-    test_command: &'static str,
-    /// How it turns off the verification of certificates.
-    unverified: &'static str,
-    /// How it runs data as code. The templates take the words first and the pattern second.
-    evaluating: Option<(&'static str, &'static str)>,
-}
-
-static LANGUAGES: [Language; 7] = [
-    Language {
-        name: "Rust",
-        glob: "**/*.rs",
-        test_command: "cargo, test, --locked",
-        unverified: r"danger_accept_invalid_(certs|hostnames)\(\s*true",
-        evaluating: None,
-    },
-    Language {
-        name: "Python",
-        glob: "**/*.py",
-        test_command: "python3, -m, pytest",
-        unverified: r"^[^#\n]*(\bverify\s*=\s*False\s*[,)]|\.verify\s*=\s*False\b|\b_create_unverified_context\()",
-        evaluating: Some((
-            "loads a pickle, or YAML that may hold objects",
-            r"^[^#\n]*\b(pickle\.loads?|yaml\.unsafe_load)\(",
-        )),
-    },
-    Language {
-        name: "JavaScript or TypeScript",
-        glob: "**/*.{js,jsx,mjs,cjs,ts,tsx}",
-        test_command: "npm, test",
-        unverified: r"rejectUnauthorized\s*:\s*false|NODE_TLS_REJECT_UNAUTHORIZED\W+0",
-        evaluating: Some((
-            "evaluates a string",
-            r"^[^/*\n]*(^|[^\w.$])(eval|new Function)\(",
-        )),
-    },
-    Language {
-        name: "Go",
-        glob: "**/*.go",
-        test_command: "go, test, ./...",
-        unverified: r"InsecureSkipVerify\s*[:=]\s*true",
-        evaluating: None,
-    },
-    Language {
-        name: "Ruby",
-        glob: "**/*.rb",
-        test_command: "bundle, exec, rake, test",
-        unverified: r"=\s*OpenSSL::SSL::VERIFY_NONE",
-        evaluating: Some((
-            "loads objects from bytes",
-            r"^[^#\n]*\b(Marshal\.load|YAML\.unsafe_load)\b",
-        )),
-    },
-    Language {
-        name: "Java or Kotlin",
-        glob: "**/*.{java,kt}",
-        test_command: "./gradlew, test",
-        unverified: r"NoopHostnameVerifier|ALLOW_ALL_HOSTNAME_VERIFIER|InsecureTrustManagerFactory",
-        evaluating: None,
-    },
-    Language {
-        name: "C#",
-        glob: "**/*.cs",
-        test_command: "dotnet, test",
-        unverified: r"DangerousAcceptAnyServerCertificateValidator",
-        evaluating: None,
-    },
+/// The files of each language, and its usual command for tests.
+const TEST_COMMANDS: [(&str, &str); 7] = [
+    ("**/*.rs", "cargo, test, --locked"),
+    ("**/*.py", "python3, -m, pytest"),
+    ("**/*.{js,jsx,mjs,cjs,ts,tsx}", "npm, test"),
+    ("**/*.go", "go, test, ./..."),
+    ("**/*.rb", "bundle, exec, rake, test"),
+    ("**/*.{java,kt}", "./gradlew, test"),
+    ("**/*.cs", "dotnet, test"),
 ];
 
 impl Survey {
     pub fn of(project: &Project) -> Self {
         let tree = &project.tree;
-        let languages = languages_in(tree);
         Self {
-            test_command: languages
-                .first()
-                .map_or("make, test", |language| language.test_command),
-            languages,
+            test_command: test_command(tree),
+            packs: packs::fitting(tree),
             lockfiles: LOCKFILES
                 .into_iter()
                 .filter(|name| tree.file(name).is_some())
@@ -118,21 +54,19 @@ impl Survey {
     }
 }
 
-/// The languages of the product's code, with the commonest first.
-fn languages_in(tree: &Tree) -> Vec<&'static Language> {
-    let count = |language: &Language| {
-        Globs::one(language.glob).map_or(0, |globs| {
+/// That of the commonest language in the product's code.
+fn test_command(tree: &Tree) -> &'static str {
+    let count = |glob: &str| {
+        Globs::one(glob).map_or(0, |globs| {
             tree.matching(&globs)
                 .filter(|file| tree.is_product_code(&file.path))
                 .count()
         })
     };
-    let mut languages: Vec<_> = LANGUAGES
-        .iter()
-        .filter(|language| count(language) > 0)
-        .collect();
-    languages.sort_by_cached_key(|language| std::cmp::Reverse(count(language)));
-    languages
+    let counted = TEST_COMMANDS.map(|(glob, command)| (count(glob), command));
+    let used = counted.into_iter().rev().filter(|(files, _)| *files > 0);
+    used.max_by_key(|(files, _)| *files)
+        .map_or("make, test", |(_, command)| command)
 }
 
 fn has_route(project: &Project) -> bool {

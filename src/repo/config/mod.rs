@@ -1,5 +1,6 @@
 //! `.github/failif.yml`: what the audited tree may choose. The rest is in [`user`].
 
+mod extends;
 #[cfg(test)]
 mod schema;
 mod severity;
@@ -12,6 +13,7 @@ use std::time::Duration;
 
 use jiff::civil::Date;
 
+pub use extends::{Extension, GitPack, Pack};
 pub use severity::Severity;
 pub use time::{duration, embargo, today};
 pub use waiver::{LONGEST_DOUBT_WAIVER, LONGEST_WAIVER, Waived, Waiver};
@@ -23,10 +25,11 @@ use crate::repo::document::schema::{OneOrMany, Texts, settings_file};
 use crate::repo::document::{self, Data, Fields, Node};
 use crate::repo::tree::{CONFIG_PATH, Globs, Tree};
 
-const KEYS: [&str; 8] = [
+const KEYS: [&str; 9] = [
     "specs",
     "qualitative",
     "baseline",
+    "extends",
     "exclude",
     "commands",
     "disclose_after",
@@ -59,6 +62,9 @@ pub struct Config {
     /// Whether the built-in rules run beside the written ones, or a mapping that skips some.
     #[cfg_attr(test, schemars(schema_with = "schema::baseline", extend("default" = true)))]
     pub baseline: Baseline,
+    /// Packs of rules to add: built-in ones by name, or a team's own from git.
+    #[cfg_attr(test, schemars(with = "OneOrMany<Extension>"))]
+    pub extends: Vec<Extension>,
     /// Paths to leave out of the qualitative pass and the baseline.
     #[cfg_attr(test, schemars(with = "OneOrMany<Exclusion>"))]
     pub exclude: Vec<Exclusion>,
@@ -146,6 +152,11 @@ impl Config {
                 .map(|_| written(&fields, "specs", problems)),
             qualitative: fields.flag("qualitative", problems).unwrap_or(true),
             baseline: baseline(&fields, problems),
+            extends: fields
+                .items("extends")
+                .iter()
+                .filter_map(|item| Extension::read(item, problems))
+                .collect(),
             exclude: fields
                 .items("exclude")
                 .iter()

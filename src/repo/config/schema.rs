@@ -8,7 +8,7 @@ use strum::VariantNames;
 
 use super::user::UserConfig;
 use super::waiver::{DOUBT_KEYS, FINDING_KEYS, OTHER_KEYS};
-use super::{Baseline, LONGEST_DOUBT_WAIVER, LONGEST_WAIVER, Severity, Waiver};
+use super::{Baseline, Extension, LONGEST_DOUBT_WAIVER, LONGEST_WAIVER, Severity, Waiver};
 use crate::repo::document::schema::{Text, Texts, described};
 use crate::repo::tree::Globs;
 
@@ -62,6 +62,36 @@ impl JsonSchema for Baseline {
             "additionalProperties": false,
             "properties": { "skip": skip },
         })
+    }
+}
+
+impl JsonSchema for Extension {
+    fn schema_name() -> Cow<'static, str> {
+        "extension".into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        let skip = described::<Texts>(generator, "The IDs of the pack's rules to leave out.");
+        let mut text = |description| described::<Text>(generator, description);
+        let name = text("The name of a built-in pack, such as python.");
+        let built_in = json!({
+            "type": "object",
+            "required": ["pack"],
+            "additionalProperties": false,
+            "properties": { "pack": name, "skip": skip },
+        });
+        let from_git = json!({
+            "type": "object",
+            "required": ["git", "commit", "path"],
+            "additionalProperties": false,
+            "properties": {
+                "git": text("The URL of the repository. `failif rules vendor` fetches from it."),
+                "commit": { "description": "The whole hash.", "type": "string", "pattern": "^[0-9a-fA-F]{40}$" },
+                "path": text("The file of rules in that repository."),
+                "skip": skip,
+            },
+        });
+        json_schema!({ "anyOf": [name, built_in, from_git] })
     }
 }
 

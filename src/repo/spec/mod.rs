@@ -3,6 +3,7 @@
 mod blocks;
 mod domain;
 mod near_miss;
+pub mod packs;
 mod rules;
 mod unread;
 
@@ -58,6 +59,29 @@ pub struct CheckBlock {
     pub line: usize,
 }
 
+impl Spec {
+    /// Leaves out the rules that the configuration names. `name` is what a message calls the spec.
+    fn skip(&mut self, skipped: &[Located<String>], name: &str, problems: &mut Problems) {
+        let ids: Vec<_> = self.rules.iter().map(|rule| rule.id.clone()).collect();
+        for unknown in skipped
+            .iter()
+            .filter(|skipped| !ids.contains(&skipped.value))
+        {
+            let message = format!("{name} has no rule `{}`", unknown.value);
+            let hint = text::suggest(&unknown.value, &ids);
+            problems.add(
+                ProblemKind::Malformed,
+                CONFIG_PATH,
+                unknown.line,
+                message,
+                hint,
+            );
+        }
+        self.rules
+            .retain(|rule| !skipped.iter().any(|skipped| skipped.value == rule.id));
+    }
+}
+
 impl Rule {
     pub fn heading(&self) -> &str {
         self.headings.last().map_or("", String::as_str)
@@ -75,7 +99,10 @@ impl Rule {
 
 /// The specs that the maintainer wrote. A rule in any other file is a problem.
 pub fn load(tree: &Tree, config: &Config, problems: &mut Problems) -> Vec<Spec> {
-    let specs = read_specs(tree, config, problems);
+    let mut specs = read_specs(tree, config, problems);
+    let vendored = packs::vendored::load(tree, config, problems);
+    specs.retain(|spec| vendored.iter().all(|pack| pack.path != spec.path));
+    specs.extend(vendored);
     unread::report(tree, config, &specs, problems);
     specs
 }
@@ -199,22 +226,7 @@ pub fn baseline(tree: &Tree, config: &Config, problems: &mut Problems) -> Option
         Baseline::On { skip } => skip,
     };
     let mut spec = builtin(BASELINE, &baseline_source(tree), problems);
-    let ids: Vec<_> = spec.rules.iter().map(|rule| rule.id.clone()).collect();
-    for unknown in skipped
-        .iter()
-        .filter(|skipped| !ids.contains(&skipped.value))
-    {
-        let message = format!("the baseline has no rule `{}`", unknown.value);
-        problems.add(
-            ProblemKind::Malformed,
-            CONFIG_PATH,
-            unknown.line,
-            message,
-            text::suggest(&unknown.value, &ids),
-        );
-    }
-    spec.rules
-        .retain(|rule| !skipped.iter().any(|skipped| skipped.value == rule.id));
+    spec.skip(skipped, "the baseline", problems);
     Some(spec)
 }
 

@@ -44,7 +44,7 @@ impl Git {
         (top == root || !git.ignores(root)).then_some(git)
     }
 
-    fn at(root: &Path) -> Self {
+    pub(super) fn at(root: &Path) -> Self {
         Self {
             root: root.to_owned(),
             is_canary: OnceLock::new(),

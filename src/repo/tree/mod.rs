@@ -15,6 +15,7 @@ mod notebook;
 mod overlay;
 mod paths;
 pub mod pattern;
+pub mod remote;
 pub mod scratch;
 pub mod search;
 pub mod secrets;

@@ -1,5 +1,8 @@
 # What failif audits. The rules themselves are in docs/specs/security*.md.
 baseline: true # the built-in rules about workflows and committed secrets
+<% if survey.packs %>
+extends: [<< survey.packs|join(", ") >>] # built-in rules about shells, evaluators, queries and verification
+<% endif %>
 <% if not engine %>
 qualitative: false # no model reads the code
 <% endif %>

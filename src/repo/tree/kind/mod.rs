@@ -80,13 +80,22 @@ impl Tree {
     /// Whether it is the project's own work, and no test or example.
     pub fn is_shipped(&self, file: &File) -> bool {
         let path = &file.path;
-        if self.is_test(path) || self.is_illustration(path) || self.is_vendored(path) {
+        let is_aside = self.is_test(path) || self.is_illustration(path) || self.is_vendored(path);
+        if is_aside || self.is_served_minified(file) {
             return false;
         }
         !matches!(
             self.kind(file),
             Kind::Generated | Kind::Vendored | Kind::Asset
         ) || self.is_required_reading(file)
+    }
+
+    fn is_served_minified(&self, file: &File) -> bool {
+        const LONGEST_MEAN_LINE: usize = 200;
+        let is_minified = |text: String| text.len() > LONGEST_MEAN_LINE * text.lines().count();
+        file.path.ends_with(".js")
+            && places::is_among_static_files(&file.path)
+            && self.text(file).is_ok_and(is_minified)
     }
 
     fn is_untracked_output(&self, file: &File) -> bool {
