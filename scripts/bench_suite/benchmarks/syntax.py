@@ -18,8 +18,8 @@ NAMES = """eval exec compile __import__ input breakpoint os.system os.popen os.e
 os.chown os.setuid os.umask os.putenv os.fork os.kill subprocess.call subprocess.getoutput pickle.load pickle.loads
 marshal.loads shelve.open yaml.load tempfile.mktemp hashlib.md5 hashlib.sha1 random.random random.randint
 ssl.wrap_socket socket.socket shutil.rmtree sys.settrace sys.exit ctypes.CDLL urllib.request.urlopen
-$A.execute $A.extractall $A.raw $A.connect $A.bind $A.send $A.load $A.render""".split()
-PATTERNS = [f"{name}($$$)" for name in NAMES] + [
+$A.execute $A.extractall $A.raw $A.connect $A.bind $A.send $A.load $A.render"""
+PATTERNS = [f"{name}($$$)" for name in NAMES.split()] + [
     "$A($$$, shell=True)",
     "$A($$$, verify=False)",
     "$A($$$, debug=True)",
