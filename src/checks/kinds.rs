@@ -2,8 +2,8 @@
 
 use super::definition::Definition;
 use super::{
-    advisories, exists, forbid, github, history, missing, query, require, review, run, same_as, sarif,
-    secrets, sites, workflow_hazards,
+    advisories, code, exists, forbid, github, history, missing, query, require, review, run,
+    same_as, sarif, secrets, sites, workflow_hazards,
 };
 
 /// A check is of the first kind whose key it has. `same_as` goes with a `query`, and some kinds may
@@ -14,6 +14,8 @@ pub const KINDS: &[Definition] = &[
     workflow_hazards::DEFINITION,
     forbid::DEFINITION,
     require::DEFINITION,
+    code::FORBID,
+    code::REQUIRE,
     secrets::DEFINITION,
     history::DEFINITION,
     exists::DEFINITION,

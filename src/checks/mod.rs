@@ -3,9 +3,11 @@
 mod advisories;
 mod at_least;
 mod check;
+pub mod code;
 mod command;
 mod content;
 mod definition;
+pub mod examples;
 mod exists;
 mod forbid;
 mod git_trace;
@@ -34,10 +36,12 @@ mod secrets;
 mod selection;
 mod sieve;
 pub mod sites;
+pub mod slips;
 pub mod state;
 pub mod wiring;
 mod workflow_hazards;
 pub mod workflows;
+mod yaml_booleans;
 
 pub use check::{Check, secrets_in};
 pub use command::Commands;

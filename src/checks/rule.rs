@@ -2,16 +2,19 @@
 
 use super::advisories::Advisories;
 use super::check::{Check, Kind};
+use super::examples;
 use super::outcome::{Outcome, Reporting};
 use super::parse;
 use super::review::ReviewCheck;
 use super::run::Run;
 use super::wiring::{Flaw, WiringCheck};
-use crate::base::problem::Problems;
+use crate::base::problem::{FileProblems, Problems};
 use crate::base::text::{self, Secrets};
 use crate::repo::config::Config;
 use crate::repo::spec::Rule;
-use crate::run::{Answer, Event, Item, Status};
+use crate::repo::spec::packs::vendored;
+use crate::repo::tree::Tree;
+use crate::run::{Answer, Aspect, Event, Item, Status};
 
 /// The checks of one rule, which must all hold.
 pub struct RuleChecks {
@@ -50,6 +53,9 @@ impl RuleChecks {
                     .push(Check::new(Kind::standalone(Run::in_tree(name)), rule.line));
             }
         }
+        if rule.spec.starts_with(vendored::FOLDER) {
+            all.refuse_commands(&mut problems.of(&rule.spec));
+        }
         all.apply_exclusions(rule, config);
         let lists_sites = |check: &mut Check| matches!(check.kind, Kind::Sites { .. });
         all.sites = all.checks.extract_if(.., lists_sites).collect();
@@ -71,6 +77,17 @@ impl RuleChecks {
         }
     }
 
+    /// Whoever writes a pack does not choose what runs in the repositories that take it.
+    fn refuse_commands(&self, problems: &mut FileProblems) {
+        for check in &self.checks {
+            if check.aspect() == Aspect::Commands {
+                let message = format!("{} is from a pack, and so cannot run a command", self.rule);
+                let hint = "list it under the pack's `skip`, and write it in a spec of your own";
+                problems.malformed(check.line, message, hint);
+            }
+        }
+    }
+
     fn apply_exclusions(&mut self, rule: &Rule, config: &Config) {
         let excused: Vec<_> = config
             .exclude
@@ -87,6 +104,20 @@ impl RuleChecks {
             check.excluded = excluded.clone();
             check.excused = excused.clone();
             check.builtin_in = rule.builtin.then(|| rule.spec.clone());
+        }
+    }
+
+    /// Reports each check that does not suit its files, or that does not treat its examples as stated.
+    pub fn try_out(&self, tree: &Tree, problems: &mut FileProblems) {
+        for check in &self.checks {
+            let Kind::Content { files, test } = &check.kind else {
+                continue;
+            };
+            let mut paths = tree.matching(files).map(|file| file.path.as_str());
+            match test.mistake(&mut paths) {
+                Some(mistake) => problems.malformed(mistake.line, mistake.message, mistake.hint),
+                None => examples::report(check, tree, problems),
+            }
         }
     }
 

@@ -18,6 +18,7 @@ pub mod runs;
 pub mod scan;
 mod slices;
 pub mod triage;
+pub mod vendor;
 pub mod waive;
 
 pub use project::Project;

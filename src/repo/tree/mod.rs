@@ -16,6 +16,7 @@ mod notebook;
 mod overlay;
 mod paths;
 pub mod pattern;
+pub mod remote;
 mod revision;
 pub mod scratch;
 pub mod search;
