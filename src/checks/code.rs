@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::check::Kind;
 use super::content::{ContentCheck, Mistake, WholeFile};
 use super::definition::{self, Definition, EXAMPLES, FILES, Key, PRODUCT_ONLY, ValueType};
-use super::outcome::{Outcome, Violation};
+use super::outcome::{Message, Outcome, Violation};
 use crate::base::problem::FileProblems;
 use crate::base::text::{self, Secret};
 use crate::repo::code::{CodePattern, Haystack, Language, Source, languages};
@@ -182,7 +182,7 @@ impl ContentCheck for Code {
         });
         if !self.requires_a_match() {
             for hit in Window::whole(text).hits_at(found.spans.into_iter()) {
-                let violation = || Violation::of_hit(path, &hit, "this code is forbidden");
+                let violation = || Violation::of_hit(path, &hit, Message::AfterRule(String::new()));
                 outcome.add(path, hit.line, violation);
             }
             // An empty file, such as `py.typed`, has no code in any language.

@@ -95,7 +95,7 @@ impl History {
             let cause = "the search of the history was stopped before its end";
             outcome.merge(undecided("history-timed-out", cause, "raise --deadline"));
         }
-        if git.is_shallow()? {
+        if git.is_shallow() {
             let cause = "this clone is shallow, so most of the history was not searched";
             let hint = "run `git fetch --unshallow`, or give the checkout `fetch-depth: 0`";
             outcome.merge(undecided("shallow-history", cause, hint));

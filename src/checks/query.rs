@@ -173,7 +173,7 @@ impl ContentCheck for Query {
             self.examine(parsed, is_secret, outcome);
             let examine =
                 |other: &Parsed, outcome: &mut Outcome| self.examine(other, false, outcome);
-            super::yaml_booleans::doubt(&self.source, parsed, examine, outcome);
+            super::yaml_booleans::doubt(&self.selection.source, parsed, examine, outcome);
         }
         // If the query did not finish, any line could hold what it would have selected.
         if is_secret && !outcome.doubts.is_empty() {

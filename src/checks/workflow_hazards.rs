@@ -5,8 +5,8 @@ use strum::VariantNames;
 use super::check::Kind;
 use super::content::{ContentCheck, Search, WholeFile};
 use super::definition::{self, Definition, FILES, Key, ValueType};
-use super::forbid::{FORBID, FORBIDDEN, Forbid, UNLESS};
-use super::outcome::Outcome;
+use super::forbid::{FORBID, Forbid, UNLESS};
+use super::outcome::{Message, Outcome};
 use super::workflows::model::Workflow;
 use super::workflows::{self, Analysis, Hazard, Site, is_workflow};
 use crate::base::problem::FileProblems;
@@ -100,7 +100,7 @@ fn search_scripts(analysis: &Analysis, search: &Search, forbid: &Forbid, outcome
                 }
                 let site = whole.part(hit.span());
                 outcome.add(path, script.line, || {
-                    let violation = site.violation(FORBIDDEN);
+                    let violation = site.violation(Message::AfterRule(String::new()));
                     if analysis.files.samples.contains(path) {
                         violation.only_a_warning()
                     } else {

@@ -95,7 +95,7 @@ fn fix(args: &Args) -> Result<()> {
     let project = Project::open(&args.target.directory, false)?;
     let selection = args.part.select(&project, None)?;
     let planner = Planner::new(RunKind::Check, &project, &selection);
-    let (report, _) = audit::check(&planner, &runner, false)?;
+    let report = audit::check(&planner, &runner, false)?.report();
     for Repaired { path, line, result } in repair::run(&project.tree, &report)? {
         let said = result.unwrap_or_else(|why| format!("left for you to fix: {why}"));
         let said = format!("{path}:{line}: {said}");

@@ -140,6 +140,7 @@ impl<'b> Bench<'b> {
             shaped: &shapes::find(&decoded),
             is_secret: false,
             may_match: true,
+            workflows: &Default::default(),
         };
         let mut outcome = Outcome::default();
         self.test.search(&search, &mut outcome);

@@ -7,7 +7,7 @@ use strum::{EnumString, VariantNames};
 
 use super::model::{Workflow, WorkflowJob};
 use crate::base::text::Lines;
-use crate::checks::outcome::{MOST_PER_FILE, Violation};
+use crate::checks::outcome::{MOST_PER_FILE, Message, Violation};
 use crate::repo::document::Node;
 use crate::repo::tree::search::Window;
 
@@ -88,7 +88,7 @@ impl<'w> Site<'w> {
     }
 
     /// It quotes the line of the value, as a `query` with `forbid` does.
-    pub fn violation(&self, message: &str) -> Violation {
+    pub fn violation(&self, message: Message) -> Violation {
         let path = &self.workflow.path;
         let line = self.line();
         let window = Window::whole(self.value());
@@ -97,7 +97,7 @@ impl<'w> Site<'w> {
                 hit.line = line;
                 Violation::of_hit(path, &hit, message)
             }
-            None => Violation::at(path, line, "", message.to_owned()),
+            None => Violation::at(path, line, "", message),
         }
     }
 
@@ -111,7 +111,7 @@ impl<'w> Site<'w> {
 impl Hazards {
     /// What is not exploitable only warns, whatever the check's severity.
     pub fn add(&mut self, hazard: Hazard, site: &Site, is_exploitable: bool, message: &str) {
-        let found = || (site.violation(message), site.line());
+        let found = || (site.violation(message.to_owned().into()), site.line());
         self.insert(
             hazard,
             site.workflow,

@@ -236,11 +236,6 @@ impl Git {
         .is_ok()
     }
 
-    pub fn is_shallow(&self) -> bool {
-        self.line(&["rev-parse", "--is-shallow-repository"])
-            .is_some_and(|answer| answer == "true")
-    }
-
     pub fn is_canary(&self) -> bool {
         *self.is_canary.get_or_init(|| {
             self.line(&["config", "--local", "--get", CANARY_SETTING])

@@ -22,9 +22,10 @@ pub struct Version {
 }
 
 impl Git {
-    pub fn is_shallow(&self) -> Result<bool> {
-        let answer = self.run(&["rev-parse", "--is-shallow-repository"])?;
-        Ok(answer.stdout.trim_ascii() != b"false")
+    /// If git cannot say, the history is not known to be whole.
+    pub fn is_shallow(&self) -> bool {
+        self.line(&["rev-parse", "--is-shallow-repository"])
+            .is_none_or(|answer| answer != "false")
     }
 
     /// Each version under the root that `HEAD` descends from, oldest first.
