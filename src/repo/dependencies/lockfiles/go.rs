@@ -10,13 +10,16 @@ use crate::repo::dependencies::version::Scheme;
 /// From this version on, `go.mod` lists every module that provides a package.
 const COMPLETE_SINCE: &str = "1.17";
 
+/// The name and the version on one side of a `=>`.
+type Side<'t> = (&'t str, Option<&'t str>);
+
 #[derive(Default)]
 struct Module<'t> {
     is_named: bool,
     language: Option<&'t str>,
     required: Vec<Requirement<'t>>,
     /// What stands in for a module, at one version or at any. A folder has no version.
-    replaced: HashMap<(&'t str, Option<&'t str>), (&'t str, Option<&'t str>)>,
+    replaced: HashMap<Side<'t>, Side<'t>>,
 }
 
 struct Requirement<'t> {
