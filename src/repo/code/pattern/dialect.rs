@@ -87,7 +87,7 @@ impl Dialect {
                 readings.push(json!({ "pattern": reading }));
             }
         }
-        if readings.is_empty() {
+        if readings.is_empty() || pattern.is_empty() {
             return Err(does_not_parse(pattern));
         }
         Ok(readings)

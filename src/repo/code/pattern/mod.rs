@@ -135,7 +135,7 @@ mod tests {
                 "<?php new Task();",
             ),
             ("a.py", constrained.clone(), "halt()", "stop(1)"),
-            ("a.py", constrained, "run(1)", "run(2)"),
+            ("a.py", constrained, "run(1)", "walk(1)"),
             ("a.py", loose, "other(2)", ""),
             ("a.py", either.clone(), "SeLect", "elect"),
             ("a.py", either, "aſK", "as"),
