@@ -17,7 +17,7 @@ enum Action {
     #[command(
         after_help = "Example:\n  failif rules compile --engine claude --rule S2 > checks.diff"
     )]
-    Compile(super::compile::Args),
+    Compile(Box<super::compile::Args>),
     /// Copy into the tree each pack that `extends` takes from git
     #[command(after_help = "Example:\n  failif rules vendor")]
     Vendor(Target),

@@ -47,7 +47,7 @@ const CONFIGURATION: &str = "cfg cnf conf config csproj dockerfile env fsproj gr
     properties props targets tfvars toml vbproj xml yaml yml";
 const DOCUMENTATION: &str = "adoc markdown md mdx rst txt";
 const DATA: &str = "csv geojson jsonl log map ndjson po pot snap svg tsv";
-const ASSETS: &str = "avif bmp eot flac gif ico jpeg jpg mov mp3 mp4 ogg otf pdf png psd tif tiff ttf wav webm webp \
+const ASSETS: &str = "avif bmp eot flac gif gz ico jpeg jpg mov mp3 mp4 ogg otf pdf png psd tif tiff ttf wav webm webp \
     woff woff2";
 
 const BUILD_SCRIPTS: [&str; 6] = [
