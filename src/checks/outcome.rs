@@ -80,6 +80,7 @@ struct Downgrade {
 }
 
 impl Violation {
+    /// `context` is quoted, and is what a waiver matches. If it is empty, the message is.
     pub(super) fn at(path: &str, line: usize, context: &str, message: impl Into<Message>) -> Self {
         let kept = &context[..context.floor_char_boundary(LONGEST_CONTEXT)];
         let place = Some(Place {

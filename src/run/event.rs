@@ -38,7 +38,7 @@ pub enum Event {
         beyond: usize,
         lines: usize,
     },
-    /// A file that was asked for and could not be shown. Its absence may have shaped the answer.
+    /// A reply depended on this file's content or absence, and did not show it. Its absence may have shaped the answer.
     Missed {
         path: String,
     },
