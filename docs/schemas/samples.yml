@@ -47,6 +47,8 @@ failif:
   lists:
     "": "{zzzzzzzz: 1}"
     /definitions/baseline: "{baseline: {zzzzzzzz: 1}}"
+    /definitions/extension/anyOf/1: "{extends: [{pack: python, zzzzzzzz: 1}]}"
+    /definitions/extension/anyOf/2: "{extends: [{git: a, zzzzzzzz: 1}]}"
     /definitions/exclusion: "{exclude: [{zzzzzzzz: 1}]}"
     /definitions/waiver: "{waivers: [{zzzzzzzz: 1}, {finding: a, zzzzzzzz: 1}, {doubt: a, zzzzzzzz: 1}]}"
 
@@ -146,6 +148,8 @@ check:
     {files: a, sites: {regex: x, code: y}}
   lists:
     /definitions/check: "{zzzzzzzz: 1}"
+    /definitions/check/properties/examples: "{files: a, forbid: a, examples: {zzzzzzzz: a}}"
+    /definitions/check/properties/same_as: "{files: a, query: $.a, same_as: {zzzzzzzz: a}}"
     /definitions/check/properties/secrets: "{files: a, secrets: zzzzzzzz}"
     /definitions/check/properties/review: "{files: a, review: zzzzzzzz}"
     /definitions/check/properties/sites/anyOf/1: "{files: a, sites: {zzzzzzzz: a}}"

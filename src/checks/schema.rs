@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::{Map, Value, json};
 
-use super::definition::{Definition, Presence, ValueType};
+use super::definition::{Definition, Key, Presence, ValueType};
 use super::kinds::KINDS;
 use super::parse::{Block, COMMON_KEYS};
 use crate::base::schema::assert_published;
@@ -44,8 +44,7 @@ fn reference(name: &str) -> Value {
 fn check() -> Value {
     let mut properties = Map::new();
     for key in KINDS.iter().flat_map(Definition::keys).chain(&COMMON_KEYS) {
-        let mut property = value(key.value);
-        property["description"] = key.description.into();
+        let property = property(key);
         let earlier = properties.insert(key.name.into(), property.clone());
         assert!(
             earlier.is_none_or(|earlier| earlier == property),
@@ -93,16 +92,24 @@ fn kind(definition: &Definition) -> Value {
     schema
 }
 
+fn property(key: &Key) -> Value {
+    let mut property = value(key.value);
+    property["description"] = key.description.into();
+    property
+}
+
 fn value(value_type: ValueType) -> Value {
     match value_type {
         ValueType::Any => json!({}),
         ValueType::Code => json!({ "type": ["string", "object"], "minLength": 1 }),
         ValueType::Examples => {
             let text = json!({ "type": ["string", "number", "boolean"] });
-            let texts = json!({ "anyOf": [{ "type": ["array", "null"], "items": text }, text] });
+            let texts = |description: &str| json!({ "anyOf": [{ "type": ["array", "null"], "items": text }, text], "description": description });
+            let fails = texts("Files that the check must fail.");
+            let passes = texts("Files that the check must pass.");
             json!({
                 "type": "object",
-                "properties": { "fails": texts, "passes": texts },
+                "properties": { "fails": fails, "passes": passes },
                 "additionalProperties": false,
             })
         }
@@ -131,7 +138,7 @@ fn value(value_type: ValueType) -> Value {
             json!({ "anyOf": [{ "enum": ["entry-points", "files"] }, pattern] })
         }
         ValueType::Keys(keys) => {
-            let properties = keys.iter().map(|key| (key.name, value(key.value)));
+            let properties = keys.iter().map(|key| (key.name, property(key)));
             let required = keys.iter().filter(|key| key.presence == Presence::Required);
             json!({
                 "type": "object",

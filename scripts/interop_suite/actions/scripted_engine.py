@@ -1,8 +1,8 @@
 """A `command` engine for the fixture. The folder that it is given holds `script.json`, and gets `calls`.
 
 The script maps a unit, or `*`, to what each call about it does: `kill`, or the status to give S1. The last entry
-repeats. It also finds a WARNING and prints its key, so that every run has something to leak. Each `eval` in `LEGACY` is a
-BLOCKER. It confirms each finding that it is shown, unless the tree has `FIX`.
+repeats. It also finds a WARNING and prints its key, so that every run has something to leak. Each `eval` in `LEGACY` is
+a BLOCKER. It confirms each finding that it is shown, unless the tree has `FIX`.
 """
 
 import json

@@ -101,7 +101,7 @@ pub fn suggest(name: &str, known: &[impl AsRef<str>]) -> String {
     match nearest(name, known.iter().map(AsRef::as_ref)) {
         Some(near) => format!("did you mean `{near}`?"),
         None if known.is_empty() => "there are none to choose from".into(),
-        None => format!("use one of: {}", some_of(known, 30)),
+        None => format!("use one of: {}", some_of(known, 50)),
     }
 }
 
