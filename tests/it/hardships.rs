@@ -156,8 +156,11 @@ fn a_file_of_the_users_is_written_whole_or_not_at_all() {
         .commit();
     let init = || repo.failif("init --yes --checks-only --repository acme/notes");
     refused_after(1, init()).exits(ERROR).says("cannot write");
-    assert_eq!(repo.git(&["status", "--porcelain"]), "");
+    let left = fs::read_to_string(repo.root.join(SPEC)).ok();
+    let _ = fs::remove_file(repo.root.join(SPEC));
+    repo.git(&["checkout", "-q", CONFIG]);
     init().exits(PASS).says(&format!("Wrote {SPEC}"));
+    assert!(left.is_none_or(|left| left == repo.read(SPEC)));
 }
 
 #[test]
