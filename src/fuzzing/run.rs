@@ -25,6 +25,7 @@ pub fn plan(task: Task) -> Plan {
 
 pub fn judge(plan: &Plan, journal: Journal) -> Report {
     let record = Record {
+        earlier: None,
         journals: vec![Some(journal)],
         judges: Default::default(),
         doubts: Vec::new(),

@@ -178,3 +178,17 @@ fn a_pack_brings_no_command_and_no_waiver() {
     repo.write("src/old.py", "legacy(1)\n");
     assert_eq!(failed(&repo), ["TEAM1"]);
 }
+
+#[test]
+fn a_pack_leaves_out_a_large_bundle_among_a_sites_files_and_no_other_script() {
+    let script = format!("eval(req.body.sum);\n{}", "// More.\n".repeat(25_000));
+    for (path, expected) in [
+        ("site/assets/index-C9RwZJzT.mjs", PASS),
+        ("server/index.mjs", FAIL),
+    ] {
+        let repo = Repo::new();
+        repo.write(CONFIG, "extends: [javascript]\n")
+            .write(path, &script);
+        repo.failif("check --rule JS2").exits(expected);
+    }
+}

@@ -51,7 +51,7 @@ impl Files {
                     } else {
                         &mut aside
                     };
-                    kept.insert(path.to_owned(), obstacle);
+                    kept.insert(path.to_owned(), *obstacle);
                 }
             }
         }
@@ -127,7 +127,7 @@ fn is_named_action(path: &str) -> bool {
 }
 
 struct Unread {
-    obstacle: Obstacle,
+    obstacle: Box<Obstacle>,
     /// It is false for a template, and for a file that only shares an action's name.
     may_run: bool,
 }
@@ -139,7 +139,7 @@ fn read(tree: &Tree, file: &File) -> Result<Vec<Workflow>, Unread> {
     let path = file.path.as_str();
     let hint = "mend the file, or leave it out of the check";
     let unread = |code, cause: String, may_run| Unread {
-        obstacle: Obstacle::new(code, path, cause, hint),
+        obstacle: Box::new(Obstacle::new(code, path, cause, hint)),
         may_run,
     };
     let source = text_of(tree, file).map_err(|error| {

@@ -25,7 +25,9 @@ use std::path::Path;
 use anyhow::{Result, anyhow, bail};
 
 pub use backend::{Closed, Comment, Issue, Labelling, LedgerBackend, Manifest, Reason};
-pub use decision::{Decision, LONGEST_REASON, Order};
+#[cfg(feature = "review")]
+pub use decision::Decision;
+pub use decision::{LONGEST_REASON, Order};
 pub use drafts::{Draft, HandFiled};
 pub use entry::Entry;
 pub use export::Export;

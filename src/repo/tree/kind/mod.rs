@@ -81,7 +81,7 @@ impl Tree {
     pub fn is_shipped(&self, file: &File) -> bool {
         let path = &file.path;
         let is_aside = self.is_test(path) || self.is_illustration(path) || self.is_vendored(path);
-        if is_aside || self.is_served_minified(file) {
+        if is_aside || self.is_served_bundle(file) {
             return false;
         }
         !matches!(
@@ -90,12 +90,12 @@ impl Tree {
         ) || self.is_required_reading(file)
     }
 
-    fn is_served_minified(&self, file: &File) -> bool {
+    fn is_served_bundle(&self, file: &File) -> bool {
         const LONGEST_MEAN_LINE: usize = 200;
         let is_minified = |text: String| text.len() > LONGEST_MEAN_LINE * text.lines().count();
-        file.path.ends_with(".js")
+        matches!(file.path.rsplit('.').next(), Some("js" | "mjs" | "cjs"))
             && places::is_among_static_files(&file.path)
-            && self.text(file).is_ok_and(is_minified)
+            && (file.size() > LARGEST_READING || self.text(file).is_ok_and(is_minified))
     }
 
     fn is_untracked_output(&self, file: &File) -> bool {
