@@ -196,11 +196,14 @@ export class FindingList {
   #reveal() {
     const index = this.#index;
     if (index >= 0) this.#viewport.reveal(index);
-    this.#viewport.redraw();
+    this.#pointAtCurrent();
   }
 
+  /** Only the mark moves, since drawing the rows again would take most of a frame. */
   #pointAtCurrent() {
-    const row = this.#scroller.querySelector(".current");
+    const row = this.#scroller.querySelector(`#${this.#id}-${this.#index}`);
+    this.#scroller.querySelector(".current")?.classList.remove("current");
+    row?.classList.add("current");
     if (row) this.#scroller.setAttribute("aria-activedescendant", row.id);
     else this.#scroller.removeAttribute("aria-activedescendant");
   }
@@ -234,7 +237,7 @@ export class FindingList {
     const isSelected = this.#selected.has(row.id);
     const attributes = {
       id: `${this.#id}-${index}`,
-      class: row.id === this.#current ? "finding current" : "finding",
+      class: "finding",
       role: "option",
       "aria-selected": isSelected,
       "aria-posinset": index + 1,
