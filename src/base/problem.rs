@@ -7,7 +7,7 @@ use std::ops::Range;
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use serde::Serialize;
 
-use crate::base::text::{self, escape};
+use crate::base::text::{self, Secrets, escape};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -119,17 +119,19 @@ impl Problems {
         } else {
             Level::ERROR
         };
-        let title = escape::line(&text::clip(&problem.message, 600));
+        let secrets = Secrets::credentials();
+        let title = escape::line(&text::clip(&secrets.mask(&problem.message), 600));
         let group = Group::with_title(level.primary_title(title));
         let source = self
             .sources
             .get(&problem.path)
             .and_then(|text| text.lines().nth(problem.line.saturating_sub(1)));
+        let source = secrets.mask(source.unwrap_or_default());
         let group = point_at(
             group,
             &problem.path,
             problem.line,
-            source.unwrap_or_default(),
+            &source,
             AnnotationKind::Primary,
         );
         renderer.render(&[group.element(Level::HELP.message(escape::lines(&problem.hint)))])

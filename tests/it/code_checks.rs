@@ -182,3 +182,25 @@ fn product_only_leaves_out_what_does_not_ship() {
     let outcome = repo.failif("check").json().exits(FAIL);
     assert_eq!(first_rule(&outcome), ["FAIL", "lib/small.py 2"]);
 }
+
+#[test]
+fn a_gap_may_be_empty_and_a_string_may_have_either_quote() {
+    let repo =
+        Repo::with_check("files: lib/*\nforbid_code: run($$$, shell=True, $$$, mode=\"w\", $$$)");
+    let calls = "run(c, shell=True, mode='w')\nrun(c, shell=True, a=1, mode=\"w\", b=2)\nrun(c, shell=True, mode='r')\n";
+    let checked = repo
+        .write("lib/a.py", calls)
+        .failif("check")
+        .json()
+        .exits(FAIL);
+    assert_eq!(first_rule(&checked), ["FAIL", "lib/a.py 1", "lib/a.py 2"]);
+}
+
+#[test]
+fn an_error_in_a_spec_does_not_print_a_token() {
+    let token = format!("ghp_{}", "R8mQ2vXw7LpT4nZc9KdY3hBf6JsA1gUe5WoV");
+    let repo = Repo::with_check(&format!(
+        "{{ files: src/**, forbid_code: f($A), examples: {{ passes: ['f(\"{token}\")'] }} }}"
+    ));
+    repo.failif("check").exits(ERROR).hides(&token);
+}

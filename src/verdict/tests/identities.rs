@@ -128,6 +128,33 @@ fn a_finding_on_file_keeps_its_entrys_key_and_no_other_takes_it() {
     }
 }
 
+#[test]
+fn a_released_entry_gives_its_key_only_to_the_one_finding_that_it_quotes() {
+    let faults = [fault("sql", "read:a"), fault("sql", "read:b")];
+    let longer = format!("return {QUOTE}");
+    for (quote, found, expected) in [
+        (QUOTE, 1, 1),
+        ("eval(", 1, 1),
+        (longer.as_str(), 1, 1),
+        ("exec(request)", 1, 0),
+        ("", 1, 0),
+        (QUOTE, 2, 0),
+    ] {
+        let mut filed = OpenEntry {
+            key: key("cause"),
+            ..entry(Route::Unbound)
+        };
+        filed.places[0].quote = quote.into();
+        let events: Vec<_> = faults[..found]
+            .iter()
+            .map(|it| reported(Blocker, it))
+            .collect();
+        let report = Fixture::passing(events).entry(filed).report();
+        let keyed = report.findings.iter().filter(|it| it.key == key("cause"));
+        assert_eq!(keyed.count(), expected, "{quote}, among {found}");
+    }
+}
+
 proptest! {
     #![proptest_config(seeded())]
 

@@ -101,6 +101,9 @@ pub fn in_shell(
     };
     let reading = match quoting {
         Some(Quoting::Double | Quoting::Document | Quoting::Comment) => format!("${{{name}}}"),
+        Some(Quoting::Single) if source[..span.start].contains("$'") => {
+            return Err("a string in `$'…'` would lose its escapes");
+        }
         Some(Quoting::Single) => return Ok(in_single_quotes(source, span, name)),
         Some(Quoting::Bare)
             if Expression::parse(embedded.source)

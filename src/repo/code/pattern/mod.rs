@@ -4,6 +4,7 @@ mod damage;
 mod dialect;
 mod needs;
 mod source;
+mod spellings;
 
 use std::ops::Range;
 
@@ -33,7 +34,13 @@ impl CodePattern {
     pub fn compile(written: &Value, language: &'static Language) -> Result<Self, String> {
         let dialect = Dialect(language);
         let mut core = match written {
-            Value::String(pattern) => json!({ "rule": { "pattern": pattern } }),
+            Value::String(pattern) => {
+                let rule_of = |spelling: &String| json!({ "pattern": spelling });
+                let parses =
+                    |it: &String| it == pattern || dialect.spell_out(&mut rule_of(it)).is_ok();
+                let spellings = spellings::of(pattern, language).into_iter().filter(parses);
+                json!({ "rule": { "any": Vec::from_iter(spellings.map(|it| rule_of(&it))) } })
+            }
             _ if written.get("rule").is_some() => written.clone(),
             _ => json!({ "rule": written }),
         };
