@@ -109,6 +109,24 @@ fn actions_that_call_each_other_many_times_meet_a_limit() {
 }
 
 #[test]
+fn no_length_or_depth_of_a_script_hides_what_it_sets() {
+    let long = "if (a) a = { a, b: a.b }; ".repeat(5_000);
+    let deep = format!("{}a{}", "[".repeat(20_000), "]".repeat(20_000));
+    for (code, value) in [(long.as_str(), "a"), ("", deep.as_str())] {
+        let script = format!("let a = context.payload.issue.title; {code} return {value}");
+        let steps = format!(
+            "      - id: a\n        uses: actions/github-script@{}\n        with:\n          script: |\n            {script}\n",
+            "a".repeat(40)
+        );
+        let used = "      - run: echo ${{ steps.a.outputs.result }}\n";
+        let repo = Repo::bare();
+        let opening = "on: issues\npermissions: {}\njobs:\n  a:\n    steps:\n";
+        repo.write(WORKFLOW, [opening, &steps, used].concat());
+        repo.failif("check").exits(FAIL).says("BASE1");
+    }
+}
+
+#[test]
 fn a_containers_password_is_shown_nowhere() {
     let repo = Repo::bare();
     let container = "{ image: build, credentials: { username: me, password: open-sesame } }";
