@@ -131,7 +131,7 @@ fn perform(action: &Action, ledger: &ChosenLedger, output: &Listing) -> operatio
             fixed_in,
             public_summary,
         } => {
-            let unfixed = ledger.close(&Closing {
+            let advice = ledger.close(&Closing {
                 entry,
                 reason: if *dismissed {
                     Reason::NotPlanned
@@ -141,15 +141,13 @@ fn perform(action: &Action, ledger: &ChosenLedger, output: &Listing) -> operatio
                 fixed_in: *fixed_in,
                 public_summary: public_summary.as_deref(),
             })?;
-            if let Some(key) = unfixed.filter(|_| !output.is_public()) {
+            if let Some(key) = advice.unfixed.filter(|_| !output.is_public()) {
                 console::err(&format!(
                     "warning: the code that this BLOCKER cites has not changed, so an audit that finds it \
                      again will fail; to let it stand, run `failif triage {key} --as accepted --reason TEXT`"
                 ));
             }
-            if !output.is_public()
-                && let Some(prevention) = ledger.prevention(&ledger.entry(entry)?.0)
-            {
+            if let Some(prevention) = advice.prevention.filter(|_| !output.is_public()) {
                 output.print(&json!({ "prevention": prevention }), &prevention.lines())?;
             }
         }

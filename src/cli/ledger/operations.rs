@@ -14,7 +14,7 @@ use crate::output::ledger::{
     Draft, Entry, Export, HandFiled, Ledger, LedgerBackend, Local, Manifest, NotPrivate, Reason,
 };
 use crate::repo::config::{self, Severity};
-use crate::repo::tree::{self, Git};
+use crate::repo::tree::{self, Git, Tree};
 
 pub enum Error {
     /// The ledger could not be read or written, which is not the user's mistake.
@@ -59,6 +59,14 @@ pub struct Closing<'c> {
     /// The pull request that fixed it.
     pub fixed_in: Option<u64>,
     pub public_summary: Option<&'c str>,
+}
+
+/// What to tell whoever has closed an entry.
+#[derive(Default)]
+pub struct Advice {
+    /// The entry's key, if it looks unfixed.
+    pub unfixed: Option<String>,
+    pub prevention: Option<Prevention>,
 }
 
 /// The ledger that the user chose for a repository.
@@ -109,27 +117,11 @@ impl<'c> ChosenLedger<'c> {
             .issue
             .closed
             .filter(|closed| closed.reason == Reason::Completed)?;
-        let (project, _problems) = Project::inspect(&self.root, false).ok()?;
-        Prevention::of(entry, &project)
-    }
-
-    /// Whether the entry is an open BLOCKER that the next audit is likely to find again.
-    fn looks_unfixed(&self, entry: &Entry) -> bool {
-        let decision = entry.standing_decision(config::today());
-        let is_no_fault = decision.is_some_and(|it| it.triage.disposition.rests_on_the_code());
-        if !entry.is_open() || entry.severity < Severity::Blocker || is_no_fault {
-            return false;
-        }
-        let Ok((project, _problems)) = Project::inspect(&self.root, false) else {
-            return false;
-        };
-        // Whole files are compared, because comparing definitions would put every grammar in failif-ledger.
-        let last = entry.sightings.iter().rfind(|seen| !seen.files.is_empty());
-        last.is_some_and(|seen| seen.changed_files(&project.tree).next().is_none())
+        Prevention::of(entry, &self.project().ok()?)
     }
 
     pub fn snapshot(&self) -> Result<Snapshot> {
-        let (project, _problems) = Project::inspect(&self.root, false)?;
+        let project = self.project()?;
         Snapshot::take(&*self.open(&self.root)?, &project.config.waivers).map_err(Error::of_backend)
     }
 
@@ -153,18 +145,29 @@ impl<'c> ChosenLedger<'c> {
         self.file(&[draft], &files, &project)
     }
 
-    /// Closing an entry that is closed already only adds the comments. Returns the entry's key if
-    /// it looks unfixed.
-    pub fn close(&self, closing: &Closing) -> Result<Option<String>> {
+    /// Closing an entry that is closed already only adds the comments.
+    pub fn close(&self, closing: &Closing) -> Result<Advice> {
         if self.ledger != Ledger::Local {
             let hint = "close it there, as completed or not planned";
             return Err(anyhow::anyhow!("failif never closes an issue on GitHub; {hint}").into());
         }
         let (entry, _) = self.entry(closing.entry)?;
-        let looks_unfixed = self.looks_unfixed(&entry);
         let backend = Local::open(&self.root).map_err(Error::of_backend)?;
         backend.retry_if_unsure(&mut || closing.apply(&backend))?;
-        Ok(looks_unfixed.then_some(entry.key))
+        let Ok(project) = self.project() else {
+            return Ok(Advice::default());
+        };
+        let fixed = (closing.reason == Reason::Completed).then_some(&entry);
+        Ok(Advice {
+            prevention: fixed.and_then(|entry| Prevention::of(entry, &project)),
+            unfixed: looks_unfixed(&entry, &project.tree).then_some(entry.key),
+        })
+    }
+
+    /// As much of the set-up as can be read.
+    fn project(&self) -> anyhow::Result<Project> {
+        let (project, _problems) = Project::inspect(&self.root, false)?;
+        Ok(project)
     }
 
     fn file(&self, drafts: &[Draft], files: &Manifest, project: &Project) -> Result<Filed> {
@@ -250,6 +253,18 @@ impl Closing<'_> {
         console::err(&format!("Closed entry {number}."));
         Ok(())
     }
+}
+
+/// Whether the entry is an open BLOCKER that the next audit is likely to find again.
+fn looks_unfixed(entry: &Entry, tree: &Tree) -> bool {
+    let decision = entry.standing_decision(config::today());
+    let is_no_fault = decision.is_some_and(|it| it.triage.disposition.rests_on_the_code());
+    if !entry.is_open() || entry.severity < Severity::Blocker || is_no_fault {
+        return false;
+    }
+    // Whole files are compared, because comparing definitions would put every grammar in failif-ledger.
+    let last = entry.sightings.iter().rfind(|seen| !seen.files.is_empty());
+    last.is_some_and(|seen| seen.changed_files(tree).next().is_none())
 }
 
 /// A key may have been filed more than once. It then means its open entry, or else its last.
