@@ -5,6 +5,7 @@ mod attempts;
 pub mod budget;
 pub mod engines;
 mod estimate;
+mod filed;
 mod forecast;
 mod history;
 pub mod link;
@@ -19,6 +20,7 @@ mod transcript;
 mod workspace;
 
 pub use estimate::Estimator;
+pub use filed::Filed;
 pub use forecast::Forecast;
 pub use pool::AgentPool;
 pub use prompt::Prompt;

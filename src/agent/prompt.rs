@@ -8,11 +8,11 @@ use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior};
 use serde_json::{Value, json};
 
-use super::tools;
+use super::{Filed, tools};
 use crate::base::digest;
 use crate::base::text::Secrets;
 use crate::repo::spec::Domains;
-use crate::run::{EntryTexts, Plan, Role, Tally, Unit};
+use crate::run::{Plan, Role, Tally, Unit};
 
 /// The templates of a standing review's prompt. Its statement keeps their hash.
 pub const REVIEW_TEMPLATES: [&str; 2] = [
@@ -110,14 +110,14 @@ impl Prompt {
     pub fn first(
         domains: &Domains,
         plan: &Plan,
-        entry_texts: &EntryTexts,
+        filed: &Filed,
         unit: &Unit,
         by_command: bool,
     ) -> Result<Self> {
         Self::new(
             domains,
             unit,
-            &tools::assignment(plan, entry_texts, unit, &Tally::default()),
+            &tools::assignment(plan, filed, unit, &Tally::default()),
             by_command,
         )
     }

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+use super::Filed;
 use crate::base::console;
 use crate::base::process::Clock;
 use crate::base::text::Secrets;
@@ -14,7 +15,7 @@ use crate::repo::dependencies::Dependencies;
 use crate::repo::spec::Domains;
 use crate::repo::tree::{File, Globs, Masked, ReadError, Tree};
 use crate::run::evidence::{Search, Searcher};
-use crate::run::{CommandRecord, EntryTexts, OpenEntry, Run, StateRecord, Unit};
+use crate::run::{CommandRecord, OpenEntry, Run, StateRecord, Unit};
 
 pub(super) const MOST_MATCHES: usize = 200;
 
@@ -32,7 +33,7 @@ pub struct Workspace<'w> {
     commands: &'w Commands<'w>,
     /// The commands that the checks already ran. Agents are shown these results, and no new run.
     recorded: Vec<CommandRecord>,
-    pub(super) entry_texts: EntryTexts,
+    pub(super) filed: Filed,
     /// The plan's open entries, by key.
     pub(super) entries: HashMap<&'w str, Vec<&'w OpenEntry>>,
     /// How many more findings a scan at low effort keeps.
@@ -76,7 +77,7 @@ impl<'w> Workspace<'w> {
         });
         Ok(Self {
             entries,
-            entry_texts: run.entry_texts()?,
+            filed: Filed::new(run.entry_texts()?),
             findings_left,
             run,
             tree,

@@ -29,14 +29,15 @@ impl Uncleared {
         }
     }
 
-    fn into_doubt<'e>(self, entry: &'e OpenEntry, plan: &Plan) -> ScopedDoubt<'e> {
+    /// `code` ties the doubt to all the code that the run is about.
+    fn into_doubt<'e>(self, entry: &'e OpenEntry, code: &str) -> ScopedDoubt<'e> {
         let key = &entry.key;
         let message = format!("the ledger's entry {key} is open, and {}", self.why);
         let hint = format!(
             "{}; or else `failif triage {key}`, close the entry, or waive `finding: {key}`",
             self.hint
         );
-        let subject = about_code(key, &plan.units);
+        let subject = format!("{key}{code}");
         let doubt = Doubt::new(DoubtCode::OpenEntry, &subject, message, hint);
         let doubt = ScopedDoubt::new(doubt, entry.domain.as_deref());
         // One audit may settle many entries, but each needs a fix of its own.
@@ -58,6 +59,7 @@ pub(super) fn report<'p>(
     doubts: &mut Vec<ScopedDoubt<'p>>,
 ) -> Vec<EntryReport> {
     let rulings = rulings_by_entry(records);
+    let code = about_code("", &plan.units);
     let mut reports = Vec::new();
     for entry in &plan.entries {
         let ruling = match entry.route {
@@ -77,7 +79,7 @@ pub(super) fn report<'p>(
             by_route(entry, ruling.as_ref(), rules, findings)
         };
         let standing = standing.unwrap_or_else(|uncleared| {
-            doubts.push(uncleared.into_doubt(entry, plan));
+            doubts.push(uncleared.into_doubt(entry, &code));
             Standing::Uncleared
         });
         reports.push(EntryReport {

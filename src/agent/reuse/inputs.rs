@@ -6,11 +6,11 @@ use anyhow::Result;
 use serde_json::json;
 
 use crate::agent::tools::{self, listing_digest, lookup_digest};
-use crate::agent::{AgentPool, Prompt, Workspace};
+use crate::agent::{AgentPool, Filed, Prompt, Workspace};
 use crate::base::digest::sha256;
 use crate::repo::tree::Globs;
 use crate::run::evidence::Search;
-use crate::run::{Citation, EntryTexts, Event, Role, StateRecord, Unit};
+use crate::run::{Citation, Event, Role, StateRecord, Unit};
 
 /// A digest of each input that is known before the unit runs, under the name that messages give it.
 pub fn settings(
@@ -38,13 +38,7 @@ pub fn settings(
     specs.extend(rules.iter().map(|rule| &rule.spec));
     let by_command = agent_pool.calls_tools_by_command();
     // The open findings are left out, so that filing what a unit found does not cost it its answer.
-    let prompt = Prompt::first(
-        workspace.domains,
-        plan,
-        &EntryTexts::new(),
-        unit,
-        by_command,
-    )?;
+    let prompt = Prompt::first(workspace.domains, plan, &Filed::default(), unit, by_command)?;
     let rule_texts: Vec<_> = rules.iter().map(|rule| &rule.text).collect();
     let spec_hashes: Vec<_> = specs.into_iter().map(|spec| plan.files.get(spec)).collect();
     let settings = [

@@ -11,11 +11,10 @@ use super::run_command::RunCommand;
 use super::session::{Rejection, Session};
 use super::tool::{Roles, Tool};
 use super::{orientation, paging};
+use crate::agent::Filed;
 use crate::base::text::Position;
-use crate::run::{BriefNote, EntryText, EntryTexts, OpenEntry, Plan, Role, Tally, Task, Unit};
+use crate::run::{BriefNote, OpenEntry, Plan, Role, Tally, Task, Unit};
 
-const MOST_KNOWN: usize = 100;
-const MOST_OTHERS: usize = 20;
 /// The lists that are shortened to fit a reply, from the first. The prompt has them whole.
 const OPTIONAL: [&str; 5] = [
     "also_in_scope",
@@ -83,7 +82,7 @@ impl Session<'_> {
         let mut assignment = assignment_among(
             &workspace.run.plan,
             &entries,
-            &workspace.entry_texts,
+            &workspace.filed,
             self.unit,
             &self.tally.borrow(),
         );
@@ -115,21 +114,15 @@ impl Session<'_> {
 }
 
 /// What a unit still owes, given what its journal holds.
-pub fn assignment(plan: &Plan, entry_texts: &EntryTexts, unit: &Unit, tally: &Tally) -> Value {
-    assignment_among(
-        plan,
-        &Vec::from_iter(&plan.entries),
-        entry_texts,
-        unit,
-        tally,
-    )
+pub fn assignment(plan: &Plan, filed: &Filed, unit: &Unit, tally: &Tally) -> Value {
+    assignment_among(plan, &Vec::from_iter(&plan.entries), filed, unit, tally)
 }
 
 /// `entries` must hold the unit's own open entries, and may hold others.
 fn assignment_among(
     plan: &Plan,
     entries: &[&OpenEntry],
-    entry_texts: &EntryTexts,
+    filed: &Filed,
     unit: &Unit,
     tally: &Tally,
 ) -> Value {
@@ -155,8 +148,8 @@ fn assignment_among(
         "files": tally.unread(unit),
         "parts": unit.parts.iter().map(part).collect::<Value>(),
         "also_in_scope": optional,
-        "findings": awaiting_ruling(plan, entries, entry_texts, unit, tally),
-        "known": known_findings(entry_texts, unit),
+        "findings": awaiting_ruling(plan, entries, filed, unit, tally),
+        "known": filed.known_to(unit),
         "rejected": rejected_claims(tally),
         "already_recorded": already_recorded(tally),
     });
@@ -253,7 +246,7 @@ fn already_recorded(tally: &Tally) -> Value {
 fn awaiting_ruling(
     plan: &Plan,
     entries: &[&OpenEntry],
-    entry_texts: &EntryTexts,
+    filed: &Filed,
     unit: &Unit,
     tally: &Tally,
 ) -> Value {
@@ -267,58 +260,9 @@ fn awaiting_ruling(
             "rule": rule.map(|rule| format!("FAIL IF {}", rule.text)),
             "files": entry.paths(),
             "changed": entry.guards,
-            "others": other_failures(entry, entry_texts),
-            "text": entry_texts.get(&entry.key).map_or("", |texts| &texts.text),
+            "others": filed.other_failures(entry),
+            "text": filed.text_of(entry),
         })
     };
     entries.iter().copied().filter(owed).map(shown).collect()
-}
-
-/// The other filed failures of an entry's rule, which are no evidence about it. Those in its own
-/// files come first.
-fn other_failures(entry: &OpenEntry, entry_texts: &EntryTexts) -> Value {
-    let mut others: Vec<_> = entry_texts
-        .iter()
-        .filter(|(key, _)| **key != entry.key)
-        .filter_map(|(_, texts)| texts.known.as_ref())
-        .filter(|known| known.rule.is_some() && known.rule == entry.rule)
-        .filter(|known| known.severity >= entry.severity)
-        .collect();
-    let paths = entry.paths();
-    others.sort_by_key(|known| !paths.contains(known.path.as_str()));
-    others
-        .into_iter()
-        .take(MOST_OTHERS)
-        .map(|known| json!({ "path": known.path, "quote": known.quote }))
-        .collect()
-}
-
-/// The filed findings in this unit's scope, so that one that is found again keeps its identity.
-fn known_findings(entry_texts: &EntryTexts, unit: &Unit) -> Value {
-    let scope: HashSet<_> = unit.scope.iter().map(String::as_str).collect();
-    let rules = unit.rule_ids();
-    let shown = |(key, texts): (&String, &EntryText)| {
-        let known = texts.known.as_ref()?;
-        let is_in_scope = match unit.role() {
-            Role::Rules if scope.is_empty() => {
-                known.rule.as_deref().is_none_or(|id| rules.contains(&id))
-            }
-            Role::Rules | Role::Qualitative => scope.contains(known.path.as_str()),
-            Role::Lens => unit.files.contains(&known.path),
-            _ => false,
-        };
-        if !is_in_scope {
-            return None;
-        }
-        let mut shown = json!(known);
-        shown["key"] = key.as_str().into();
-        shown["cause"] = texts.cause.as_str().into();
-        shown["summary"] = texts.summary.as_str().into();
-        Some(shown)
-    };
-    entry_texts
-        .iter()
-        .filter_map(shown)
-        .take(MOST_KNOWN)
-        .collect()
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 
 use super::{Planner, shards};
-use crate::agent::{AgentPool, Estimator, Prompt};
+use crate::agent::{AgentPool, Estimator, Filed, Prompt};
 use crate::base::{console, text};
 use crate::jobs::{Project, runs};
 use crate::run::{EntryTexts, Plan, Run, Unit};
@@ -52,7 +52,7 @@ impl<'d> Draft<'d> {
         Ok(Prompt::first(
             &self.project.domains,
             &self.plan,
-            &self.entry_texts,
+            &Filed::new(self.entry_texts.clone()),
             unit,
             by_command,
         )?
