@@ -112,7 +112,14 @@ fn actions_that_call_each_other_many_times_meet_a_limit() {
 fn no_length_or_depth_of_a_script_hides_what_it_sets() {
     let long = "if (a) a = { a, b: a.b }; ".repeat(5_000);
     let deep = format!("{}a{}", "[".repeat(20_000), "]".repeat(20_000));
-    for (code, value) in [(long.as_str(), "a"), ("", deep.as_str())] {
+    let doubling = |level| {
+        format!(
+            "function f{level}(a) {{ f{0}(a); return f{0}(a) }}",
+            level + 1
+        )
+    };
+    let calls: String = (0..40).map(doubling).collect();
+    for (code, value) in [(&*long, "a"), ("", &*deep), (&*calls, "f0(a)")] {
         let script = format!("let a = context.payload.issue.title; {code} return {value}");
         let steps = format!(
             "      - id: a\n        uses: actions/github-script@{}\n        with:\n          script: |\n            {script}\n",

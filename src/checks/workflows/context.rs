@@ -16,7 +16,7 @@ pub fn github(path: &str, is_whole: bool) -> Value {
               | (?:title|body)\.from | display_title
               | (?:head\.repo|head_repository|forkee)\.(?:description|homepage)
               | (?:head_commit|commits)\.(?:message|(?:author|committer)\.(?:name|email))
-              | pages\.(?:page_name|title|summary) )$
+              | files\.(?:filename|patch) | pages\.(?:page_name|title|summary) )$
             | ^github\.event\.(?:title|body)$"
     );
     static BRANCH: LazyLock<Regex> = pattern!(
@@ -25,7 +25,7 @@ pub fn github(path: &str, is_whole: bool) -> Value {
     );
     static HOLDS_TEXT: LazyLock<Regex> = pattern!(
         r"(?x) (?:^github|^github\.event|\.(?:issue|pull_requests?|discussion|comment|review|answer
-              |commits|head_commit|workflow_run|pages|head|head\.repo|head_repository|forkee|changes))$"
+              |commits|files|head_commit|workflow_run|pages|head|head\.repo|head_repository|forkee|changes))$"
     );
     static WRITERS: LazyLock<Regex> = pattern!(
         r"(?x) ^github\.(?:ref|ref_name|base_ref|workflow_ref|event\.(?:ref|base_ref|client_payload.*))$
@@ -37,6 +37,9 @@ pub fn github(path: &str, is_whole: bool) -> Value {
         r"(?x) ^github\.head_ref$ | \.pull_requests?\.(?:head\.(?:sha|ref|repo\..*)|merge_commit_sha)$
             | \.workflow_run\.(?:head_sha|head_commit\.id|head_repository\..*)$"
     );
+    if let Some(within) = path.strip_prefix("api.") {
+        return fetched(within, is_whole || path.ends_with(ANY));
+    }
     let named = path.replace(".*", "");
     // A computed key may be any of those below.
     let is_whole = is_whole || path.ends_with(ANY);
@@ -53,4 +56,24 @@ pub fn github(path: &str, is_whole: bool) -> Value {
         is_fork: FORK.is_match(&named),
         ..value
     }
+}
+
+/// A reply of GitHub's API holds what an event does, in other wrapping.
+fn fetched(path: &str, is_whole: bool) -> Value {
+    let keys = path.split('.').filter_map(|key| match key {
+        ANY | "data" | "items" | "edges" | "node" | "nodes" | "commit" | "repository" => None,
+        "pullrequest" | "pullrequests" => Some("pull_request"),
+        "issues" => Some("issue"),
+        "comments" => Some("comment"),
+        _ => Some(key),
+    });
+    let named = Vec::from_iter(keys).join(".");
+    if named.is_empty() {
+        return Value::default();
+    }
+    let mut value = github(&format!("github.event.{named}"), is_whole);
+    if let Some(source) = &mut value.source {
+        source.name = format!("the fetched {named}").into();
+    }
+    value
 }

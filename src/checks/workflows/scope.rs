@@ -20,6 +20,12 @@ impl Scope {
         self.flatten(&self.template(text), false)
     }
 
+    /// What a program gets that reads the text of this expression as JSON.
+    pub fn as_json(&self, expression: &str) -> Value {
+        let parsed = Expression::parse(expression);
+        self.call("fromjson", parsed.as_slice())
+    }
+
     pub fn expand_node(&self, node: Option<&Node>) -> Value {
         self.expand(node.and_then(Node::text).unwrap_or_default())
     }

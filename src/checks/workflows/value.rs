@@ -47,7 +47,7 @@ pub struct Value {
     pub is_pull_request: bool,
     /// Some of the constants that it may be.
     pub literals: BTreeSet<Rc<str>>,
-    /// The parts of the `github` context that it may be, as paths.
+    /// The parts of the `github` context that it may be, as paths. GitHub's replies are under `api`.
     pub paths: BTreeSet<String>,
     pub fields: BTreeMap<String, Rc<Value>>,
 }
@@ -134,15 +134,16 @@ impl Value {
         let key = key.to_lowercase();
         // Any part of parsed text is as dangerous as the text, unless its name says otherwise.
         let is_plain = matches!(key.as_str(), "number" | "id" | "sha" | "login");
-        let fetched = self.is_pull_request.then_some("github.event.pull_request");
+        // A client wraps the reply in `data`.
+        let is_wrapper = self.is_pull_request && key == "data";
+        let fetched = (self.is_pull_request && !is_wrapper).then_some("github.event.pull_request");
         let paths = self.paths.iter().map(String::as_str).chain(fetched);
         let paths = paths.map(|path| format!("{path}.{key}"));
         let member = Self {
             source: self.source.clone().filter(|_| !is_plain),
             is_fork: self.is_fork,
             is_permission: self.is_permission,
-            // A client wraps the reply in `data`.
-            is_pull_request: self.is_pull_request && key == "data",
+            is_pull_request: is_wrapper,
             paths: paths.collect(),
             ..Self::default()
         };
