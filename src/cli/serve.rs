@@ -38,8 +38,8 @@ struct Tools {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct OnePath {
-    path: Option<PathBuf>,
+struct Paths {
+    paths: Option<Vec<PathBuf>>,
 }
 
 #[derive(Deserialize)]
@@ -76,26 +76,27 @@ impl Server for Tools {
             })
         };
         let path = json!({ "type": "string", "description": "A file, from the repository's root" });
+        let paths = json!({ "type": "array", "items": path });
         let mut tools = vec![
             tool(
                 "rules",
-                "Lists the security rules that must stay true of a file, or all of them. \
+                "Lists the security rules that must stay true of some files, or all of them. \
                  Call it before you edit or create a file.",
-                json!({ "path": path }),
+                json!({ "paths": paths }),
             ),
             tool(
                 "check",
                 "Runs the rules that code decides, on some files, on what is staged, or on the whole \
                  repository. Fix what fails in the code, never by editing a rule or adding a waiver.",
-                json!({ "paths": { "type": "array", "items": path }, "staged": { "type": "boolean" } }),
+                json!({ "paths": paths, "staged": { "type": "boolean" } }),
             ),
         ];
         if self.ledger.is_some() {
             tools.push(tool(
                 "findings",
-                "Lists the open security findings, or describes those in one file. They are \
+                "Lists the open security findings, or describes those in some files. They are \
                  private: never repeat one in a commit, a comment or a pull request.",
-                json!({ "path": path }),
+                json!({ "paths": paths }),
             ));
         }
         tools
@@ -121,9 +122,9 @@ impl Server for Tools {
 }
 
 impl Tools {
-    fn rules(&self, OnePath { path }: OnePath) -> Result<String> {
+    fn rules(&self, Paths { paths }: Paths) -> Result<String> {
         let mut command = self.failif("rules")?;
-        if let Some(path) = path {
+        for path in paths.unwrap_or_default() {
             command.arg("--for").arg(self.within(path)?);
         }
         output_of(command)
@@ -143,18 +144,22 @@ impl Tools {
         output_of(command)
     }
 
-    fn findings(&self, ledger: &Ledger, OnePath { path }: OnePath) -> Result<String> {
+    fn findings(&self, ledger: &Ledger, Paths { paths }: Paths) -> Result<String> {
         let reading = ledger.read(&self.root);
         if let Some(doubt) = reading.doubt {
             bail!("{}; {}", doubt.message, doubt.hint);
         }
-        let path = path.map(|path| self.within(path)).transpose()?;
+        let paths = paths.into_iter().flatten().map(|path| self.within(path));
+        let paths = paths.collect::<Result<Vec<_>>>()?;
+        let is_asked_for = |file: String| {
+            paths
+                .iter()
+                .any(|path| self.root.join(&file).starts_with(path))
+        };
         let is_wanted = |entry: &&Entry| {
             let mut places = entry.places().into_iter().filter_map(|place| place.path);
             entry.standing_decision(config::today()).is_none()
-                && path
-                    .as_ref()
-                    .is_none_or(|path| places.any(|it| self.root.join(it).starts_with(path)))
+                && (paths.is_empty() || places.any(is_asked_for))
         };
         let entries: Vec<_> = reading.open.iter().filter(is_wanted).collect();
         let mut reply = String::new();
@@ -167,7 +172,7 @@ impl Tools {
                 entry.severity.word(),
                 entry.summary
             );
-            if path.is_some() {
+            if !paths.is_empty() {
                 reply += &format!("{}\n\n", entry.findings_text());
             }
         }

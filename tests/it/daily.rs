@@ -353,7 +353,7 @@ fn a_coding_agent_gets_rules_and_checks_and_findings_only_if_they_are_shared() {
     let expected = [
         (
             "rules",
-            json!({ "path": "src/new.py" }),
+            json!({ "paths": ["src/new.py"] }),
             true,
             "text is run as code",
         ),
@@ -405,8 +405,8 @@ fn a_coding_agent_gets_rules_and_checks_and_findings_only_if_they_are_shared() {
     assert!(!repo.scratch.join("ran").exists());
 
     let calls = [
-        ("findings", json!({ "path": "src/app.py" })),
-        ("findings", json!({ "path": "a.json" })),
+        ("findings", json!({ "paths": ["src/app.py"] })),
+        ("findings", json!({ "paths": ["a.json"] })),
     ];
     let (tools, replies) = served(&repo, "--share-findings", &calls);
     assert_eq!(tools, ["rules", "check", "findings"]);
