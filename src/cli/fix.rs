@@ -67,6 +67,9 @@ pub fn run(args: &Args) -> Result<Exit> {
             "No tests were run; configure `commands`, and pass --allow-commands. Nothing is committed.",
         );
     }
+    if has(Outcome::NotAccepted) && !has(Outcome::Applied) {
+        console::err("Nothing was changed.");
+    }
     let mends_a_blocker =
         |fix: &Fix| fix.outcome == Outcome::Applied && fix.severity == Severity::Blocker;
     if args.run().is_none() && fixes.iter().any(mends_a_blocker) {

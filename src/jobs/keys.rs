@@ -74,7 +74,7 @@ impl<'k> Keys<'k> {
             [key] if name.len() >= SHORTEST_KEY => return Ok(key),
             [] if self.keys.is_empty() => {
                 return Err(Unknown(format!(
-                    "no finding has the key `{name}`, since there are none"
+                    "no finding has the key `{name}`, since none is open"
                 )));
             }
             [] => {

@@ -139,6 +139,8 @@ fn a_fixer_cannot_make_a_patch_safe_by_saying_so() {
         ["RISKY not-accepted"],
         "the lines around it are about authorization"
     );
+    let importing = scanned(&format!("from auth import user\n{BEFORE}"), FINDS);
+    assert_eq!(outcomes(&importing, "", "", PASS), ["SAFE applied"]);
 }
 
 #[test]

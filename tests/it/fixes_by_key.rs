@@ -140,7 +140,9 @@ fn a_risky_patch_is_accepted_only_while_its_file_is_as_it_was_shown() {
     let (repo, key) = audited();
     let accept = format!("{key} --accept {}", &key[..4]);
     fix(&repo, &accept, "False", ERROR).says("nobody has seen");
-    fix(&repo, &key, "False", PASS).says("not accepted");
+    fix(&repo, &key, "False", PASS)
+        .says("not accepted")
+        .says("Nothing was changed");
     repo.edit(FILES[0]);
     fix(&repo, &accept, "False", ERROR).says("nobody has seen");
     fix(&repo, &format!("{key} --dry-run"), "False", PASS);
@@ -232,6 +234,7 @@ fn a_fixed_failure_of_a_rule_in_prose_is_offered_a_check() {
         .exits(PASS)
         .says("rules compile --rule S1")
         .hides("FAIL IF");
+    fix(&repo, "1", "True", ERROR).says("a closed entry");
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use indexmap::IndexSet;
 
 use super::notes::Notes;
@@ -66,7 +66,12 @@ impl Choice {
             .map(Report::open_problems)
             .unwrap_or_default();
         let known = Keys::of_entries(&ledger.open).with_problems(&problems);
-        let key_of = |name: &String| known.find(name).map_err(anyhow::Error::from);
+        let key_of = |name: &String| {
+            let hint = "a closed entry must first be found again, by `failif audit`";
+            known
+                .find(name)
+                .map_err(|unknown| anyhow!("{unknown}; {hint}"))
+        };
         let keys = names.iter().map(key_of).collect::<Result<IndexSet<_>>>()?;
         let accepted = accepted.iter().map(|name| key_of(name).map(str::to_owned));
         let accepted = accepted.collect::<Result<_>>()?;

@@ -64,7 +64,12 @@ impl Fixer<'_> {
             if let Some(patch) = tally.patch {
                 self.notes.add_patch(&finding.id, patch);
             } else {
-                let why = tally.stop.map(|stop| stop.detail).or(tally.covered);
+                let said =
+                    |covered| format!("the agent never called `propose_fix`, and said: {covered}");
+                let why = tally
+                    .stop
+                    .map(|stop| stop.detail)
+                    .or(tally.covered.map(said));
                 why_missing.insert(finding.id.clone(), why.unwrap_or_default());
             }
         }

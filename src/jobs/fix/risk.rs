@@ -13,6 +13,7 @@ use crate::run::Patch;
 static SENSITIVE: LazyLock<Regex> = pattern!(
     r"(?i)auth(?:[^o]|ori[sz]|$)|permission|privilege|\bacl\b|\broles?\b|owner|admin|session|log_?in|sign_?in|passw|credential|csrf|access.control|\btokens?\b|pay(?:ment|out|_)|price|refund|invoice|billing|charge|money|balance|currency|checkout|ledger|transfer"
 );
+static UNCHANGED_IMPORT: LazyLock<Regex> = pattern!(r"^ (?:import|from|use|using|#include) ");
 
 /// Why the patch is RISKY, if it is. A model's word can only make a patch RISKY, never SAFE.
 pub fn assess(tree: &Tree, finding: &Subject, patch: &Patch, diff: &str) -> Option<String> {
@@ -45,12 +46,13 @@ fn sensitive_word<'t>(finding: &'t Subject, patch: &'t Patch, diff: &'t str) -> 
         .edits
         .iter()
         .flat_map(|edit| [&edit.path, &edit.find, &edit.replace]);
-    // The diff adds the lines around each edit.
+    // The diff adds the lines around each edit, of which an import says nothing about it.
+    let lines = diff.lines().filter(|line| !UNCHANGED_IMPORT.is_match(line));
     let mut texts = of_finding
         .into_iter()
         .chain(of_edits)
         .map(String::as_str)
-        .chain([diff]);
+        .chain(lines);
     texts
         .find_map(|text| SENSITIVE.find(text))
         .map(|word| word.as_str().trim())
