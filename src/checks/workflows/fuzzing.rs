@@ -19,7 +19,9 @@ pub fn workflow(bytes: &[u8]) {
         hazards_lie_in_the_file(&analysis, &source);
         repairs_keep_each_step(&analysis, &source);
     }
-    hides_no_later_injection(&source);
+    hides_no_later_injection(&json!({ "run": source }));
+    let action = "actions/github-script@v8";
+    hides_no_later_injection(&json!({ "uses": action, "with": { "script": source } }));
 }
 
 fn analyse(source: &str) -> Option<Analysis> {
@@ -57,8 +59,7 @@ fn repairs_keep_each_step(analysis: &Analysis, source: &str) {
     }
 }
 
-fn hides_no_later_injection(script: &str) {
-    let first = json!({ "run": script });
+fn hides_no_later_injection(first: &serde_json::Value) {
     let head = "on: issues\njobs:\n  test:\n    runs-on: ubuntu-latest\n    steps:";
     let source = format!("{head}\n      - {first}\n      - run: {INJECTION}\n");
     let Some(analysis) = analyse(&source) else {
