@@ -45,7 +45,9 @@ impl Scope {
     /// What one leg of this matrix may be.
     pub fn matrix(&self, matrix: &Node) -> Value {
         if matrix.text().is_some() {
-            return self.structure(matrix);
+            let whole = self.structure(matrix);
+            let included = whole.member("include").member(ANY);
+            return whole.or(&included);
         }
         let mut leg = Value::default();
         for (name, values) in pairs(Some(matrix)) {
@@ -177,7 +179,13 @@ impl Scope {
             "tojson" => self.flatten(&self.any_of(arguments), true).with_json(true),
             "fromjson" => match arguments {
                 [Expression::Call(inner, arguments)] if inner == "tojson" => self.any_of(arguments),
-                _ => self.part_of_text(&self.any_of(arguments)),
+                _ => {
+                    let text = self.any_of(arguments);
+                    match text.encodes {
+                        Some(_) => text.decoded(),
+                        None => self.part_of_text(&text),
+                    }
+                }
             },
             // Each condition is followed by its result, and the default comes last.
             "case" => self.any_of(arguments.chunks(2).filter_map(<[_]>::last)),
@@ -185,10 +193,29 @@ impl Scope {
         }
     }
 
-    fn part_of_text(&self, value: &Value) -> Value {
+    pub fn part_of_text(&self, value: &Value) -> Value {
         let mut part = self.flatten(value, false).with_json(false);
         part.literals.clear();
+        part.encodes = None;
         part
+    }
+
+    /// The value as text, from which `fromJSON()` gives its members back.
+    pub fn encode(&self, value: &Value) -> Value {
+        let mut object = value.decoded();
+        // Its members become text, so that steps which hand it on cannot nest it without end.
+        for member in object.fields.values_mut() {
+            let paths = member.paths.clone();
+            *member = Value {
+                paths,
+                ..self.part_of_text(member)
+            }
+            .into();
+        }
+        Value {
+            encodes: Some(object.into()),
+            ..self.flatten(value, true)
+        }
     }
 
     /// The value as text. `is_whole` spells out the objects of the `github` context too.
@@ -199,6 +226,7 @@ impl Scope {
             is_permission: value.is_permission,
             is_pull_request: value.is_pull_request,
             literals: value.literals.clone(),
+            encodes: value.encodes.clone(),
             ..Value::default()
         };
         for path in &value.paths {

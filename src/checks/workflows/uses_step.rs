@@ -34,7 +34,8 @@ pub fn follow(workflow: &Workflow, step: &Node, sinks: &mut Sinks, runner: &mut 
             Value::default()
         }
         GITHUB_SCRIPT => {
-            let results = github_script::follow(input(step, "script"), scope);
+            let results =
+                github_script::follow(input(step, "script"), input(step, "result-encoding"), scope);
             runner.exported = std::mem::take(&mut runner.exported).or(&results.exported);
             results.outputs
         }

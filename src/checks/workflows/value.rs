@@ -50,6 +50,8 @@ pub struct Value {
     /// The parts of the `github` context that it may be, as paths. GitHub's replies are under `api`.
     pub paths: BTreeSet<String>,
     pub fields: BTreeMap<String, Rc<Value>>,
+    /// The object that it is the JSON of, where that is known.
+    pub encodes: Option<Rc<Value>>,
 }
 
 impl Source {
@@ -98,6 +100,9 @@ impl Value {
 
     /// A value that may be either.
     pub fn or(mut self, other: &Self) -> Self {
+        if self.encodes.is_some() || other.encodes.is_some() {
+            self.encodes = Some(self.decoded().or(&other.decoded()).into());
+        }
         let rank = |value: &Self| {
             let source = value.source.as_ref()?;
             Some((source.danger, !source.is_json, !source.is_edited))
@@ -116,6 +121,11 @@ impl Value {
             self.add(key, value);
         }
         self
+    }
+
+    /// What it gives when it is read as JSON.
+    pub fn decoded(&self) -> Self {
+        self.encodes.as_deref().unwrap_or(self).clone()
     }
 
     /// The field is now this value, whatever it was.
@@ -162,6 +172,7 @@ impl Value {
         if let Some(source) = &mut self.source {
             source.danger = source.danger.min(danger);
         }
+        self.encodes = None;
         self
     }
 

@@ -58,7 +58,7 @@ impl<'f> Flow<'f> {
         if let Some(reply) = reply_of(self.outer_key(callee), call.name) {
             return reply;
         }
-        self.library_call(&call, receiver, &arguments)
+        self.library_call(&call, receiver.with_json(false), &arguments)
     }
 
     /// A function among them is called back with the receiver's items, and stands for its result.
@@ -111,12 +111,13 @@ impl<'f> Flow<'f> {
         match call.name {
             "setOutput" | "exportVariable" => {
                 let key = call.arguments.first().map_or(ANY, |key| self.key(*key));
+                let value = any_of(arguments.get(1..).unwrap_or_default());
+                let text = self.scope.encode(&self.given_its_origin(value));
                 let set = match call.name {
                     "setOutput" => &mut self.results.outputs,
                     _ => &mut self.results.exported,
                 };
-                let value = any_of(arguments.get(1..).unwrap_or_default());
-                set.add(key, &self.scope.flatten(&value, true));
+                set.add(key, &text);
                 Value::default()
             }
             "push" | "unshift" => {
@@ -140,7 +141,10 @@ impl<'f> Flow<'f> {
             "concat" => receiver.or(&given),
             "then" | "String" => given,
             "paginate" => arguments.first().cloned().unwrap_or_default(),
-            "stringify" => self.scope.flatten(&given, true),
+            "stringify" => self.scope.encode(&given).with_json(true),
+            "parse" if call.object.is_some_and(|it| self.text(it) == "JSON") => {
+                given.decoded().with_json(false)
+            }
             _ => self.perhaps_cleaned(&receiver.or(&given)),
         }
     }
@@ -157,7 +161,7 @@ impl<'f> Flow<'f> {
     /// Whether a pattern has groups, and each takes whatever is there.
     fn captures_anything(&self, pattern: Option<&Node<'f>>) -> bool {
         static GROUP: LazyLock<Regex> = pattern!(
-            r"(?x) \\. | \(\?: | (?<open>\() (?:\?<\w+>)? (?<any> (?: \. | \\+S | \[\\+s\\+S\] | \[\^(?:\\+[nrs]|\x20)+\] ) [*+] )?"
+            r"(?x) \\. | \(\?(?:[:=!]|<[=!]) | (?<open>\() (?:\?<\w+>)? (?<any> (?: \. | \\+S | \[\\+s\\+S\] | \[\^(?:\\+[nrs]|\x20)+\] ) [*+] )?"
         );
         let pattern = pattern.map_or("", |pattern| self.text(self.as_declared(*pattern)));
         let found = GROUP.captures_iter(pattern.trim_start_matches("new RegExp("));

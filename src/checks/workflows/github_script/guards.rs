@@ -9,8 +9,10 @@ use super::calls::Call;
 use super::variables::Binding;
 use super::{Flow, named_children};
 use crate::base::text::pattern;
-use crate::checks::workflows::value::Value;
+use crate::checks::workflows::value::{Danger, Value};
 
+/// A variable that no script can name. It is a fork until a test has ruled that out.
+pub const ORIGIN: &str = "the origin";
 const DEEPEST_CONDITION: usize = 32;
 
 impl<'f> Flow<'f> {
@@ -50,8 +52,30 @@ impl<'f> Flow<'f> {
 
     fn assume(&mut self, condition: Node<'f>, outcome: bool) {
         for name in self.tested(condition, outcome, 0) {
-            let value = self.perhaps_cleaned(&self.variable(name));
+            let value = match name {
+                ORIGIN => Value::default(),
+                _ => self.perhaps_cleaned(&self.variable(name)),
+            };
             self.set(name, value, Binding::Tested);
+        }
+    }
+
+    /// Where forks are refused, a pull request's branch is the work of a writer.
+    pub(super) fn given_its_origin(&self, value: Value) -> Value {
+        if self.variable(ORIGIN).is_fork {
+            return value;
+        }
+        let text = self.scope.flatten(&value, true);
+        if !text.is_fork {
+            return value;
+        }
+        let danger = match text.source.as_ref().map(|source| source.danger) {
+            Some(Danger::Line) => Danger::Writer,
+            _ => Danger::Text,
+        };
+        Value {
+            is_fork: false,
+            ..text.at_most(danger)
         }
     }
 
@@ -83,6 +107,14 @@ impl<'f> Flow<'f> {
             }
             (_, operator @ ("===" | "==" | "!==" | "!="), [left, right]) => {
                 let is_equal = operator.starts_with('=') == outcome;
+                let names_the_origin = |side: &&Node| {
+                    self.text(**side)
+                        .replace('?', "")
+                        .ends_with("head.repo.full_name")
+                };
+                if is_equal && [left, right].iter().any(names_the_origin) {
+                    return vec![ORIGIN];
+                }
                 (is_equal && right.kind() == "string").then_some(*left)
             }
             ("call_expression", ..) if outcome => self.subject_of_test(condition),

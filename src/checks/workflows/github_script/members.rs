@@ -111,7 +111,11 @@ impl<'f> Flow<'f> {
         // Until it is used, an item of a list may yet be taken apart.
         value.paths.retain(|path| !path.ends_with(ANY));
         let text = self.scope.flatten(&value, false);
-        Value { paths, ..text }
+        Value {
+            paths,
+            encodes: None,
+            ..text
+        }
     }
 
     pub(super) fn bounded(&self, mut value: Value) -> Value {

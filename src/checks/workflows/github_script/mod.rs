@@ -45,7 +45,7 @@ struct Flow<'f> {
 
 /// Follows values in the order in which they are written, into `setOutput`, `exportVariable` and
 /// `return`.
-pub fn follow(script: &str, scope: &Scope) -> ScriptResults {
+pub fn follow(script: &str, result_encoding: &str, scope: &Scope) -> ScriptResults {
     let (script, expressions) = name_expressions(script, scope);
     let tree = syntax::parse(&TYPESCRIPT.grammar, &script);
     let mut environment = scope.context("env");
@@ -53,6 +53,7 @@ pub fn follow(script: &str, scope: &Scope) -> ScriptResults {
     let mut variables = HashMap::from([
         ("context", object("payload", at_path("github.event"))),
         ("process", object("env", environment)),
+        (guards::ORIGIN, Value::fork()),
     ]);
     for (name, value) in &expressions {
         variables.insert(name, value.clone());
@@ -73,7 +74,10 @@ pub fn follow(script: &str, scope: &Scope) -> ScriptResults {
         Some(tree) => flow.value(tree.root_node()),
         None => flow.give_up(),
     };
-    let result = scope.flatten(&flow.returned, true);
+    let mut result = scope.encode(&flow.returned);
+    if matches!(result_encoding, "" | "json") {
+        result = result.with_json(true);
+    }
     flow.results.outputs.add("result", &result);
     flow.results
 }
@@ -135,6 +139,10 @@ impl<'f> Flow<'f> {
                 let items = self.any_child(node);
                 self.holding(ANY, items)
             }
+            "template_string" => {
+                let parts = self.any_child(node);
+                self.scope.part_of_text(&parts)
+            }
             "member_expression" | "subscript_expression" => self.access(node),
             "call_expression" => self.call(node),
             "ternary_expression" | "if_statement" => self.choice(node),
@@ -165,6 +173,7 @@ impl<'f> Flow<'f> {
             }
             "return_statement" => {
                 let value = self.any_child(node);
+                let value = self.given_its_origin(value);
                 self.returned = std::mem::take(&mut self.returned).or(&value);
             }
             "unary_expression" => {
@@ -191,7 +200,8 @@ impl<'f> Flow<'f> {
         let left = self.field(node, "left");
         let right = self.field(node, "right");
         match self.operator(node) {
-            "+" | "||" | "??" => left.or(&right),
+            "||" | "??" => left.or(&right),
+            "+" => self.scope.part_of_text(&left.or(&right)),
             // The left side is the result only when it is empty.
             "&&" => right,
             _ => Value::default(),
