@@ -37,12 +37,12 @@ pub fn github(path: &str, is_whole: bool) -> Value {
         r"(?x) ^github\.head_ref$ | \.pull_requests?\.(?:head\.(?:sha|ref|repo\..*)|merge_commit_sha)$
             | \.workflow_run\.(?:head_sha|head_commit\.id|head_repository\..*)$"
     );
-    if let Some(within) = path.strip_prefix("api.") {
-        return fetched(within, is_whole || path.ends_with(ANY));
-    }
-    let named = path.replace(".*", "");
     // A computed key may be any of those below.
     let is_whole = is_whole || path.ends_with(ANY);
+    if let Some(within) = path.strip_prefix("api.") {
+        return fetched(within, is_whole);
+    }
+    let named = path.replace(".*", "");
     let value = if TEXT.is_match(&named) || (is_whole && HOLDS_TEXT.is_match(&named)) {
         Value::text(Danger::Text, path)
     } else if BRANCH.is_match(&named) {

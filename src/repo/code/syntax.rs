@@ -144,6 +144,11 @@ pub fn children(node: Node) -> Vec<Node> {
         .collect()
 }
 
+/// The children that are not punctuation.
+pub fn parts(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    children(node).into_iter().filter(Node::is_named)
+}
+
 #[cfg(feature = "review")]
 pub fn child<'t>(node: Node<'t>, kind: &str) -> Option<Node<'t>> {
     children(node)

@@ -6,11 +6,12 @@ use std::sync::LazyLock;
 use regex::Regex;
 use tree_sitter::Node;
 
+use super::Flow;
 use super::members::reply_of;
 use super::variables::Binding;
-use super::{Flow, named_children};
 use crate::base::text::pattern;
 use crate::checks::workflows::value::{ANY, Danger, Value};
+use crate::repo::code::syntax::parts;
 
 pub struct Call<'f> {
     pub name: &'f str,
@@ -36,7 +37,7 @@ impl<'f> Flow<'f> {
         Some(Call {
             name: object.map_or(self.text(callee), |_| self.accessed_key(callee)),
             object,
-            arguments: named_children(call.child_by_field_name("arguments")?),
+            arguments: parts(call.child_by_field_name("arguments")?).collect(),
         })
     }
 
@@ -89,7 +90,7 @@ impl<'f> Flow<'f> {
         self.running.push(function);
         let outer = self.hidden.len();
         let parameters = match function.child_by_field_name("parameters") {
-            Some(list) => named_children(list),
+            Some(list) => parts(list).collect(),
             None => Vec::from_iter(function.child_by_field_name("parameter")),
         };
         for (place, parameter) in parameters.into_iter().enumerate() {

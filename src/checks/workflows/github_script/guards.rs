@@ -5,11 +5,12 @@ use std::sync::LazyLock;
 use regex::Regex;
 use tree_sitter::Node;
 
+use super::Flow;
 use super::calls::Call;
 use super::variables::Binding;
-use super::{Flow, named_children};
 use crate::base::text::pattern;
 use crate::checks::workflows::value::{Danger, Value};
+use crate::repo::code::syntax::parts;
 
 /// A variable that no script can name. It is a fork until a test has ruled that out.
 pub const ORIGIN: &str = "the origin";
@@ -43,7 +44,7 @@ impl<'f> Flow<'f> {
         let last = choice
             .child_by_field_name("consequence")
             .and_then(|branch| match branch.kind() {
-                "statement_block" => named_children(branch).pop(),
+                "statement_block" => parts(branch).last(),
                 _ => Some(branch),
             });
         matches!(block, Some("program" | "statement_block"))
@@ -92,7 +93,7 @@ impl<'f> Flow<'f> {
             return Vec::new();
         }
         let inner = |node, outcome| self.tested(node, outcome, depth + 1);
-        let operands = named_children(condition);
+        let operands = Vec::from_iter(parts(condition));
         let subject = match (condition.kind(), self.operator(condition), &operands[..]) {
             ("parenthesized_expression", _, [only]) => return inner(*only, outcome),
             ("unary_expression", "!", [only]) => return inner(*only, !outcome),

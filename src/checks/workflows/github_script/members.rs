@@ -103,11 +103,10 @@ impl<'f> Flow<'f> {
     }
 
     fn without_fields(&self, mut value: Value) -> Value {
-        let mut paths = value.paths.clone();
         for field in take(&mut value.fields).values() {
-            paths.extend(field.paths.iter().cloned());
             value = value.or(field);
         }
+        let paths = value.paths.clone();
         // Until it is used, an item of a list may yet be taken apart.
         value.paths.retain(|path| !path.ends_with(ANY));
         let text = self.scope.flatten(&value, false);

@@ -13,7 +13,7 @@ use super::expression;
 use super::scope::Scope;
 use super::value::{ANY, Danger, Value};
 use crate::repo::code::languages::typescript::TYPESCRIPT;
-use crate::repo::code::syntax;
+use crate::repo::code::syntax::{self, parts};
 use members::{at_path, object};
 use variables::{Binding, Hidden};
 
@@ -98,12 +98,6 @@ fn name_expressions(script: &str, scope: &Scope) -> (String, Vec<(String, Value)
     (plain, expressions)
 }
 
-fn named_children(node: Node) -> Vec<Node> {
-    let mut children = syntax::children(node);
-    children.retain(Node::is_named);
-    children
-}
-
 impl<'f> Flow<'f> {
     /// Code that cannot be followed may set anything.
     fn give_up(&mut self) -> Value {
@@ -140,8 +134,8 @@ impl<'f> Flow<'f> {
                 self.holding(ANY, items)
             }
             "template_string" => {
-                let parts = self.any_child(node);
-                self.scope.part_of_text(&parts)
+                let embedded = self.any_child(node);
+                self.scope.part_of_text(&embedded)
             }
             "member_expression" | "subscript_expression" => self.access(node),
             "call_expression" => self.call(node),
@@ -153,13 +147,12 @@ impl<'f> Flow<'f> {
                 value
             }
             _ if calls::is_function(node) => self.invoke(node, &[]),
-            _ if self.execute(node) => Value::default(),
-            _ => self.any_child(node),
+            _ => self.execute(node),
         }
     }
 
-    /// Returns whether the node is one of those that give no text.
-    fn execute(&mut self, node: Node<'f>) -> bool {
+    /// The nodes that it knows give no text. Any other may be any of its children.
+    fn execute(&mut self, node: Node<'f>) -> Value {
         match node.kind() {
             "program" | "statement_block" => self.block(node),
             "variable_declarator" => self.declare(node),
@@ -179,14 +172,14 @@ impl<'f> Flow<'f> {
             "unary_expression" => {
                 self.any_child(node);
             }
-            _ => return false,
+            _ => return self.any_child(node),
         }
-        true
+        Value::default()
     }
 
     fn block(&mut self, node: Node<'f>) {
         // A function may be called above its declaration.
-        for statement in named_children(node) {
+        for statement in parts(node) {
             if let Some(name) = statement.child_by_field_name("name") {
                 self.declared.insert(self.text(name), statement);
             }
@@ -215,7 +208,7 @@ impl<'f> Flow<'f> {
 
     fn any_child(&mut self, node: Node<'f>) -> Value {
         let mut any = Value::default();
-        for child in named_children(node) {
+        for child in parts(node) {
             any = any.or(&self.value(child));
         }
         any

@@ -2,8 +2,9 @@
 
 use tree_sitter::Node;
 
-use super::{Flow, named_children};
+use super::Flow;
 use crate::checks::workflows::value::{ANY, Value};
+use crate::repo::code::syntax::parts;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Binding {
@@ -78,8 +79,7 @@ impl<'f> Flow<'f> {
                         "array_pattern" => self.member(&value, ANY),
                         _ => value,
                     };
-                    let targets = named_children(target).into_iter();
-                    open.extend(targets.map(|target| (target, part.clone())));
+                    open.extend(parts(target).map(|target| (target, part.clone())));
                 }
             }
         }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use tree_sitter::Node;
 
-use crate::repo::code::syntax::{Grammar, Place, child, children, field, source, walk};
+use crate::repo::code::syntax::{Grammar, Place, child, children, field, parts, source, walk};
 use crate::review::functions::typescript::unwrapped;
 
 /// As an imported name, the whole of a module.
@@ -236,11 +236,6 @@ impl Script {
 
 fn line(node: Node) -> usize {
     node.start_position().row + 1
-}
-
-/// The children that are not punctuation.
-fn parts(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
-    children(node).into_iter().filter(Node::is_named)
 }
 
 /// Each `a as b` or plain `a` between braces.
